@@ -1,0 +1,25 @@
+/* What went wrong and what to do about it. The caller owns the struct, usually on its stack. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define MUST_CHECK G_GNUC_WARN_UNUSED_RESULT
+
+enum error_kind {
+    ERROR_NONE,
+    ERROR_FAILED,      /* exit status 1 */
+    ERROR_UNAVAILABLE, /* a server is away, so trying again may help; exit status 1 */
+    ERROR_USAGE,       /* wrong usage or configuration; exit status 2 */
+};
+
+struct error {
+    enum error_kind kind;
+    char code[6]; /* the SQLSTATE, where PostgreSQL gave one */
+    char message[1024];
+    char hint[512];
+};
+
+/* Fills `err`, clearing its code and hint. Both return false, for `return error_set(...)`. */
+bool error_set(struct error *err, enum error_kind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool error_hint(struct error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,93 @@
+#include "base/log.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    REPEAT_MS = 30000,
+    FIRST_BACKOFF_MS = 50,
+    MAX_DOUBLINGS = 5,
+};
+
+static const char *const level_names[] = {"debug", "info", "warning", "error"};
+static enum log_level threshold = LOG_LEVEL_INFO;
+static enum log_format style = LOG_FORMAT_TEXT;
+static _Thread_local char thread_context[32];
+
+void log_configure(enum log_level level, enum log_format format)
+{
+    threshold = level;
+    style = format;
+}
+
+void log_set_context(const char *context)
+{
+    g_strlcpy(thread_context, context, sizeof thread_context);
+}
+
+static void format_time(char *text, size_t size)
+{
+    struct timespec now;
+    struct tm utc;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    size_t length = strftime(text, size, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
+    g_snprintf(text + length, size - length, ".%03ldZ", now.tv_nsec / 1000000);
+}
+
+static void write_json(const char *time, const char *level, const char *message)
+{
+    g_autofree char *valid = g_utf8_make_valid(message, -1);
+    json_t *entry = json_pack("{ss ss ss* ss}", "time", time, "level", level, "context",
+                              *thread_context ? thread_context : NULL, "message", valid);
+    char *line = json_dumps(entry, JSON_COMPACT | JSON_ENSURE_ASCII);
+
+    fprintf(stderr, "%s\n", line);
+    free(line);
+    json_decref(entry);
+}
+
+void log_write(enum log_level level, const char *format, ...)
+{
+    char time[32];
+    va_list arguments;
+
+    if (level < threshold)
+        return;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    format_time(time, sizeof time);
+    if (style == LOG_FORMAT_JSON) {
+        write_json(time, level_names[level], message);
+        return;
+    }
+    g_autofree char *shown = text_printable(message);
+    fprintf(stderr, "%s %-7s %s%s%s\n", time, level_names[level], thread_context, *thread_context ? ": " : "",
+            shown);
+}
+
+int trouble_report(struct trouble *trouble, const char *doing, const struct error *err)
+{
+    int64_t now_ms = clock_ms();
+
+    if (trouble->failures == 0 || now_ms - trouble->logged_ms >= REPEAT_MS) {
+        log_warning("%s failed: %s%s%s", doing, err->message, *err->hint ? "; hint: " : "", err->hint);
+        trouble->logged_ms = now_ms;
+    }
+    unsigned doublings = MIN(trouble->failures, MAX_DOUBLINGS);
+    trouble->failures++;
+    return FIRST_BACKOFF_MS << doublings;
+}
+
+void trouble_clear(struct trouble *trouble, const char *doing)
+{
+    if (trouble->failures > 0)
+        log_info("%s works again", doing);
+    trouble->failures = 0;
+}

@@ -1,0 +1,42 @@
+/* The log, on stderr, one line an entry. Any thread, once log_configure has been called from main's. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+enum log_level {
+    LOG_LEVEL_DEBUG,
+    LOG_LEVEL_INFO,
+    LOG_LEVEL_WARNING,
+    LOG_LEVEL_ERROR,
+};
+
+enum log_format {
+    LOG_FORMAT_TEXT,
+    LOG_FORMAT_JSON,
+};
+
+void log_configure(enum log_level level, enum log_format format);
+
+/* Names the calling thread in its entries. */
+void log_set_context(const char *context);
+
+void log_write(enum log_level level, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#define log_debug(...) log_write(LOG_LEVEL_DEBUG, __VA_ARGS__)
+#define log_info(...) log_write(LOG_LEVEL_INFO, __VA_ARGS__)
+#define log_warning(...) log_write(LOG_LEVEL_WARNING, __VA_ARGS__)
+#define log_error(...) log_write(LOG_LEVEL_ERROR, __VA_ARGS__)
+
+/* A fault that a loop meets again and again. One thread owns each; it starts zeroed. */
+struct trouble {
+    unsigned failures;
+    int64_t logged_ms;
+};
+
+/* Logs the first failure and then one every half minute. Returns how long to back off, in milliseconds. */
+int trouble_report(struct trouble *trouble, const char *doing, const struct error *err);
+
+/* Logs the recovery, if there was trouble. */
+void trouble_clear(struct trouble *trouble, const char *doing);

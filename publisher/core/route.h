@@ -1,0 +1,18 @@
+/* Where an event goes. Pure functions of the settings; any thread. */
+#pragma once
+
+#include "core/event.h"
+#include "core/settings.h"
+
+/* The first route that matches; there always is one. */
+const struct route *route_find(const struct settings *settings, const char *event_type);
+
+/* Sets `name` to the event's destination: its topic, or the HTTP route's name. */
+void route_destination(const struct settings *settings, const struct route *route, const struct event *event,
+                       GString *name);
+
+/* Whether Kafka allows a topic of this name. */
+bool route_topic_is_legal(const char *topic);
+
+/* Changes whenever some event would get another destination. */
+int64_t route_fingerprint(const struct settings *settings);
