@@ -1,0 +1,29 @@
+/* What an instance has done since it started. The daemon owns it; any thread adds to it and reads it. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum {
+    HISTOGRAM_BOUNDS = 12
+};
+
+struct histogram {
+    const int64_t *bounds;                         /* HISTOGRAM_BOUNDS inclusive upper bounds, ascending */
+    _Atomic uint64_t counts[HISTOGRAM_BOUNDS + 1]; /* not cumulative; the last has no bound */
+    _Atomic uint64_t sum;
+};
+
+struct counters {
+    _Atomic uint64_t published;
+    _Atomic uint64_t retried; /* attempts that failed, with another to come */
+    _Atomic uint64_t failed;  /* events that used their last attempt */
+    _Atomic uint64_t purged;
+    _Atomic uint64_t leases_lost;
+    _Atomic uint64_t partitions_owned;
+    struct histogram latency_ms; /* from when an event was due until its acknowledgement */
+    struct histogram batch_rows;
+};
+
+void counters_init(struct counters *counters);
+void histogram_observe(struct histogram *histogram, int64_t value);

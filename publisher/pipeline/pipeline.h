@@ -1,0 +1,20 @@
+/* One publishing instance: its lease keeper, workers and janitor, each on a thread. Its creator owns it. */
+#pragma once
+
+#include "core/settings.h"
+#include "metrics/counters.h"
+
+struct pipeline;
+
+/* Fails only for a fault of the configuration; a server that is away is waited for. */
+struct pipeline *pipeline_start(const struct settings *settings, struct counters *counters,
+                                struct error *err);
+
+/* Whether it reaches both ends and no worker is stuck; else `err` says why. Any thread; it never waits. */
+bool pipeline_is_ready(struct pipeline *pipeline, struct error *err);
+
+/* Finishes what is in flight, hands the partitions back and frees the pipeline, within PIPELINE_GRACE_MS. */
+enum {
+    PIPELINE_GRACE_MS = 9000
+};
+void pipeline_stop(struct pipeline *pipeline);

@@ -1,0 +1,22 @@
+/* Watches, on a thread of its own, whether the Kafka cluster can be reached and which topics it will take.
+ * The pipeline owns it; any thread asks. */
+#pragma once
+
+#include "core/settings.h"
+
+struct cluster;
+
+/* `changed` is called from the watching thread whenever an answer below may have changed. */
+struct cluster *cluster_open(const struct settings *settings, void (*changed)(void *context), void *context,
+                             struct error *err);
+void cluster_close(struct cluster *cluster);
+
+/* False, with the cause (a refused login, a bad certificate, ...), also before the first contact. */
+bool cluster_is_reachable(struct cluster *cluster, struct error *err);
+
+/* False, with the cause, unless metadata has confirmed the topic. The first question about a topic waits up
+ * to `wait_ms` for the answer; a topic that is not ready is looked up again for as long as someone asks. */
+bool cluster_topic_is_ready(struct cluster *cluster, const char *topic, int wait_ms, struct error *err);
+
+/* Has the topic confirmed anew, as a producer was refused. */
+void cluster_doubt_topic(struct cluster *cluster, const char *topic);

@@ -1,0 +1,17 @@
+/* Makes librdkafka clients from the settings. Only for sink/, as it shows librdkafka. Any thread. */
+#pragma once
+
+#include "core/settings.h"
+
+#include <librdkafka/rdkafka.h>
+
+/* A configuration with, in rising precedence: our defaults, the user's properties, and `fixed`, which holds
+ * names and values in turn and ends with NULL. librdkafka's log goes to ours, at the debug level. */
+rd_kafka_conf_t *kafka_configure(const struct settings *settings, const char *const *fixed,
+                                 struct error *err);
+
+/* Takes over `conf`; a NULL `conf` gives NULL and leaves `err` alone. */
+rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct error *err);
+
+/* False, with the remedy, if the settings ask for SCRAM and this librdkafka cannot do it with Kafka 4. */
+bool kafka_scram_is_sound(const struct settings *settings, struct error *err);

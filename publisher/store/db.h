@@ -1,0 +1,30 @@
+/* A connection to PostgreSQL that connects when needed, has deadlines, and behaves alike whatever the
+ * server's defaults and behind a transaction pooler. One thread owns each. store/query.h runs statements on
+ * it. */
+#pragma once
+
+#include "core/settings.h"
+
+struct db;
+
+enum db_plans {
+    DB_PLANS_FREE,
+    DB_PLANS_INDEXED, /* only nested loops over indexes, planned once, whatever the statistics say */
+};
+
+/* Connects on first use. `role` ends the application_name that pg_stat_activity shows. */
+struct db *db_new(const struct database_settings *settings, const char *role, enum db_plans plans);
+void db_free(struct db *db);
+
+const struct database_settings *db_settings(const struct db *db);
+
+/* How long a statement may take from now on: 8 s unless set; 0 is no limit. Not inside a transaction. */
+void db_set_timeout(struct db *db, int timeout_ms);
+
+/* Every connection of the process stops waiting for its server at this time. Any thread. */
+void db_set_last_deadline(int64_t deadline_ms);
+
+/* A statement outside these is a transaction of its own. After a failure inside, call db_rollback. */
+MUST_CHECK bool db_begin(struct db *db, struct error *err);
+MUST_CHECK bool db_commit(struct db *db, struct error *err);
+void db_rollback(struct db *db);

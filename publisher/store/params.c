@@ -1,0 +1,110 @@
+#include "store/params.h"
+
+#include <string.h>
+
+enum {
+    INT8_OID = 20,
+    TEXT_OID = 25,
+    ARRAY_COUNT_OFFSET = 12,
+};
+
+void params_clear(db_params *params)
+{
+    for (int i = 0; i < params->count; i++)
+        if (params->owned[i])
+            g_string_free(params->owned[i], TRUE);
+    *params = (db_params){0};
+}
+
+void params_text(db_params *params, const char *text)
+{
+    g_assert(params->count < DB_MAX_PARAMS);
+    params->values[params->count++] = text;
+}
+
+static GString *add_owned(db_params *params, bool binary)
+{
+    params_text(params, NULL);
+    params->formats[params->count - 1] = binary;
+    return params->owned[params->count - 1] = g_string_new(NULL);
+}
+
+void params_int(db_params *params, int64_t value)
+{
+    g_string_printf(add_owned(params, false), "%" G_GINT64_FORMAT, value);
+}
+
+void params_bool(db_params *params, bool value)
+{
+    params_text(params, value ? "true" : "false");
+}
+
+static void append_int32(GString *bytes, int32_t value)
+{
+    int32_t wire = GINT32_TO_BE(value);
+
+    g_string_append_len(bytes, (const char *)&wire, sizeof wire);
+}
+
+static GString *add_array(db_params *params, int32_t element_type)
+{
+    /* PostgreSQL's binary form: dimensions, may hold NULL, element type, length, lower bound. */
+    const int32_t header[] = {1, 1, element_type, 0, 1};
+    GString *array = add_owned(params, true);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(header); i++)
+        append_int32(array, header[i]);
+    return array;
+}
+
+GString *params_int_array(db_params *params)
+{
+    return add_array(params, INT8_OID);
+}
+
+GString *params_text_array(db_params *params)
+{
+    return add_array(params, TEXT_OID);
+}
+
+static void begin_element(GString *array, int32_t length)
+{
+    int32_t count;
+
+    memcpy(&count, array->str + ARRAY_COUNT_OFFSET, sizeof count);
+    count = GINT32_TO_BE(GINT32_FROM_BE(count) + 1);
+    memcpy(array->str + ARRAY_COUNT_OFFSET, &count, sizeof count);
+    append_int32(array, length);
+}
+
+void array_add_null(GString *array)
+{
+    begin_element(array, -1);
+}
+
+void array_add_int(GString *array, int64_t value)
+{
+    int64_t wire = GINT64_TO_BE(value);
+
+    begin_element(array, sizeof wire);
+    g_string_append_len(array, (const char *)&wire, sizeof wire);
+}
+
+void array_add_text(GString *array, const char *text)
+{
+    int32_t length = text ? (int32_t)strlen(text) : -1;
+
+    begin_element(array, length);
+    if (text)
+        g_string_append_len(array, text, length);
+}
+
+void params_seal(db_params *params)
+{
+    for (int i = 0; i < params->count; i++) {
+        if (params->owned[i]) {
+            params->values[i] = params->owned[i]->str;
+            params->lengths[i] = (int)params->owned[i]->len;
+        }
+    }
+}

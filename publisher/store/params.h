@@ -1,0 +1,36 @@
+/* A statement's parameters. Declare with `g_auto(db_params) params = {0};` and add them in order. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    DB_MAX_PARAMS = 32
+};
+
+typedef struct {
+    int count;
+    const char *values[DB_MAX_PARAMS];
+    int lengths[DB_MAX_PARAMS];
+    int formats[DB_MAX_PARAMS];
+    GString *owned[DB_MAX_PARAMS];
+} db_params;
+
+void params_clear(db_params *params);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(db_params, params_clear)
+
+/* For a parameter of any type. NULL is SQL's NULL; the text is not copied. */
+void params_text(db_params *params, const char *text);
+void params_int(db_params *params, int64_t value);
+void params_bool(db_params *params, bool value);
+
+/* These add an empty bigint[] or text[], which `params` owns, for array_add_* to fill. */
+GString *params_int_array(db_params *params);
+GString *params_text_array(db_params *params);
+void array_add_int(GString *array, int64_t value);
+void array_add_text(GString *array, const char *text);
+void array_add_null(GString *array);
+
+/* Fills `values` and `lengths` from the arrays as they now stand. */
+void params_seal(db_params *params);
