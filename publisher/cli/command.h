@@ -1,0 +1,72 @@
+/* What a command is, and what it is given. Its --help, its part of the man page and its completions are all
+ * made from its struct. To add one, define `const struct command command_NAME` in cli/NAME.c and add a line
+ * to cli/command_list.h. Only main's thread. */
+#pragma once
+
+#include "config/config.h"
+
+enum flag_type {
+    FLAG_SWITCH,
+    FLAG_TEXT,
+    FLAG_NUMBER,   /* a whole number from `min` to `max` */
+    FLAG_DURATION, /* with a unit, as in the configuration; read as milliseconds */
+    FLAG_FILE,     /* text that the shell completes as a file's name */
+};
+
+/* A list of flags ends with a NULL name. */
+struct flag {
+    const char *name; /* without the dashes */
+    char letter;      /* the short form, if any */
+    enum flag_type type;
+    const char *value;          /* what the help calls the value, such as "N" */
+    const char *const *choices; /* if set, the only values allowed; ends with NULL */
+    int64_t min, max;
+    bool repeats;     /* otherwise it is an error to give a value twice */
+    const char *help; /* whole sentences */
+};
+
+struct invocation {
+    const struct command *command;
+    const struct settings *settings; /* NULL if the command `needs_no_settings` */
+    struct config *config;           /* for config_require, where the flags decide what is used */
+    bool json;
+    char **arguments; /* what is not a flag; ends with NULL */
+    size_t argument_count;
+    GHashTable *given; /* for the functions below */
+};
+
+struct command {
+    const char *name;
+    const char *summary; /* one short sentence */
+    const char
+        *description;    /* more sentences, or NULL; they are wrapped for you, and "\n" ends a paragraph */
+    const char *example; /* whole command lines, separated by "\n" */
+
+    const char
+        *arguments; /* as the usage line shows them, such as "ID" or "[ID...]"; NULL if it takes none */
+    size_t min_arguments;
+    size_t max_arguments; /* SIZE_MAX for any number */
+
+    const struct flag *flags;        /* or NULL; -c, --set and --help need not be listed */
+    const struct flag *shared_flags; /* a second list, for those that several commands have; or NULL */
+    bool has_json;                   /* takes --json */
+
+    unsigned uses; /* of enum config_use: what must be set, and have its ${NAME}s in the environment */
+    bool needs_no_settings;
+
+    /* True gives exit status 0. On false the frame prints `err` with its hint, and its kind gives the status.
+     * A command that has itself reported a problem returns false and leaves `err` alone, for status 1. */
+    bool (*run)(const struct invocation *invocation, struct error *err);
+};
+
+/* `name` is that of one of the command's flags. The frame has checked the values. */
+bool flag_is_given(const struct invocation *invocation, const char *name);
+const char *flag_text(const struct invocation *invocation, const char *name); /* NULL if not given */
+int64_t flag_number(const struct invocation *invocation, const char *name, int64_t fallback);
+
+/* Every value of a flag that repeats; ends with NULL, and is never NULL. */
+const char *const *flag_texts(const struct invocation *invocation, const char *name);
+
+#define COMMAND(name) extern const struct command command_##name;
+#include "cli/command_list.h"
+#undef COMMAND

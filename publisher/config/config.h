@@ -1,0 +1,36 @@
+/* Reads the settings from the file, the environment and --set, and owns them. Only main's thread. */
+#pragma once
+
+#include "core/settings.h"
+
+/* What a command may use. A setting outside all of these is used by every command. */
+enum config_use {
+    USES_DATABASE = 1 << 0, /* database.url, which must be set */
+    USES_KAFKA = 1 << 1, /* kafka.brokers, which must be set unless a route has a url, and the properties */
+    USES_HTTP = 1 << 2,  /* the routes' URLs and secrets */
+    USES_ADMIN = 1 << 3, /* the groups admin and alarm */
+    USES_EVERYTHING = USES_DATABASE | USES_KAFKA | USES_HTTP | USES_ADMIN,
+};
+
+struct config_sources {
+    const char *path;               /* from -c, or NULL */
+    const char *const *environment; /* "NAME=value"; ends with NULL */
+    const char *const *assignments; /* from --set; ends with NULL */
+};
+
+struct config;
+
+/* A setting that names an unset ${NAME} is no error yet: it keeps its default, and a route's url its text. */
+struct config *config_load(const struct config_sources *sources, struct error *err);
+void config_free(struct config *config);
+
+/* Fails if a setting that belongs to one of `uses` is missing, or names an unset ${NAME}. */
+MUST_CHECK bool config_require(const struct config *config, unsigned uses, struct error *err);
+
+const struct settings *config_settings(const struct config *config);
+
+/* The file that was read, or NULL. */
+const char *config_path(const struct config *config);
+
+/* What was ignored, such as unknown variables; ends with NULL. */
+const char *const *config_warnings(const struct config *config);
