@@ -1,11 +1,6 @@
-/* Delivers the parcels of HTTP routes by POST. */
+/* Delivers the parcels of HTTP routes by POST, from a thread that starts with the first of them. */
 #pragma once
 
 #include "sink/sink.h"
-
-/* The worker keeps at most one parcel of a stream, and this many of a destination, in the sink. */
-enum {
-    HTTP_MAX_IN_FLIGHT = 128
-};
 
 struct sink *http_sink_open(struct waker *waker);
