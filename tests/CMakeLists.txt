@@ -7,3 +7,6 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE publisher PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+add_executable(embedded_broker support/embedded_broker.c)
+target_link_libraries(embedded_broker PRIVATE PkgConfig::LIBRARIES)
