@@ -20,7 +20,6 @@ struct parcel {
     struct event event;
     const struct route *route;
     const char *destination;
-    bool alone; /* send it so that a refusal touches no other event */
 
     /* The sink's answer. */
     enum verdict verdict;

@@ -1,0 +1,117 @@
+#include "core/admit.h"
+
+#include "core/lane.h"
+#include "core/route.h"
+#include "core/streams.h"
+
+static void reject(struct row *row, char *reason)
+{
+    row->parcel.verdict = VERDICT_REJECTED;
+    row->parcel.reason = reason;
+}
+
+/* Finds the faults that need no broker, so that they disturb no producer. */
+static void inspect(struct flow *flow, struct row *row)
+{
+    const struct parcel *parcel = &row->parcel;
+    struct error err;
+
+    if (row->oversize)
+        reject(row, g_strdup_printf("the event is too large: %" G_GINT64_FORMAT " bytes, and "
+                                    "publisher.max_event_size is %" G_GINT64_FORMAT,
+                                    row->oversize, flow->settings->publisher.max_event_bytes));
+    else if (!parcel->route->url && !route_topic_is_legal(parcel->destination))
+        reject(row, g_strdup_printf("illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, "
+                                    "underscores and hyphens",
+                                    parcel->destination));
+    else if (!format_render(parcel->route, &parcel->event, &flow->message, &err))
+        reject(row, g_strdup(err.message));
+}
+
+static bool has_room(const struct flow *flow, const struct row *row, int64_t now_ms)
+{
+    const struct publisher_settings *publisher = &flow->settings->publisher;
+
+    if (target_room(row->target, now_ms) == 0)
+        return false;
+    return !row->target->is_http || row->target->rows.length == 0 ||
+           flow->slow_bytes + row->size <= publisher->max_in_flight_bytes / publisher->workers / 2;
+}
+
+static void delay(struct flow *flow, struct row *row)
+{
+    struct lane_change *timer = flow_park(flow, row, LANE_DELAYED, false);
+
+    timer->delay_ms = timer->delay_ms ? MIN(timer->delay_ms, row->delay_ms) : row->delay_ms;
+}
+
+/* False if the row is in its proper lane already and must stay there. */
+static bool place(struct flow *flow, struct row *row, GPtrArray *admitted, int64_t now_ms)
+{
+    int64_t shared_lane = lane_of_destination(row->partition->number, row->parcel.destination);
+    int64_t own_lane = lane_of_stream(shared_lane, &row->parcel.event);
+    bool in_its_lane = row->lane == own_lane || row->lane == shared_lane;
+
+    bool behind_destination = !in_its_lane && partition_lane_is_closed(row->partition, shared_lane);
+    bool behind_stream = row->lane != own_lane && partition_lane_is_closed(row->partition, own_lane);
+
+    if (behind_stream && !behind_destination) {
+        flow_park(flow, row, own_lane, true);
+    } else if (!behind_destination && has_room(flow, row, now_ms)) {
+        inspect(flow, row);
+        streams_append(flow, row, own_lane, now_ms);
+        flow->slow_bytes += row->target->is_http ? row->size : 0;
+        g_ptr_array_add(admitted, row);
+    } else if (in_its_lane) {
+        return false;
+    } else {
+        flow_park(flow, row, shared_lane, false);
+    }
+    return true;
+}
+
+static bool admit(struct flow *flow, struct row *row, GPtrArray *admitted, int64_t now_ms)
+{
+    struct parcel *parcel = &row->parcel;
+
+    if (row->status != EVENT_PENDING) {
+        flow_park(flow, row, row->lane, false);
+        return true;
+    }
+    if (row->foreign)
+        return false;
+    parcel->route = route_find(flow->settings, parcel->event.event_type);
+    route_destination(flow->settings, parcel->route, &parcel->event, flow->name);
+    row->target = flow_target(flow, flow->name->str);
+    parcel->destination = row->target->name;
+    if (parcel->verdict == VERDICT_DELIVERED)
+        g_ptr_array_add(flow->delivered, row);
+    else if (row->delay_ms > 0)
+        delay(flow, row);
+    else
+        return place(flow, row, admitted, now_ms);
+    return true;
+}
+
+void flow_admit(struct flow *flow, struct read *read, GPtrArray *admitted, int64_t now_ms)
+{
+    for (guint i = 0; i < read->rows->len; i++) {
+        struct row *row = read->rows->pdata[i];
+        struct scan *scan = &g_array_index(read->scans, struct scan, row->scan);
+
+        row->partition = scan->partition;
+        row->lane = scan->lane;
+        if (scan->blocked || !admit(flow, row, admitted, now_ms)) {
+            scan->blocked = scan->cut = true;
+            continue;
+        }
+        scan->taken++;
+        scan->last_seq = row->seq;
+        read->rows->pdata[i] = NULL;
+        row->partition_link.data = row;
+        g_queue_push_tail_link(&row->partition->rows, &row->partition_link);
+        flow->rows++;
+        flow->bytes += row->size;
+    }
+    g_ptr_array_set_size(read->rows, 0);
+}

@@ -1,0 +1,8 @@
+/* How many partitions an instance should own. Every instance works it out from the same list. Pure. */
+#pragma once
+
+#include <stdbool.h>
+
+/* `distributed` has an entry for each live instance, oldest first; `self` is this one's place in it.
+ * An oldest instance that is not distributed gets everything; any other such instance stands by. */
+int share_of(int partitions, const bool *distributed, int instances, int self);

@@ -1,0 +1,24 @@
+/* Keeps each stream in order: which of its rows may be in flight, and what its verdicts mean. Part of the
+ * flow. */
+#pragma once
+
+#include "core/flow.h"
+
+/* The ways out of a worker; each is a sink. */
+enum way {
+    WAY_MAIN,
+    WAY_CAREFUL,
+    WAY_HTTP,
+    WAY_COUNT,
+};
+
+/* Puts the row at the end of its stream. One that has a verdict already is not sent, but stops the stream. */
+void streams_append(struct flow *flow, struct row *row, int64_t lane, int64_t now_ms);
+
+/* Appends to `ready` the rows to send now, in order, asking `accepts` at most once about each way.
+ * Streams that have stopped, and have nothing in flight, become outcomes. */
+void streams_dispatch(struct flow *flow, bool (*accepts)(void *context, enum way way), void *context,
+                      GPtrArray *ready[WAY_COUNT], int64_t now_ms);
+
+/* Takes back a dispatched row with its verdict. */
+void streams_report(struct flow *flow, struct row *row, int64_t now_ms);
