@@ -27,4 +27,6 @@ struct parcel {
     int64_t retry_after_ms; /* how long the receiver asked us to wait, or 0 */
     int32_t partition;      /* where it landed; -1 if unknown, and for HTTP */
     int64_t offset;
+
+    GList link; /* for the sink that has it */
 };

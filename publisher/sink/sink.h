@@ -6,10 +6,15 @@
 #include "core/parcel.h"
 
 struct sink {
+    /* Whether it takes parcels now. If not, `err` says why, unless it is only busy. NULL if it always does.
+     */
+    bool (*accepts)(struct sink *sink, struct error *err);
+
     /* Never blocks. The worker decides what may be in flight together, so as to keep order. */
     void (*send)(struct sink *sink, struct parcel *parcel);
 
-    /* Never blocks. Appends the finished parcels; the sink's waker is woken whenever there are some. */
+    /* Appends the finished parcels; the sink's waker is woken whenever there are some. It blocks only while
+     * a producer is being replaced. */
     void (*collect)(struct sink *sink, GPtrArray *finished);
 
     /* Has the parcels that have not left yet come back as VERDICT_RETURNED, without waiting for them. */
@@ -17,4 +22,11 @@ struct sink {
 
     /* Gives up whatever is in flight, soon. It touches no parcel afterwards, and reports none. */
     void (*close)(struct sink *sink);
+
+    /* Only in a transactional sink, once it accepts. `begin` names the transaction that the next parcels go
+     * in. `commit` ends it; unless the table has that name on every one of them, they all come back. */
+    const char *(*begin)(struct sink *sink);
+    void (*commit)(struct sink *sink, bool all_stamped);
+
+    unsigned replaced; /* how often `collect` has replaced the producer */
 };

@@ -5,6 +5,7 @@
 enum {
     INT8_OID = 20,
     TEXT_OID = 25,
+    TID_OID = 27,
     ARRAY_COUNT_OFFSET = 12,
 };
 
@@ -67,6 +68,11 @@ GString *params_text_array(db_params *params)
     return add_array(params, TEXT_OID);
 }
 
+GString *params_tid_array(db_params *params)
+{
+    return add_array(params, TID_OID);
+}
+
 static void begin_element(GString *array, int32_t length)
 {
     int32_t count;
@@ -82,21 +88,25 @@ void array_add_null(GString *array)
     begin_element(array, -1);
 }
 
+void array_add_bytes(GString *array, const char *bytes, int32_t length)
+{
+    begin_element(array, length);
+    g_string_append_len(array, bytes, length);
+}
+
 void array_add_int(GString *array, int64_t value)
 {
     int64_t wire = GINT64_TO_BE(value);
 
-    begin_element(array, sizeof wire);
-    g_string_append_len(array, (const char *)&wire, sizeof wire);
+    array_add_bytes(array, (const char *)&wire, sizeof wire);
 }
 
 void array_add_text(GString *array, const char *text)
 {
-    int32_t length = text ? (int32_t)strlen(text) : -1;
-
-    begin_element(array, length);
     if (text)
-        g_string_append_len(array, text, length);
+        array_add_bytes(array, text, (int32_t)strlen(text));
+    else
+        array_add_null(array);
 }
 
 void params_seal(db_params *params)

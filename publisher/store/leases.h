@@ -1,0 +1,58 @@
+/* An instance's place among the others: its heartbeat, its leases, and its view of the sequence.
+ * On the keeper's thread. */
+#pragma once
+
+#include "core/horizon.h"
+#include "store/db.h"
+
+struct lease {
+    int partition;
+    int64_t token;
+    bool lane_is_due; /* in a survey, which does not give the partition */
+};
+
+struct heartbeat {
+    int64_t instance;
+    bool stamps;
+    uint64_t published;
+    double rate;
+    const char *trouble;
+    const GArray *leases; /* those to keep */
+};
+
+struct table_facts {
+    bool same_origin; /* else leases_recover is needed */
+    int partitions;
+    char deployment[32];
+};
+
+MUST_CHECK bool leases_heartbeat(struct db *db, const struct settings *settings,
+                                 const struct heartbeat *heartbeat, struct table_facts *facts,
+                                 struct error *err);
+
+/* Free it with survey_clear. */
+struct survey {
+    GArray *distributed; /* of bool: the live instances, oldest first */
+    int self;            /* our place in that; -1 if we are not in the table */
+    GArray *leases;      /* ours */
+    int leased;          /* by anyone */
+    bool has_dead_owner;
+    GPtrArray *pauses; /* of destinations; "" is everything */
+};
+
+MUST_CHECK bool leases_survey(struct db *db, int64_t instance, struct survey *survey, struct error *err);
+void survey_clear(struct survey *survey);
+
+/* Takes up to `count` free partitions that are not in `held`, and appends them to `taken`. */
+MUST_CHECK bool leases_acquire(struct db *db, int64_t instance, int count, const GArray *held, GArray *taken,
+                               struct error *err);
+MUST_CHECK bool leases_leave(struct db *db, int64_t instance, struct error *err);
+
+/* Rewinds the watermarks and ends every lease if the table was restored or its sequence went back. */
+MUST_CHECK bool leases_recover(struct db *db, bool *had_to, struct error *err);
+
+/* Shows the horizon the sequence and its holders. */
+MUST_CHECK bool leases_look(struct db *db, struct horizon *horizon, int64_t *last_value, struct error *err);
+
+/* A positive number that nobody else draws. */
+int64_t leases_random_id(void);
