@@ -1,4 +1,6 @@
-int main(void)
+#include "cli/frame.h"
+
+int main(int argc, char **argv)
 {
-    return 2;
+    return frame_run(argc > 0 ? argv + 1 : argv);
 }

@@ -70,3 +70,6 @@ const char *const *flag_texts(const struct invocation *invocation, const char *n
 #define COMMAND(name) extern const struct command command_##name;
 #include "cli/command_list.h"
 #undef COMMAND
+
+/* Ends with NULL. */
+extern const struct command *const commands[];

@@ -10,4 +10,3 @@
 
 /* Measuring */
 
-/* For packagers */

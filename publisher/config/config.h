@@ -20,7 +20,7 @@ struct config_sources {
 
 struct config;
 
-/* A setting that names an unset ${NAME} is no error yet: it keeps its default, and a route's url its text. */
+/* A setting that names an unset ${NAME} is no error yet: it keeps its default, and a route's url is "". */
 struct config *config_load(const struct config_sources *sources, struct error *err);
 void config_free(struct config *config);
 
@@ -31,6 +31,11 @@ const struct settings *config_settings(const struct config *config);
 
 /* The file that was read, or NULL. */
 const char *config_path(const struct config *config);
+
+/* Where a member of the settings, or a Kafka property, was given: "FILE:LINE", a variable or "--set".
+ * NULL if it was not. */
+const char *config_origin(const struct config *config, const void *field);
+const char *config_property_origin(const struct config *config, const char *name);
 
 /* What was ignored, such as unknown variables; ends with NULL. */
 const char *const *config_warnings(const struct config *config);

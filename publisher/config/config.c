@@ -1,0 +1,304 @@
+#include "base/spelling.h"
+#include "base/text.h"
+#include "config/properties.h"
+#include "config/quantity.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_PATH "/etc/outbox/outbox.conf"
+#define PATH_VARIABLE "OUTBOX_CONFIG"
+#define PROPERTY_VARIABLE "OUTBOX_KAFKA_PROPERTY_"
+#define PROPERTY_PATH "kafka.property."
+
+void config_warn(struct config *config, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_ptr_array_insert(config->warnings, (int)config->warnings->len - 1, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+void config_note(struct config *config, const void *key, const char *origin)
+{
+    if (origin)
+        g_hash_table_insert(config->origins, (void *)key, g_strdup(origin));
+    else
+        g_hash_table_remove(config->origins, key);
+    for (unsigned i = config->gaps->len; i-- > 0;)
+        if (g_array_index(config->gaps, struct gap, i).key == key)
+            g_array_remove_index(config->gaps, i);
+}
+
+static bool refuse_value(const struct option *option, const char *value, const char *origin,
+                         struct error *err)
+{
+    g_autofree char *allowed = option_allowed_values(option);
+    g_autofree char *shown = text_cut(value, 80);
+
+    if (!g_utf8_validate(value, -1, NULL)) {
+        error_set(err, ERROR_USAGE, "%s: the value of %s is not UTF-8", origin, option->path);
+        return error_hint(err, "save it as UTF-8 text");
+    }
+    if (option->secret || strstr(value, "://"))
+        error_set(err, ERROR_USAGE, "%s: %s has a value that is not allowed", origin, option->path);
+    else
+        error_set(err, ERROR_USAGE, "%s: %s cannot be \"%s\"", origin, option->path, shown);
+    if (option->type == OPTION_DURATION || option->type == OPTION_SIZE)
+        return error_hint(err, "give %s, in %s", allowed,
+                          option->type == OPTION_SIZE ? SIZE_UNITS : DURATION_UNITS);
+    return error_hint(err, "give %s", allowed);
+}
+
+bool config_assign(struct config *config, const struct option *option, void *owner, const char *text,
+                   const char *origin, struct error *err)
+{
+    g_autofree char *value = g_strstrip(g_strdup(text));
+
+    config_note(config, option_field(option, owner), *value ? origin : NULL);
+    if (*value)
+        return option_store(option, owner, value) || refuse_value(option, value, origin, err);
+    option_reset(option, owner);
+    return true;
+}
+
+static bool is_scalar(const struct option *option)
+{
+    return option->type != OPTION_PROPERTIES && !option_is_in(option, ROUTES_GROUP);
+}
+
+static bool read_variable(struct config *config, const char *name, const char *value, struct error *err)
+{
+    struct spelling spelling = {.typed = name};
+
+    if (g_str_has_prefix(name, PROPERTY_VARIABLE)) {
+        g_autofree char *property =
+            g_strdelimit(g_ascii_strdown(name + strlen(PROPERTY_VARIABLE), -1), "_", '.');
+
+        return properties_set(config, property, value, name, err);
+    }
+    for (const struct option *option = options; option->path; option++) {
+        g_autofree char *variable = option_variable(option);
+
+        if (!is_scalar(option))
+            continue;
+        if (strcmp(variable, name) == 0)
+            return config_assign(config, option, &config->settings, value, name, err);
+        spelling_consider(&spelling, g_intern_string(variable));
+    }
+    if (strcmp(name, PATH_VARIABLE) != 0 && !g_hash_table_contains(config->referenced, name))
+        config_warn(config, "%s is not a setting, and is ignored; the nearest is %s", spelling_quotable(name),
+                    spelling.nearest);
+    return true;
+}
+
+static bool read_environment(struct config *config, struct error *err)
+{
+    for (char **entry = config->environment; *entry; entry++) {
+        g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
+
+        if (g_str_has_prefix(*entry, "OUTBOX_") && parts[1] &&
+            !read_variable(config, parts[0], parts[1], err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_assignment(struct config *config, const char *assignment, struct error *err)
+{
+    g_auto(GStrv) parts = g_strsplit(assignment, "=", 2);
+
+    if (g_strv_length(parts) != 2) {
+        error_set(err, ERROR_USAGE, "--set %s has no \"=\"", spelling_quotable(assignment));
+        return error_hint(err, "write it as --set publisher.workers=4");
+    }
+    const char *path = g_strstrip(parts[0]);
+    if (g_str_has_prefix(path, PROPERTY_PATH))
+        return properties_set(config, path + strlen(PROPERTY_PATH), parts[1], "--set", err);
+
+    const struct option *option = option_find(path);
+    if (option && is_scalar(option))
+        return config_assign(config, option, &config->settings, parts[1], "--set", err);
+    if (g_str_has_prefix(path, "kafka.properties")) {
+        error_set(err, ERROR_USAGE, "--set: Kafka properties are set one at a time");
+        return error_hint(err, "write --set " PROPERTY_PATH "compression.type=lz4");
+    }
+    if (g_str_has_prefix(path, ROUTES_GROUP)) {
+        error_set(err, ERROR_USAGE, "--set: routes can be given only in the file");
+        return error_hint(err, "there, ${NAME} takes a value from the environment");
+    }
+    return option_unknown("--set", path, err);
+}
+
+static bool is_mapped(struct config *config)
+{
+    for (const struct option *option = options; option->path; option++)
+        if (option_is_in(option, "columns") &&
+            g_hash_table_contains(config->origins, option_field(option, &config->settings)))
+            return true;
+    return false;
+}
+
+/* Of the two waits, one that was not given yields to the other. */
+static bool settle_backoff(struct config *config, struct error *err)
+{
+    struct retry_settings *retry = &config->settings.retry;
+    const char *origin = g_hash_table_lookup(config->origins, &retry->max_backoff_ms);
+
+    if (!origin)
+        retry->max_backoff_ms = MAX(retry->max_backoff_ms, retry->backoff_ms);
+    if (!g_hash_table_contains(config->origins, &retry->backoff_ms))
+        retry->backoff_ms = MIN(retry->backoff_ms, retry->max_backoff_ms);
+    if (retry->backoff_ms <= retry->max_backoff_ms)
+        return true;
+    error_set(err, ERROR_USAGE, "%s: retry.max_backoff is shorter than retry.backoff", origin);
+    return error_hint(err, "raise the one, or lower the other");
+}
+
+/* Gives the defaults that depend on other settings. */
+static bool settle(struct config *config, struct error *err)
+{
+    struct settings *settings = &config->settings;
+
+    if (!settle_backoff(config, err))
+        return false;
+    if (!settings->publisher.name) {
+        g_autofree char *host = text_cut(g_get_host_name(), 56);
+
+        settings->publisher.name = g_strdup_printf("%s-%d", host, (int)getpid());
+    }
+    if (is_mapped(config) && !g_hash_table_contains(config->origins, &settings->retention.processed_ms))
+        settings->retention.processed_ms = DURATION_FOREVER;
+    if (!settings->routes)
+        routes_allocate(config, 0);
+    routes_inherit(config);
+    return config_require(config, 0, err);
+}
+
+static char *choose_path(const char *given, char **environment)
+{
+    const char *variable = g_environ_getenv(environment, PATH_VARIABLE);
+
+    if (given)
+        return g_strdup(given);
+    if (variable && *variable)
+        return g_strdup(variable);
+    return g_file_test(DEFAULT_PATH, G_FILE_TEST_EXISTS) ? g_strdup(DEFAULT_PATH) : NULL;
+}
+
+static struct config *config_new(const struct config_sources *sources)
+{
+    struct config *config = g_new0(struct config, 1);
+
+    config->environment = g_strdupv((char **)sources->environment);
+    /* A value from a file, such as a Kubernetes secret, often comes with the end of its line. */
+    for (char **entry = config->environment; *entry; entry++)
+        for (size_t end = strlen(*entry); end > 0 && strchr("\r\n", (*entry)[end - 1]); end--)
+            (*entry)[end - 1] = '\0';
+    config->path = choose_path(sources->path, config->environment);
+    config->warnings = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(config->warnings, NULL);
+    config->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    config->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
+    config->referenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    config->settings.kafka.properties = g_new0(char *, 1);
+    for (const struct option *option = options; option->path; option++)
+        if (is_scalar(option))
+            option_reset(option, &config->settings);
+    return config;
+}
+
+struct config *config_load(const struct config_sources *sources, struct error *err)
+{
+    struct config *config = config_new(sources);
+    bool success = (!config->path || config_read_path(config, err)) && read_environment(config, err);
+
+    for (const char *const *assignment = sources->assignments; success && *assignment; assignment++)
+        success = read_assignment(config, *assignment, err);
+    if (success && settle(config, err))
+        return config;
+    config_free(config);
+    return NULL;
+}
+
+void config_free(struct config *config)
+{
+    if (!config)
+        return;
+    for (const struct option *option = options; option->path; option++) {
+        if (!option_is_in(option, ROUTES_GROUP))
+            option_clear(option, &config->settings);
+        for (size_t i = 0; option_is_in(option, ROUTES_GROUP) && i < config->settings.route_count; i++)
+            option_clear(option, &config->settings.routes[i]);
+    }
+    g_free(config->settings.routes);
+    g_free(config->path);
+    g_strfreev(config->environment);
+    g_ptr_array_unref(config->warnings);
+    g_hash_table_unref(config->origins);
+    g_array_unref(config->gaps);
+    g_hash_table_unref(config->referenced);
+    g_free(config);
+}
+
+static bool has_http_route(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (settings->routes[i].url)
+            return true;
+    return false;
+}
+
+static bool missing(const struct config *config, const char *path, const char *example, struct error *err)
+{
+    g_autofree char *variable = option_variable(option_find(path));
+
+    error_set(err, ERROR_USAGE, "%s is not set", path);
+    return error_hint(err, "set it in %s, or export %s=%s",
+                      config->path ? config->path : "a file named by -c", variable, example);
+}
+
+bool config_require(const struct config *config, unsigned uses, struct error *err)
+{
+    const struct settings *settings = &config->settings;
+
+    for (unsigned i = 0; i < config->gaps->len; i++) {
+        const struct gap *gap = &g_array_index(config->gaps, struct gap, i);
+
+        if (!gap->use || (gap->use & uses)) {
+            *err = gap->error;
+            return false;
+        }
+    }
+    if ((uses & USES_DATABASE) && !settings->database.url)
+        return missing(config, "database.url", "postgresql://user@host/database", err);
+    if ((uses & USES_KAFKA) && !settings->kafka.brokers && !has_http_route(settings))
+        return missing(config, "kafka.brokers", "host:9092", err);
+    return true;
+}
+
+const struct settings *config_settings(const struct config *config)
+{
+    return &config->settings;
+}
+
+const char *config_path(const struct config *config)
+{
+    return config->path;
+}
+
+const char *config_origin(const struct config *config, const void *field)
+{
+    return g_hash_table_lookup(config->origins, field);
+}
+
+const char *config_property_origin(const struct config *config, const char *name)
+{
+    return config_origin(config, g_intern_string(name));
+}
+
+const char *const *config_warnings(const struct config *config)
+{
+    return (const char *const *)config->warnings->pdata;
+}

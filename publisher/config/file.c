@@ -1,0 +1,244 @@
+/* Walks the file's groups and routes, and puts the environment's values in place of ${NAME}. */
+#include "base/spelling.h"
+#include "config/properties.h"
+#include "config/source_text.h"
+
+#include <libconfig.h>
+#include <string.h>
+
+static char *origin_of(const struct config *config, const config_setting_t *setting)
+{
+    return g_strdup_printf("%s:%u", config->path, config_setting_source_line(setting));
+}
+
+static const config_setting_t *element(const config_setting_t *parent, int index)
+{
+    return config_setting_get_elem(parent, (unsigned)index);
+}
+
+/* Appends `text` to `expanded`. The first variable that is not set becomes `*unset`. */
+static bool expand(struct config *config, const char *text, GString *expanded, const char **unset)
+{
+    while (*text) {
+        if (!g_str_has_prefix(text, "${")) {
+            bool escaped = g_str_has_prefix(text, "$${");
+
+            g_string_append_c(expanded, *text);
+            text += escaped ? 2 : 1;
+            continue;
+        }
+        size_t length = strspn(text + 2, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        if (length == 0 || text[2 + length] != '}')
+            return false;
+        g_autofree char *name = g_strndup(text + 2, length);
+        const char *value = g_environ_getenv(config->environment, name);
+
+        g_hash_table_add(config->referenced, g_strdup(name));
+        if (value)
+            g_string_append(expanded, value);
+        else if (!*unset)
+            *unset = g_intern_string(name);
+        text += length + 3;
+    }
+    return true;
+}
+
+/* Sets `*resolved` to the text with its variables' values; or, if one is not set, to NULL, leaving a gap. */
+static bool resolve(struct config *config, const struct option *option, const char *text, const char *origin,
+                    char **resolved, struct gap *gap, struct error *err)
+{
+    g_autoptr(GString) expanded = g_string_new(NULL);
+    const char *unset = NULL;
+
+    if (!expand(config, text, expanded, &unset)) {
+        error_set(err, ERROR_USAGE, "%s: %s has a \"${\" that does not begin a ${NAME}", origin,
+                  option->path);
+        return error_hint(err, "a name has letters, digits and \"_\"; write \"$${\" for the text itself");
+    }
+    gap->use = option->use;
+    if (unset) {
+        error_set(&gap->error, ERROR_USAGE, "%s: %s needs the environment variable %s, which is not set",
+                  origin, option->path, unset);
+        error_hint(&gap->error, "set %s, or change the setting", unset);
+    } else if (option_is_in(option, ROUTES_GROUP) &&
+               expanded->str[strspn(expanded->str, " \t\r\n")] == '\0') {
+        /* The default would quietly send the events elsewhere, or unsigned. */
+        error_set(&gap->error, ERROR_USAGE, "%s: %s is empty", origin, option->path);
+        error_hint(&gap->error, "give it a value, or leave it out");
+    } else {
+        *resolved = g_strdup(expanded->str);
+    }
+    return true;
+}
+
+static bool wrong_type(const struct option *option, const char *origin, struct error *err)
+{
+    g_autofree char *allowed = option_allowed_values(option);
+    bool bare = option->type == OPTION_NUMBER || option->type == OPTION_SWITCH;
+
+    error_set(err, ERROR_USAGE, "%s: %s has a value of the wrong type", origin, option->path);
+    return error_hint(err, "give %s, %s quotes", allowed, bare ? "without" : "in");
+}
+
+static bool is_strings(const config_setting_t *setting)
+{
+    for (int i = 0; i < config_setting_length(setting); i++)
+        if (config_setting_type(element(setting, i)) != CONFIG_TYPE_STRING)
+            return false;
+    return config_setting_is_array(setting) || config_setting_is_list(setting);
+}
+
+static char *joined(const config_setting_t *strings)
+{
+    GString *text = g_string_new(NULL);
+
+    for (int i = 0; i < config_setting_length(strings); i++)
+        g_string_append_printf(text, "%s%s", i ? "," : "", config_setting_get_string_elem(strings, i));
+    return g_string_free(text, FALSE);
+}
+
+/* The value as the environment would give it, or NULL if its type does not suit the option. */
+static char *text_of(const struct option *option, const config_setting_t *setting)
+{
+    int type = config_setting_type(setting);
+
+    if (option->type == OPTION_NUMBER && (type == CONFIG_TYPE_INT || type == CONFIG_TYPE_INT64))
+        return g_strdup_printf("%lld", config_setting_get_int64(setting));
+    if (option->type == OPTION_SWITCH && type == CONFIG_TYPE_BOOL)
+        return g_strdup(config_setting_get_bool(setting) ? "true" : "false");
+    if (option->type == OPTION_LIST && is_strings(setting))
+        return joined(setting);
+
+    const char *text = config_setting_get_string(setting);
+    bool bare = option->type == OPTION_NUMBER || option->type == OPTION_SWITCH;
+    return text && (!bare || strstr(text, "${")) ? g_strdup(text) : NULL;
+}
+
+static bool read_property(struct config *config, const struct option *option, const config_setting_t *entry,
+                          struct error *err)
+{
+    g_autofree char *origin = origin_of(config, entry);
+    g_auto(GStrv) parts = g_strsplit(config_setting_get_string(entry), "=", 2);
+    g_autofree char *value = NULL;
+
+    if (g_strv_length(parts) != 2) {
+        error_set(err, ERROR_USAGE, "%s: an entry of %s has no \"=\"", origin, option->path);
+        return error_hint(err, "write it as \"name=value\", such as \"compression.type=lz4\"");
+    }
+    struct gap gap = {.key = g_intern_string(g_strstrip(parts[0]))};
+    if (!resolve(config, option, g_strstrip(parts[1]), origin, &value, &gap, err) ||
+        !properties_set(config, parts[0], value, origin, err))
+        return false;
+    if (!value)
+        g_array_append_val(config->gaps, gap);
+    return true;
+}
+
+static bool read_value(struct config *config, const struct option *option, void *owner,
+                       const config_setting_t *setting, struct error *err)
+{
+    g_autofree char *origin = origin_of(config, setting);
+    g_autofree char *text = text_of(option, setting);
+    g_autofree char *value = NULL;
+    struct gap gap = {.key = option_field(option, owner)};
+
+    if (option->type == OPTION_PROPERTIES ? !is_strings(setting) : !text)
+        return wrong_type(option, origin, err);
+    if (option->type == OPTION_PROPERTIES) {
+        for (int i = 0; i < config_setting_length(setting); i++)
+            if (!read_property(config, option, element(setting, i), err))
+                return false;
+        return true;
+    }
+    if (!resolve(config, option, text, origin, &value, &gap, err))
+        return false;
+    if (value)
+        return config_assign(config, option, owner, value, origin, err);
+    config_note(config, gap.key, origin);
+    g_array_append_val(config->gaps, gap);
+    return true;
+}
+
+static bool read_group(struct config *config, const char *name, void *owner, const config_setting_t *group,
+                       struct error *err)
+{
+    g_autofree char *origin = origin_of(config, group);
+
+    if (!config_setting_is_group(group)) {
+        error_set(err, ERROR_USAGE, "%s: %s is not a group", origin,
+                  owner == &config->settings ? name : "a route");
+        return error_hint(err, "write it as { name = value; ... }");
+    }
+    for (int i = 0; i < config_setting_length(group); i++) {
+        const config_setting_t *setting = element(group, i);
+        g_autofree char *path = g_strconcat(name, ".", config_setting_name(setting), NULL);
+        g_autofree char *place = origin_of(config, setting);
+        const struct option *option = option_find(path);
+
+        if (!(option ? read_value(config, option, owner, setting, err) : option_unknown(place, path, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool read_routes(struct config *config, const config_setting_t *list, struct error *err)
+{
+    g_autofree char *origin = origin_of(config, list);
+
+    if (!config_setting_is_list(list)) {
+        error_set(err, ERROR_USAGE, "%s: routes is not a list", origin);
+        return error_hint(err, "write it as routes = ( { event_type = \"order.*\"; topic = \"orders\"; } );");
+    }
+    routes_allocate(config, (size_t)config_setting_length(list));
+    for (int i = 0; i < config_setting_length(list); i++) {
+        struct route *route = &config->settings.routes[i];
+        g_autofree char *place = origin_of(config, element(list, i));
+
+        if (!read_group(config, ROUTES_GROUP, route, element(list, i), err) ||
+            !routes_check(config, route, place, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_top_level(struct config *config, const config_setting_t *setting, struct error *err)
+{
+    const char *name = config_setting_name(setting);
+    struct spelling spelling = {.typed = name};
+
+    if (strcmp(name, ROUTES_GROUP) == 0)
+        return read_routes(config, setting, err);
+    for (const struct option *option = options; option->path; option++) {
+        g_autofree char *group = g_strndup(option->path, strcspn(option->path, "."));
+
+        if (strcmp(group, name) == 0)
+            return read_group(config, name, &config->settings, setting, err);
+        spelling_consider(&spelling, g_intern_string(group));
+    }
+    g_autofree char *origin = origin_of(config, setting);
+    if (!config_setting_is_aggregate(setting))
+        return option_unknown(origin, name, err);
+    error_set(err, ERROR_USAGE, "%s: there is no group \"%s\"", origin, name);
+    return error_hint(err, "the nearest is \"%s\"; `man outbox` lists them all", spelling.nearest);
+}
+
+bool config_read_path(struct config *config, struct error *err)
+{
+    g_autofree char *text = source_text_read(config->path, err);
+    config_t tree;
+
+    if (!text)
+        return false;
+    config_init(&tree);
+    bool success = config_read_string(&tree, text);
+    if (!success) {
+        error_set(err, ERROR_USAGE, "%s:%d: %s", config->path, config_error_line(&tree),
+                  config_error_text(&tree));
+        error_hint(err, "write each group once, as publisher = { workers = 2; lease = \"15s\"; }; "
+                        "text, durations and sizes go in straight double quotes");
+    }
+    for (int i = 0; success && i < config_setting_length(config_root_setting(&tree)); i++)
+        success = read_top_level(config, element(config_root_setting(&tree), i), err);
+    config_destroy(&tree);
+    return success;
+}

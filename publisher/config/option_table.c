@@ -1,0 +1,181 @@
+#include "config/option.h"
+
+#include "core/route.h"
+
+#include <string.h>
+
+#define SETTING(member) offsetof(struct settings, member)
+#define ROUTE(member) offsetof(struct route, member)
+#define TOPIC_FORM "a topic: letters, digits, \".\", \"_\", \"-\" and {event_type}"
+#define URL_FORM "an http:// or https:// URL"
+
+static const char *const deliveries[] = {"at-least-once", "exactly-once", NULL};
+static const char *const failure_modes[] = {"hold", "continue", NULL};
+static const char *const formats[] = {"plain",       "cloudevents", "cloudevents-structured",
+                                      "masstransit", "debezium",    NULL};
+static const char *const log_levels[] = {"debug", "info", "warning", "error", NULL};
+static const char *const log_formats[] = {"text", "json", NULL};
+
+static bool is_topic_pattern(const char *text)
+{
+    g_autoptr(GString) topic = g_string_new(text);
+
+    g_string_replace(topic, "{event_type}", "x", 0);
+    return route_topic_is_legal(topic->str);
+}
+
+static bool is_http_url(const char *text)
+{
+    g_autoptr(GUri) uri = g_uri_parse(text, G_URI_FLAGS_ENCODED, NULL);
+
+    return uri && g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri)) &&
+           g_uri_get_host(uri) && *g_uri_get_host(uri) && !strchr(text, ' ');
+}
+
+/* A user and password before a host would be printed with every connection error. */
+static bool is_broker_list(const char *text)
+{
+    return !strpbrk(text, "@;\"'") && text[strspn(text, ", ")] != '\0';
+}
+
+/* clang-format off */
+const struct option options[] = {
+    {.path = "database.url", .offset = SETTING(database.url), .use = USES_DATABASE, .secret = true,
+     .form = "a libpq URL or connection string",
+     .help = "The database that holds the outbox table. Required."},
+    {.path = "database.table", .offset = SETTING(database.table), .fallback = "outbox_messages",
+     .help = "The outbox table, as \"table\" or \"schema.table\"."},
+
+    {.path = "columns.id", .offset = SETTING(database.columns.id),
+     .help = "The column that identifies an event."},
+
+    {.path = "kafka.brokers", .offset = SETTING(kafka.brokers), .use = USES_KAFKA, .secret = true,
+     .accepts = is_broker_list, .form = "host:port, with commas between several",
+     .help = "The brokers to ask first. Required unless a route has a url."},
+    {.path = "kafka.properties", .type = OPTION_PROPERTIES, .offset = SETTING(kafka.properties),
+     .use = USES_KAFKA, .secret = true, .form = "an array of \"name=value\" strings",
+     .help = "Properties for librdkafka, such as TLS, SASL and compression."},
+    {.path = "kafka.default_topic", .offset = SETTING(kafka.default_topic), .fallback = "{event_type}",
+     .accepts = is_topic_pattern, .form = TOPIC_FORM,
+     .help = "The topic of an event for which neither its route nor its row names one."},
+    {.path = "kafka.default_format", .type = OPTION_CHOICE, .offset = SETTING(kafka.default_format),
+     .fallback = "plain", .choices = formats,
+     .help = "The format of an event whose route names none."},
+    {.path = "kafka.transaction_topic", .offset = SETTING(kafka.transaction_topic),
+     .fallback = "outbox-transactions", .accepts = route_topic_is_legal,
+     .form = "a topic: letters, digits, \".\", \"_\" and \"-\"",
+     .help = "For exactly-once: a topic that must exist, on which transactions record their numbers as offsets."},
+
+    {.path = "publisher.enabled", .type = OPTION_SWITCH, .offset = SETTING(publisher.enabled),
+     .fallback = "true",
+     .help = "With false, the instance publishes and purges nothing, and keeps serving its health."},
+    {.path = "publisher.workers", .type = OPTION_NUMBER, .offset = SETTING(publisher.workers),
+     .fallback = "2", .min = "1", .max = "64",
+     .help = "Parallel workers in this instance. Each has a connection to the database."},
+    {.path = "publisher.batch_size", .type = OPTION_NUMBER, .offset = SETTING(publisher.batch_size),
+     .fallback = "1000", .min = "1", .max = "100000",
+     .help = "The most rows in one lease."},
+    {.path = "publisher.poll_interval", .type = OPTION_DURATION, .offset = SETTING(publisher.poll_interval_ms),
+     .fallback = "50ms", .min = "1ms", .max = "10m",
+     .help = "The longest sleep when idle. It is never slept while work waits."},
+    {.path = "publisher.lease", .type = OPTION_DURATION, .offset = SETTING(publisher.lease_ms),
+     .fallback = "15s", .min = "1s", .max = "10m",
+     .help = "How long a silent instance keeps its work."},
+    {.path = "publisher.distributed", .type = OPTION_SWITCH, .offset = SETTING(publisher.distributed),
+     .fallback = "true",
+     .help = "With false, one instance works and any others stand by."},
+    {.path = "publisher.delivery", .type = OPTION_CHOICE, .offset = SETTING(publisher.delivery),
+     .fallback = "at-least-once", .choices = deliveries,
+     .help = "Whether to publish in Kafka transactions. Give every instance the same value."},
+    {.path = "publisher.max_event_size", .type = OPTION_SIZE, .offset = SETTING(publisher.max_event_bytes),
+     .fallback = "1MB", .min = "1B", .max = "512MB",
+     .help = "A larger event fails without being fetched."},
+    {.path = "publisher.max_in_flight", .type = OPTION_SIZE, .offset = SETTING(publisher.max_in_flight_bytes),
+     .fallback = "16MB", .min = "1kB", .max = "16GB",
+     .help = "The most payload bytes that are read and not yet acknowledged."},
+    {.path = "publisher.name", .offset = SETTING(publisher.name), .max = "64",
+     .fallback_note = "host name and process id",
+     .help = "The instance's name in the status and in locked_by."},
+
+    {.path = "retry.max_attempts", .type = OPTION_NUMBER, .offset = SETTING(retry.max_attempts),
+     .fallback = "3", .min = "1", .max = "1000000",
+     .help = "Attempts before an event is failed. Waiting for a server or a topic costs none."},
+    {.path = "retry.backoff", .type = OPTION_DURATION, .offset = SETTING(retry.backoff_ms),
+     .fallback = "5s", .min = "1ms", .max = "1d",
+     .help = "The wait after the first failed attempt. It doubles with each further one, with jitter."},
+    {.path = "retry.max_backoff", .type = OPTION_DURATION, .offset = SETTING(retry.max_backoff_ms),
+     .fallback = "5m", .min = "1ms", .max = "1d",
+     .help = "The longest wait between attempts."},
+    {.path = "retry.on_failure", .type = OPTION_CHOICE, .offset = SETTING(retry.on_failure),
+     .fallback = "hold", .choices = failure_modes,
+     .help = "Whether a failed event holds back the rest of its stream, or lets it pass."},
+
+    {.path = "retention.processed", .type = OPTION_DURATION, .offset = SETTING(retention.processed_ms),
+     .fallback = "7d", .fallback_note = "\"forever\" on a mapped table", .min = "0s", .max = "forever",
+     .help = "How long processed and cancelled rows stay. \"0s\" deletes a row on its acknowledgement."},
+    {.path = "retention.interval", .type = OPTION_DURATION, .offset = SETTING(retention.interval_ms),
+     .fallback = "1m", .min = "100ms", .max = "7d",
+     .help = "How often to purge."},
+
+    {.path = "alarm.max_age", .type = OPTION_DURATION, .offset = SETTING(alarm.max_age_ms), .use = USES_ADMIN,
+     .fallback = "5m", .min = "1s", .max = "365d",
+     .help = "The age of the oldest due event at which the alarm fires."},
+    {.path = "alarm.url", .offset = SETTING(alarm.url), .use = USES_ADMIN, .secret = true,
+     .accepts = is_http_url, .form = URL_FORM,
+     .help = "Where alarms are posted. Without it they are only logged."},
+
+    {.path = "admin.listen", .offset = SETTING(admin.listen), .use = USES_ADMIN, .form = "address:port",
+     .help = "Where to serve health, metrics, the API and the page. Without it no port is opened."},
+    {.path = "admin.token", .offset = SETTING(admin.token), .use = USES_ADMIN, .secret = true,
+     .help = "The token that opens the API and the page."},
+    {.path = "admin.email_header", .offset = SETTING(admin.email_header), .use = USES_ADMIN,
+     .help = "The header in which a sign-in proxy gives the user's e-mail address."},
+    {.path = "admin.email_domains", .offset = SETTING(admin.email_domains), .use = USES_ADMIN,
+     .form = "domains, with commas between several",
+     .help = "The domains whose users are let in."},
+    {.path = "admin.trusted_proxies", .offset = SETTING(admin.trusted_proxies), .use = USES_ADMIN,
+     .form = "addresses or networks, with commas between several",
+     .help = "The proxies from which email_header is believed."},
+
+    {.path = "log.level", .type = OPTION_CHOICE, .offset = SETTING(log.level),
+     .fallback = "info", .choices = log_levels,
+     .help = "The least that is logged. \"debug\" includes librdkafka's log."},
+    {.path = "log.format", .type = OPTION_CHOICE, .offset = SETTING(log.format),
+     .fallback = "text", .choices = log_formats,
+     .help = "The form of the log, which goes to stderr."},
+
+    {.path = "routes.event_type", .offset = ROUTE(event_type), .form = "a shell glob",
+     .help = "The event types that take this route. Required."},
+    {.path = "routes.topic", .offset = ROUTE(topic), .accepts = is_topic_pattern, .form = TOPIC_FORM,
+     .fallback_note = "the row's, else kafka.default_topic",
+     .help = "The topic, whatever the row names."},
+    {.path = "routes.format", .type = OPTION_CHOICE, .offset = ROUTE(format), .choices = formats,
+     .fallback_note = "kafka.default_format",
+     .help = "The format on the wire."},
+    {.path = "routes.source", .offset = ROUTE(source), .fallback_note = "\"/outbox\"",
+     .help = "The events' source, in the formats that have one."},
+    {.path = "routes.max_attempts", .type = OPTION_NUMBER, .offset = ROUTE(max_attempts),
+     .min = "1", .max = "1000000", .fallback_note = "retry.max_attempts; with a url, a day of back-off",
+     .help = "Attempts before an event is failed."},
+    {.path = "routes.on_failure", .type = OPTION_CHOICE, .offset = ROUTE(on_failure), .choices = failure_modes,
+     .fallback_note = "retry.on_failure",
+     .help = "What a failed event does to its stream."},
+    {.path = "routes.url", .offset = ROUTE(url), .use = USES_HTTP, .secret = true,
+     .accepts = is_http_url, .form = URL_FORM,
+     .help = "Posts the events there instead of sending them to Kafka."},
+    {.path = "routes.name", .offset = ROUTE(name), .http_only = true, .max = "249",
+     .help = "The destination's name in commands and metrics. Required with a url."},
+    {.path = "routes.bearer", .offset = ROUTE(bearer), .http_only = true, .use = USES_HTTP, .secret = true,
+     .help = "A bearer token for the url."},
+    {.path = "routes.bearer_file", .offset = ROUTE(bearer_file), .http_only = true, .use = USES_HTTP,
+     .help = "A file with the bearer token, which is read at the time of sending."},
+    {.path = "routes.signing_secret", .offset = ROUTE(signing_secret), .http_only = true, .use = USES_HTTP,
+     .secret = true,
+     .help = "Signs each request to the url as Standard Webhooks describes."},
+    {.path = "routes.timeout", .type = OPTION_DURATION, .offset = ROUTE(timeout_ms), .http_only = true,
+     .use = USES_HTTP, .fallback = "10s", .min = "10ms", .max = "10m",
+     .help = "How long a request to the url may take."},
+
+    {.path = NULL},
+};
+/* clang-format on */

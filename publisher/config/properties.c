@@ -1,0 +1,97 @@
+#include "config/properties.h"
+
+#include "base/spelling.h"
+
+#include <string.h>
+
+/* clang-format off */
+const struct reserved_property reserved_properties[] = {
+    {.names = "acks, request.required.acks", .allowed = "all, -1",
+     .reason = "an event that not every in-sync replica holds can be lost after its row is marked"},
+    {.names = "enable.idempotence", .allowed = "true",
+     .reason = "without idempotence, a retried request can repeat and reorder events"},
+    {.names = "enable.gapless.guarantee",
+     .reason = "the publisher sets it for each producer, so that no event passes a refused one"},
+    {.names = "message.timeout.ms, delivery.timeout.ms",
+     .reason = "an event that timed out in the client could be passed by later ones of its stream"},
+    {.names = "retries, message.send.max.retries",
+     .reason = "an event that the client gave up could be passed by later ones; see retry.max_attempts"},
+    {.names = "queuing.strategy", .allowed = "fifo",
+     .reason = "any other strategy reorders events"},
+    {.names = "partitioner", .refused = "random",
+     .reason = "it spreads one key's events over partitions, where they have no order"},
+    {.names = "delivery.report.only.error", .allowed = "false",
+     .reason = "a row is marked only on the report of its delivery"},
+    {.names = "transactional.id",
+     .reason = "each producer needs an id that is never used again; see publisher.delivery"},
+    {.names = "group.id, isolation.level, enable.auto.commit",
+     .reason = "the publisher sets it where it reads, to learn what was committed"},
+    {.names = "bootstrap.servers, metadata.broker.list",
+     .reason = "the brokers are given by kafka.brokers"},
+    {.names = "test.mock.num.brokers",
+     .reason = "events would be marked as delivered without leaving the process"},
+    {.names = NULL},
+};
+/* clang-format on */
+
+static bool is_listed(const char *list, const char *word)
+{
+    g_auto(GStrv) words = g_strsplit(list, ", ", -1);
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(word, -1));
+
+    return g_strv_contains((const char *const *)words, lower);
+}
+
+static const struct reserved_property *find_reserved(const char *name)
+{
+    /* librdkafka takes a topic's properties with this prefix too. */
+    if (g_str_has_prefix(name, "topic."))
+        name += strlen("topic.");
+    for (const struct reserved_property *reserved = reserved_properties; reserved->names; reserved++)
+        if (is_listed(reserved->names, name))
+            return reserved;
+    return NULL;
+}
+
+static bool is_refused(const struct reserved_property *reserved, const char *value)
+{
+    if (reserved->refused)
+        return is_listed(reserved->refused, value);
+    return !reserved->allowed || !is_listed(reserved->allowed, value);
+}
+
+static void replace(char ***properties, const char *name, const char *value)
+{
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    g_autofree char *prefix = g_strconcat(name, "=", NULL);
+    g_autofree char *entry = g_strconcat(prefix, value, NULL);
+
+    for (char **property = *properties; *property; property++)
+        if (!g_str_has_prefix(*property, prefix))
+            g_strv_builder_add(kept, *property);
+    if (value)
+        g_strv_builder_add(kept, entry);
+    g_strfreev(*properties);
+    *properties = g_strv_builder_end(kept);
+}
+
+bool properties_set(struct config *config, const char *name, const char *value, const char *origin,
+                    struct error *err)
+{
+    const struct reserved_property *reserved = find_reserved(name);
+
+    if (!*name || spelling_quotable(name) != name) {
+        error_set(err, ERROR_USAGE, "%s: a Kafka property has no valid name", origin);
+        return error_hint(err, "write it as \"name=value\", such as \"compression.type=lz4\"");
+    }
+    if (value && !*value)
+        value = NULL;
+    if (value && reserved && is_refused(reserved, value)) {
+        error_set(err, ERROR_USAGE, "%s: the Kafka property \"%s\" is refused: %s", origin, name,
+                  reserved->reason);
+        return error_hint(err, "remove it");
+    }
+    replace(&config->settings.kafka.properties, name, reserved && !reserved->refused ? NULL : value);
+    config_note(config, g_intern_string(name), origin);
+    return true;
+}
