@@ -1,0 +1,225 @@
+#include "admin/admin.h"
+
+#include "admin/api.h"
+#include "admin/pool.h"
+#include "base/clock.h"
+#include "base/embedded.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "metrics/exposition.h"
+#include "ops/status.h"
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+
+enum {
+    METRICS_TIMEOUT_MS = 2000, /* so that a scrape is answered in its time while the table is locked */
+    STATUS_KEPT_MS = 200,      /* /metrics is open, and must not be a way to keep the database busy */
+};
+
+struct admin {
+    const struct settings *settings;
+    const struct counters *counters;
+    struct readiness readiness;
+    struct access *access;
+    struct api *api;
+    struct http_server *server;
+
+    struct pool *metrics_pool; /* of one connection, whose holder owns the members below */
+    json_t *status;
+    int64_t status_ms;
+};
+
+static void serve_health(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    (void)admin, (void)request;
+    http_reply_text(reply, HTTP_OK, PLAIN_TEXT, "alive\n");
+}
+
+static void serve_readiness(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    struct error err = {0};
+
+    (void)request;
+    if (admin->readiness.check(admin->readiness.context, &err)) {
+        http_reply_text(reply, HTTP_OK, PLAIN_TEXT, "ready\n");
+        return;
+    }
+    g_autofree char *cause = text_printable(err.message);
+    g_autofree char *text = g_strdup_printf("not ready: %s\n", cause);
+    http_reply_text(reply, HTTP_UNAVAILABLE, PLAIN_TEXT, text);
+}
+
+static json_t *recent_status(struct db *db, void *context, struct error *err)
+{
+    struct admin *admin = context;
+
+    if (!admin->status || clock_ms() - admin->status_ms >= STATUS_KEPT_MS) {
+        json_decref(admin->status);
+        admin->status = ops_status(db, err);
+        admin->status_ms = clock_ms();
+    }
+    return json_deep_copy(admin->status);
+}
+
+static void serve_metrics(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    struct error err = {0};
+    json_auto_t *status = pool_read(admin->metrics_pool, recent_status, admin, &err);
+
+    (void)request;
+    if (!status)
+        log_debug("cannot read the table for /metrics: %s", err.message);
+    struct readings readings = {admin->counters, admin->readiness.check(admin->readiness.context, &err),
+                                status};
+    g_autofree char *text = metrics_render(&readings);
+    http_reply_text(reply, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
+}
+
+static bool reply_with_file(struct http_reply *reply, enum http_status status, const char *path)
+{
+    static const char *const types[][2] = {
+        {".html", "text/html; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".svg", "image/svg+xml"},
+    };
+    g_autofree char *name = g_strconcat("publisher/admin", path, NULL);
+    const char *text = embedded_text(name);
+
+    for (size_t i = 0; text && i < G_N_ELEMENTS(types); i++)
+        if (g_str_has_suffix(path, types[i][0])) {
+            http_reply_text(reply, status, types[i][1], text);
+            return true;
+        }
+    return false;
+}
+
+/* The page's files hold no data, and the sign-in form needs them. */
+static void serve_file(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    (void)admin;
+    if (!reply_with_file(reply, HTTP_OK, request->path))
+        http_refuse(reply, HTTP_NOT_FOUND, "there is no such file", NULL);
+}
+
+/* A stranger gets the refusal's status with the page, which then shows the sign-in form or the reason. */
+static void serve_page(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    struct visitor visitor;
+    bool known = access_identify(admin->access, request, &visitor, reply);
+
+    reply_with_file(reply, known ? HTTP_OK : reply->status, "/page/index.html");
+}
+
+static void serve_sign_in(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    if (access_check_origin(admin->access, request, reply))
+        access_sign_in(admin->access, request, reply);
+}
+
+static void serve_sign_out(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    if (access_check_origin(admin->access, request, reply))
+        access_sign_out(reply);
+}
+
+static bool admit(struct admin *admin, const struct http_request *request, struct visitor *visitor,
+                  struct http_reply *reply)
+{
+    return access_identify(admin->access, request, visitor, reply) &&
+           access_check_origin(admin->access, request, reply);
+}
+
+/* Needs no database, so that the page opens while that is away. */
+static void serve_session(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    struct visitor visitor;
+
+    if (admit(admin, request, &visitor, reply))
+        http_reply_json(reply, HTTP_OK,
+                        json_pack("{s:s, s:b, s:s, s:f}", "name", visitor.name, "signed_in",
+                                  visitor.method == ACCESS_COOKIE, "version", OUTBOX_VERSION,
+                                  "max_age_seconds", (double)admin->settings->alarm.max_age_ms / 1000));
+}
+
+static void serve_api(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+{
+    struct visitor visitor;
+
+    if (admit(admin, request, &visitor, reply))
+        api_answer(admin->api, &visitor, request, reply);
+}
+
+/* The first that matches applies. */
+static const struct path {
+    const char *pattern;
+    const char *method; /* NULL: any */
+    bool open;          /* served even where no way in is configured */
+    void (*serve)(struct admin *admin, const struct http_request *request, struct http_reply *reply);
+} paths[] = {
+    {"/healthz", "GET", true, serve_health},      {"/readyz", "GET", true, serve_readiness},
+    {"/metrics", "GET", true, serve_metrics},     {"/", "GET", false, serve_page},
+    {"/page/*", "GET", false, serve_file},        {"/sign-in", "POST", false, serve_sign_in},
+    {"/sign-out", "POST", false, serve_sign_out}, {"/api/session", "GET", false, serve_session},
+    {"/api/*", NULL, false, serve_api},
+};
+
+static const struct path *find_path(const char *text)
+{
+    if (g_utf8_validate(text, -1, NULL))
+        for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
+            if (g_pattern_match_simple(paths[i].pattern, text))
+                return &paths[i];
+    return NULL;
+}
+
+static void handle(void *context, const struct http_request *request, struct http_reply *reply)
+{
+    struct admin *admin = context;
+    const struct path *path = find_path(request->path);
+
+    if (!path)
+        http_refuse(reply, HTTP_NOT_FOUND, "there is no such route", NULL);
+    else if (!path->open && !access_is_on(admin->access))
+        http_refuse(reply, HTTP_NOT_FOUND, "the page and the API are off",
+                    "set admin.token, or admin.email_header for a sign-in proxy");
+    else if (!path->method || http_require_method(request, path->method, reply))
+        path->serve(admin, request, reply);
+}
+
+struct admin *admin_start(const struct settings *settings, const struct counters *counters,
+                          struct readiness readiness, struct error *err)
+{
+    struct admin *admin = g_new(struct admin, 1);
+
+    *admin = (struct admin){
+        .settings = settings,
+        .counters = counters,
+        .readiness = readiness,
+        .access = access_new(&settings->admin, err),
+        .api = api_new(settings),
+        .metrics_pool = pool_new(&settings->database, "metrics", 1, METRICS_TIMEOUT_MS),
+    };
+    if (admin->access)
+        admin->server = http_server_start(settings->admin.listen, handle, admin, err);
+    if (!admin->server) {
+        admin_stop(admin);
+        return NULL;
+    }
+    log_info("serving %s on %s",
+             access_is_on(admin->access) ? "health, metrics and the page" : "health and metrics",
+             settings->admin.listen);
+    return admin;
+}
+
+void admin_stop(struct admin *admin)
+{
+    if (!admin)
+        return;
+    http_server_stop(admin->server);
+    json_decref(admin->status);
+    pool_free(admin->metrics_pool);
+    api_free(admin->api);
+    access_free(admin->access);
+    g_free(admin);
+}
