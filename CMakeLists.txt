@@ -45,6 +45,7 @@ target_link_libraries(publisher PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 add_executable(outbox publisher/main.c)
 target_link_libraries(outbox PRIVATE publisher)
 install(TARGETS outbox)
+add_subdirectory(packaging)
 
 if(BUILD_TESTING)
   enable_testing()

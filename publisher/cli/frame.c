@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/settings.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 const struct command *const commands[] = {
 #define COMMAND(name) &command_##name,
@@ -33,24 +33,6 @@ static const struct command *find_command(const char *name, struct error *err)
     return NULL;
 }
 
-static bool load_settings(struct invocation *invocation, struct error *err)
-{
-    struct config_sources sources = {
-        .path = flag_text(invocation, "config"),
-        .environment = (const char *const *)environ,
-        .assignments = flag_texts(invocation, "set"),
-    };
-
-    invocation->config = config_load(&sources, err);
-    if (!invocation->config)
-        return false;
-    invocation->settings = config_settings(invocation->config);
-    log_configure(invocation->settings->log.level, invocation->settings->log.format);
-    for (const char *const *warning = config_warnings(invocation->config); *warning; warning++)
-        log_warning("%s", *warning);
-    return config_require(invocation->config, invocation->command->uses, err);
-}
-
 static bool run_command(const struct command *command, char **words, struct error *err)
 {
     struct invocation invocation = {.command = command};
@@ -60,7 +42,7 @@ static bool run_command(const struct command *command, char **words, struct erro
         help_print_command(command);
     else if (success)
         success =
-            (command->needs_no_settings || load_settings(&invocation, err)) && command->run(&invocation, err);
+            (command->needs_no_settings || settings_load(&invocation, err)) && command->run(&invocation, err);
     config_free(invocation.config);
     flags_free(&invocation);
     return success;

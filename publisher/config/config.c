@@ -63,11 +63,6 @@ bool config_assign(struct config *config, const struct option *option, void *own
     return true;
 }
 
-static bool is_scalar(const struct option *option)
-{
-    return option->type != OPTION_PROPERTIES && !option_is_in(option, ROUTES_GROUP);
-}
-
 static bool read_variable(struct config *config, const char *name, const char *value, struct error *err)
 {
     struct spelling spelling = {.typed = name};
@@ -81,7 +76,7 @@ static bool read_variable(struct config *config, const char *name, const char *v
     for (const struct option *option = options; option->path; option++) {
         g_autofree char *variable = option_variable(option);
 
-        if (!is_scalar(option))
+        if (!option_is_scalar(option))
             continue;
         if (strcmp(variable, name) == 0)
             return config_assign(config, option, &config->settings, value, name, err);
@@ -118,7 +113,7 @@ static bool read_assignment(struct config *config, const char *assignment, struc
         return properties_set(config, path + strlen(PROPERTY_PATH), parts[1], "--set", err);
 
     const struct option *option = option_find(path);
-    if (option && is_scalar(option))
+    if (option && option_is_scalar(option))
         return config_assign(config, option, &config->settings, parts[1], "--set", err);
     if (g_str_has_prefix(path, "kafka.properties")) {
         error_set(err, ERROR_USAGE, "--set: Kafka properties are set one at a time");
@@ -204,7 +199,7 @@ static struct config *config_new(const struct config_sources *sources)
     config->referenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     config->settings.kafka.properties = g_new0(char *, 1);
     for (const struct option *option = options; option->path; option++)
-        if (is_scalar(option))
+        if (option_is_scalar(option))
             option_reset(option, &config->settings);
     return config;
 }

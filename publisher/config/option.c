@@ -18,6 +18,11 @@ bool option_is_in(const struct option *option, const char *group)
     return g_str_has_prefix(option->path, group) && option->path[strlen(group)] == '.';
 }
 
+bool option_is_scalar(const struct option *option)
+{
+    return option->type != OPTION_PROPERTIES && !option_is_in(option, ROUTES_GROUP);
+}
+
 void *option_field(const struct option *option, void *owner)
 {
     return (char *)owner + option->offset;

@@ -39,6 +39,9 @@ extern const struct option options[];
 const struct option *option_find(const char *path);
 bool option_is_in(const struct option *option, const char *group);
 
+/* Whether a variable and --set can give it. */
+bool option_is_scalar(const struct option *option);
+
 /* The option's member of `owner`, which is the settings or a route. */
 void *option_field(const struct option *option, void *owner);
 

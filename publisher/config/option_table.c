@@ -1,6 +1,7 @@
 #include "config/option.h"
 
 #include "core/route.h"
+#include "core/signature.h"
 
 #include <string.h>
 
@@ -170,7 +171,7 @@ const struct option options[] = {
     {.path = "routes.bearer_file", .offset = ROUTE(bearer_file), .http_only = true, .use = USES_HTTP,
      .help = "A file with the bearer token, which is read at the time of sending."},
     {.path = "routes.signing_secret", .offset = ROUTE(signing_secret), .http_only = true, .use = USES_HTTP,
-     .secret = true,
+     .secret = true, .accepts = signature_secret_is_valid, .form = "base64, with or without whsec_ before it",
      .help = "Signs each request to the url as Standard Webhooks describes."},
     {.path = "routes.timeout", .type = OPTION_DURATION, .offset = ROUTE(timeout_ms), .http_only = true,
      .use = USES_HTTP, .fallback = "10s", .min = "10ms", .max = "10m",
