@@ -43,16 +43,42 @@ struct route {
     int64_t timeout_ms;
 };
 
-/* The user's own names for a mapped table; all NULL on the product's own table and on a classic one. */
+/* The user's own names for a mapped table; all NULL on the product's own table and on a classic one.
+ * With `copy_from` they describe that table instead. */
 struct column_settings {
     char *id;
+    char *event_type;
+    char *topic;
+    char *topic_prefix;
+    char *key;
+    char *payload;
+    char *headers;
+    char *header_columns; /* commas make a list, of "column" or "column:header" */
+    char *created_at;
+    char *deliver_at;
+    char *processed_at;
+    char *status;
+    char *pending; /* these four are values of `status`; commas make lists, whose first is written */
+    char *processed;
+    char *failed;
+    char *cancelled;
+    char *retry_count;
+    char *error_message;
+    char *locked_by;
+    char *locked_until;
 };
 
 struct database_settings {
     char *url;
     char *table;
+    char *copy_from; /* a table whose inserts a trigger copies into `table` */
     struct column_settings columns;
 };
+
+static inline bool table_is_mapped(const struct database_settings *database)
+{
+    return database->columns.id && !database->copy_from;
+}
 
 struct kafka_settings {
     char *brokers;

@@ -1,0 +1,36 @@
+/* Turns a table and its column settings into the SQL behind the placeholders of store/layout.h.
+ * Pure; any thread. */
+#pragma once
+
+#include "core/event.h"
+#include "store/roles.h"
+
+/* In a definition, this stands for the row's alias and its dot. */
+#define MAPPING_ALIAS "\x01"
+
+/* Sets a placeholder's text in `definitions`, a table that owns its keys and values. */
+void mapping_define(GHashTable *definitions, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Defines the placeholders for the product's own table, which a classic one becomes. */
+void mapping_define_own(GHashTable *definitions);
+
+/* Defines those that read an event's content: id, event_type, topic, key, headers and the payload. */
+MUST_CHECK bool mapping_define_content(GHashTable *definitions, const struct table *table,
+                                       const struct column_settings *settings,
+                                       const struct column *columns[ROLE_COUNT], struct error *err);
+
+/* Defines all of them for a mapped table. */
+MUST_CHECK bool mapping_define_mapped(GHashTable *definitions, const struct table *table,
+                                      const struct column_settings *settings, struct error *err);
+
+/* The column as SQL, after MAPPING_ALIAS. Free it with g_free. */
+char *mapping_reference(const struct column *column);
+
+/* The values that a setting such as columns.pending lists. Never NULL; free them with g_strfreev. */
+char **mapping_values(const char *list);
+
+/* The setting's values for an event status, or a boolean's own. NULL if there are none. */
+const char *mapping_status_list(const struct column_settings *settings, const struct column *status,
+                                enum event_status which);
+
+extern const char *const mapping_status_names[4];

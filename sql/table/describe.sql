@@ -1,0 +1,31 @@
+-- A table, a row for each column; or one row for where it would be made.
+-- $1 and $2 its schema as typed and folded, or NULL for the search path and then public; $3 and $4 its name.
+WITH found AS (
+    SELECT c.oid, n.nspname, c.relname, c.relkind = 'r' AND NOT EXISTS (
+               SELECT FROM pg_catalog.pg_inherits i WHERE i.inhparent = c.oid) AS is_plain
+    FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relname IN ($3::name, $4::name)
+      AND CASE WHEN $1::name IS NULL THEN n.nspname = ANY (current_schemas(false) || 'public'::name)
+               ELSE n.nspname IN ($1, $2::name) END
+    ORDER BY n.nspname <> $1, array_position(current_schemas(false), n.nspname), c.relname <> $3
+    LIMIT 1
+)
+SELECT coalesce(f.nspname, (SELECT n.nspname FROM pg_catalog.pg_namespace n WHERE n.nspname = $1), $2,
+                nullif(current_schema(), 'pg_catalog'), 'public'),
+       coalesce(f.relname, $4), current_database(), f.oid IS NOT NULL, f.is_plain, row_security_active(f.oid),
+       CASE WHEN a.attname = 'outbox_seq' THEN (
+           SELECT s.relname FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_class s ON s.oid = d.objid
+           WHERE d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid = f.oid
+             AND d.refobjsubid = a.attnum AND d.classid = d.refclassid AND d.deptype = 'i') END,
+       a.attname, format_type(a.atttypid, a.atttypmod), t.typname, t.typcategory,
+       CASE WHEN t.typcategory = 'S' THEN greatest(greatest(a.atttypmod, d.typtypmod) - 4, 0) END,
+       NOT (a.attnotnull OR d.typnotnull),
+       EXISTS (SELECT FROM pg_catalog.pg_index i
+               WHERE i.indrelid = f.oid AND i.indisunique AND i.indisvalid AND i.indnkeyatts = 1
+                 AND i.indkey[0] = a.attnum AND i.indpred IS NULL)
+FROM (SELECT) one
+LEFT JOIN found f ON true
+LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = f.oid AND a.attnum > 0 AND NOT a.attisdropped
+LEFT JOIN pg_catalog.pg_type d ON d.oid = a.atttypid
+LEFT JOIN pg_catalog.pg_type t ON t.oid = coalesce(nullif(d.typbasetype, 0), d.oid)
+ORDER BY a.attnum
