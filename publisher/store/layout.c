@@ -40,6 +40,8 @@ static char *companion(const struct layout *layout, const char *kind, const char
         return sql_qualified(layout->schema, name);
     if (strcmp(kind, "regclass") == 0)
         return sql_regclass(layout->schema, name);
+    if (strcmp(kind, "text") == 0)
+        return sql_literal(name);
     return strcmp(kind, "name") == 0 ? sql_identifier(name) : NULL;
 }
 
@@ -119,11 +121,15 @@ static void define_common(struct layout *layout)
 {
     g_autofree char *table = sql_qualified(layout->schema, layout->name);
     g_autofree char *regclass = sql_regclass(layout->schema, layout->name);
+    g_autofree char *schema = sql_literal(layout->schema);
 
+    layout_define(layout, "schema_text", schema);
     layout_define(layout, "table", table);
     layout_define(layout, "table_regclass", regclass);
     layout_define(layout, "sequence", "{regclass:seq}");
     layout_define(layout, "partition", "((hashtext({stream}) & 2147483647) % {partition_count})");
+    layout_define(layout, "filed_lane",
+                  "CASE {status} WHEN 2 THEN {FAILED} WHEN 3 THEN {CANCELLED} ELSE {HOT} END");
     mapping_define(layout->definitions, "HOT", "%d", LANE_HOT);
     mapping_define(layout->definitions, "FAILED", "(%d)", LANE_FAILED);
     mapping_define(layout->definitions, "DELAYED", "(%d)", LANE_DELAYED);
@@ -132,20 +138,22 @@ static void define_common(struct layout *layout)
 
 static bool has_column_settings(const struct database_settings *settings)
 {
-    return !settings->copy_from &&
-           memcmp(&settings->columns, &(struct column_settings){0}, sizeof settings->columns) != 0;
+    return !settings->copy_from && roles_are_set(&settings->columns);
 }
 
-/* Rows are addressed by ctid, which only a plain table keeps unique, and a hidden row would be passed over. */
-static bool check_table(const struct table *table, const struct database_settings *settings, struct error *err)
+/* Rows are addressed by ctid, which only a plain table keeps unique, and a hidden row would be passed over.
+ */
+static bool check_table(const struct table *table, const struct database_settings *settings,
+                        struct error *err)
 {
     if (!table->exists)
         return !has_column_settings(settings) || table_missing(table, err) ||
                error_hint(err, "the group `columns` maps a table that you have; check database.table");
     if (!table->is_plain) {
-        error_set(err, ERROR_FAILED, "%s is not a plain table: it is partitioned, inherited from, or no table",
-                  table->shown);
-        return error_hint(err, "name it in database.copy_from, and its inserts are copied into a plain table");
+        error_set(err, ERROR_FAILED,
+                  "%s is not a plain table: it is partitioned, inherited from, or no table", table->shown);
+        return error_hint(err,
+                          "name it in database.copy_from, and its inserts are copied into a plain table");
     }
     if (table->hides_rows) {
         error_set(err, ERROR_FAILED, "row-level security may hide rows of %s from this role", table->shown);
@@ -154,7 +162,8 @@ static bool check_table(const struct table *table, const struct database_setting
     return has_column_settings(settings) || roles_are_classic(table, err);
 }
 
-struct layout *layout_new(const struct table *table, const struct database_settings *settings, struct error *err)
+struct layout *layout_new(const struct table *table, const struct database_settings *settings,
+                          struct error *err)
 {
     if (!check_table(table, settings, err))
         return NULL;
@@ -204,12 +213,23 @@ int layout_latest_version(void)
     return latest;
 }
 
+/* An ORM may have given its own sequence our name, as Hibernate does. */
+static bool name_sequence(struct layout *layout, struct db *db, struct error *err)
+{
+    g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/sequence_taken.sql"));
+    g_autoptr(PGresult) taken = db_query_text(db, sql, NULL, err);
+
+    if (taken && result_bool(taken, 0, 0))
+        layout->sequence = companion_name(layout, "outbox_seq");
+    return taken != NULL;
+}
+
 bool layout_read_installed(struct layout *layout, struct db *db, const struct table *table,
                            struct installed *installed, struct error *err)
 {
     *installed = (struct installed){0};
     if (!table->sequence)
-        return true;
+        return !table->exists || name_sequence(layout, db, err);
 
     g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/installed.sql"));
     g_autoptr(PGresult) result = db_query_text(db, sql, NULL, err);
@@ -220,37 +240,45 @@ bool layout_read_installed(struct layout *layout, struct db *db, const struct ta
 
     installed->version = (int)result_int(result, 0, 0);
     installed->partitions = (int)result_int(result, 0, 1);
+    installed->copies = result_bool(result, 0, 3);
     layout->installed_mapping = g_strdup(result_text(result, 0, 2));
-    installed->same_mapping = strcmp(layout->installed_mapping, g_hash_table_lookup(layout->definitions, "mapping")) == 0;
+    installed->same_mapping =
+        strcmp(layout->installed_mapping, g_hash_table_lookup(layout->definitions, "mapping")) == 0;
     layout_set_partitions(layout, installed->partitions);
     if (installed->version <= layout_latest_version())
         return true;
-    error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program knows only up to %d", table->shown,
-              installed->version, layout_latest_version());
+    error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program knows only up to %d",
+              table->shown, installed->version, layout_latest_version());
     return error_hint(err, "upgrade outbox to the version that migrated it");
 }
 
-static bool check_installed(struct layout *layout, struct db *db, const struct table *table, struct error *err)
+static bool check_installed(struct layout *layout, struct db *db, const struct table *table,
+                            struct error *err)
 {
     struct installed installed;
 
     if (!layout_read_installed(layout, db, table, &installed, err))
         return false;
     if (installed.version && !installed.same_mapping) {
-        error_set(err, ERROR_USAGE, "table %s was migrated with other settings: columns = { %s }", table->shown,
-                  layout->installed_mapping);
+        error_set(err, ERROR_USAGE, "table %s was migrated with other settings: columns = { %s }",
+                  table->shown, layout->installed_mapping);
         return error_hint(err, "use those, or stop every instance and run `outbox migrate` to change them");
     }
-    if (installed.version == layout_latest_version())
+    bool current = installed.version == layout_latest_version();
+    if (current && (installed.copies || !db_settings(db)->copy_from))
         return true;
-    if (installed.version)
-        error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program needs %d", table->shown,
-                  installed.version, layout_latest_version());
+    if (current)
+        error_set(err, ERROR_FAILED, "no trigger copies the rows of database.copy_from into %s",
+                  table->shown);
+    else if (installed.version)
+        error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program needs %d",
+                  table->shown, installed.version, layout_latest_version());
     else if (table->exists)
         error_set(err, ERROR_FAILED, "table %s has not been migrated", table->shown);
     else
         table_missing(table, err);
-    return error_hint(err, "run `outbox migrate`, or `outbox migrate --print` to get the SQL for your own migrations");
+    return error_hint(
+        err, "run `outbox migrate`, or `outbox migrate --print` to get the SQL for your own migrations");
 }
 
 struct layout *layout_load(struct db *db, struct error *err)

@@ -14,7 +14,8 @@
  *   {set_pending} {set_processed} {set_failed} {set_cancelled}   assignments of status and processed_at
  *   {status_columns} {routing_columns}   the columns that those write, and those that routes and keys read
  *   {include:name}           the text of sql/name.sql
- * Only for schema/: {added_columns} {id_type} {insert_order} {tidy_status} {literal:x} */
+ * For migrations: {text:x} and {schema_text}, those names as strings; {literal:x}, a placeholder as one;
+ * {added_columns} {insert_order} {filed_lane} {tidy_status}, and what store/migrate.c defines. */
 #pragma once
 
 #include "store/table.h"
@@ -34,10 +35,12 @@ struct installed {
     int version;
     int partitions;
     bool same_mapping;
+    bool copies; /* a trigger on another table copies into this one */
 };
 
 /* A layout for the table as it is or will be. It fails if the settings do not fit the table. */
-struct layout *layout_new(const struct table *table, const struct database_settings *settings, struct error *err);
+struct layout *layout_new(const struct table *table, const struct database_settings *settings,
+                          struct error *err);
 
 /* Reads the record, and takes its count of partitions. It fails if a newer program has written it. */
 MUST_CHECK bool layout_read_installed(struct layout *layout, struct db *db, const struct table *table,

@@ -31,8 +31,9 @@ void mapping_define_own(GHashTable *definitions)
         {"status_columns", "status"},
         {"routing_columns", "event_type, topic, message_key, partition_key"},
         {"insert_order", ROW "created_at, " ROW "ctid"},
-        {"added_columns", "ADD COLUMN IF NOT EXISTS message_key text, ADD COLUMN IF NOT EXISTS payload_bytes bytea,"
-                          " ADD COLUMN IF NOT EXISTS deliver_at timestamptz"},
+        {"added_columns",
+         "ADD COLUMN IF NOT EXISTS message_key text, ADD COLUMN IF NOT EXISTS payload_bytes bytea,"
+         " ADD COLUMN IF NOT EXISTS deliver_at timestamptz"},
         {"mapping", ""},
     };
 
@@ -54,7 +55,8 @@ char **mapping_values(const char *list)
 const char *mapping_status_list(const struct column_settings *settings, const struct column *status,
                                 enum event_status which)
 {
-    const char *const lists[] = {settings->pending, settings->processed, settings->failed, settings->cancelled};
+    const char *const lists[] = {settings->pending, settings->processed, settings->failed,
+                                 settings->cancelled};
 
     if (status && status->kind == COLUMN_BOOLEAN && !settings->pending && !settings->processed &&
         which <= EVENT_PROCESSED)
@@ -104,8 +106,10 @@ static void define_status(GHashTable *definitions, const struct marker *marker)
     g_string_append(sql, " THEN CASE " ROW "outbox_status WHEN 3 THEN 3 ELSE 1 END");
     for (int which = EVENT_FAILED; which <= EVENT_CANCELLED; which++)
         if (marker->all[which])
-            g_string_append_printf(sql, " WHEN " ROW "%s IN (%s) THEN %d", marker->column, marker->all[which], which);
-    mapping_define(definitions, "status", "(CASE WHEN %s WHEN " ROW "outbox_status = 2 THEN 2 ELSE 0 END)", sql->str);
+            g_string_append_printf(sql, " WHEN " ROW "%s IN (%s) THEN %d", marker->column, marker->all[which],
+                                   which);
+    mapping_define(definitions, "status", "(CASE WHEN %s WHEN " ROW "outbox_status = 2 THEN 2 ELSE 0 END)",
+                   sql->str);
     mapping_define(definitions, "status_columns", "%s, outbox_status",
                    marker->column ? marker->column : marker->processed_at);
     mapping_define(definitions, "tidy_status",
@@ -127,15 +131,19 @@ static void define_assignment(GHashTable *definitions, const struct marker *mark
     if (marker->column)
         g_string_append_printf(sql, ", %s = %s", marker->column,
                                value ? value : marker->first[finished ? EVENT_PROCESSED : EVENT_PENDING]);
-    mapping_define(definitions, name, "%s, %s = %s", sql->str, marker->processed_at, finished ? "now()" : "NULL");
+    mapping_define(definitions, name, "%s, %s = %s", sql->str, marker->processed_at,
+                   finished ? "now()" : "NULL");
 }
 
-static bool check_marker(const struct column_settings *settings, const struct column *status, struct error *err)
+static bool check_marker(const struct column_settings *settings, const struct column *status,
+                         struct error *err)
 {
     if (!status && !settings->processed_at) {
-        error_set(err, ERROR_USAGE, "the group `columns` has no done-marker, so nothing says which rows were sent");
-        return error_hint(err, "set columns.status or columns.processed_at; if every row in the table is unsent,"
-                               " set columns.processed_at to \"outbox_processed_at\", which `outbox migrate` adds");
+        error_set(err, ERROR_USAGE,
+                  "the group `columns` has no done-marker, so nothing says which rows were sent");
+        return error_hint(
+            err, "set columns.status or columns.processed_at; if every row in the table is unsent,"
+                 " set columns.processed_at to \"outbox_processed_at\", which `outbox migrate` adds");
     }
     for (enum event_status which = 0; which <= EVENT_CANCELLED; which++) {
         const char *list = mapping_status_list(settings, status, which);
@@ -171,7 +179,8 @@ static void define_marker(GHashTable *definitions, const struct column_settings 
         /* History has no time of processing; that of its creation lets retention reach it. */
         mapping_define(definitions, "bare:processed_at", "%s", marker.processed_at);
         mapping_define(definitions, "processed_at",
-                       "coalesce(" ROW "%s, CASE WHEN {status} IN (1, 3) THEN {created_at} END)", marker.processed_at);
+                       "coalesce(" ROW "%s, CASE WHEN {status} IN (1, 3) THEN {created_at} END)",
+                       marker.processed_at);
     }
     marker_clear(&marker);
 }
@@ -194,7 +203,8 @@ static void define_books(GHashTable *definitions, const struct column *columns[R
             g_string_append_printf(added, ", ADD COLUMN IF NOT EXISTS outbox_%s %s", rule->name, rule->added);
     }
     mapping_define(definitions, "added_columns", "%s", added->str);
-    mapping_define(definitions, "insert_order", columns[ROLE_ID]->kind == COLUMN_INTEGER ? "{id}" : "{created_at}, e.ctid");
+    mapping_define(definitions, "insert_order",
+                   columns[ROLE_ID]->kind == COLUMN_INTEGER ? "{id}" : "{created_at}, e.ctid");
 }
 
 static void define_routing_columns(GHashTable *definitions, const struct column *columns[ROLE_COUNT])

@@ -4,7 +4,7 @@
 
 /* The hex of well-formed UTF-8 without a zero byte. convert_from would fail a whole read on anything else. */
 static const char utf8_hex[] = "^(0[1-9a-f]|[1-7].|(c[2-9a-f]|d.|e0[ab].|e[1-9a-cef][89ab].|ed[89]."
-                               "|(f0[9ab].|f[1-3][89ab].|f48.)[89ab].)[89ab].)*\\Z";
+                               "|(f0[9ab].|f[1-3][89ab].|f48.)[89ab].)[89ab].)*$";
 
 char *mapping_reference(const struct column *column)
 {
@@ -47,8 +47,8 @@ static void define_key(GHashTable *definitions, const struct column *id, const s
 
         g_free(key_text);
         key_text = g_strdup_printf("encode(%s, 'hex')", bytes);
-        mapping_define(definitions, "key", "(CASE WHEN %s ~ %s THEN convert_from(%s, 'UTF8') ELSE %s END)", key_text,
-                       pattern, bytes, key_text);
+        mapping_define(definitions, "key", "(CASE WHEN %s ~ %s THEN convert_from(%s, 'UTF8') ELSE %s END)",
+                       key_text, pattern, bytes, key_text);
     } else {
         mapping_define(definitions, "key", "%s", key_text);
     }
@@ -62,11 +62,13 @@ static void define_payload(GHashTable *definitions, const struct column *payload
 
     mapping_define(definitions, "payload", "%s", is_bytes ? "NULL::text" : reference);
     mapping_define(definitions, "payload_bytes", "%s", is_bytes ? reference : "NULL::bytea");
-    mapping_define(definitions, "payload_is_json", payload->kind & (COLUMN_JSONB | COLUMN_JSON) ? "true" : "false");
+    mapping_define(definitions, "payload_is_json",
+                   payload->kind & (COLUMN_JSONB | COLUMN_JSON) ? "true" : "false");
 }
 
 /* Reads "column" or "column:header", and appends it as two arguments of jsonb_build_object. */
-static bool add_header_column(GString *members, const struct table *table, const char **list, struct error *err)
+static bool add_header_column(GString *members, const struct table *table, const char **list,
+                              struct error *err)
 {
     struct sql_name name = {0};
     struct sql_name header = {0};
@@ -80,7 +82,8 @@ static bool add_header_column(GString *members, const struct table *table, const
     if (read)
         column = roles_find_column(table, "header_columns", &name, err);
     else
-        error_set(err, ERROR_USAGE, "columns.header_columns must be a list such as \"tenant, TraceId:traceparent\"");
+        error_set(err, ERROR_USAGE,
+                  "columns.header_columns must be a list such as \"tenant, TraceId:traceparent\"");
     if (column) {
         g_autofree char *label = sql_literal(header.exact ? header.exact : column->name);
         g_autofree char *value = as_text(column);
@@ -97,14 +100,17 @@ static void define_text_headers(GHashTable *definitions, const char *text, const
 {
     if (singles)
         mapping_define(definitions, "headers",
-                       "(CASE WHEN coalesce(%s, '') ~ '^\\s*([{]\\s*[}]|null)?\\s*\\Z' THEN %s::text"
-                       " ELSE regexp_replace(%s, '[}]\\s*\\Z', ',') || substr(%s::text, 2) END)",
+                       "(CASE WHEN coalesce(%s, '') ~ '^[[:space:]]*([{][[:space:]]*[}]|null)?[[:space:]]*$' "
+                       "THEN %s::text"
+                       " ELSE regexp_replace(%s, '[}][[:space:]]*$', ',') || substr(%s::text, 2) END)",
                        text, singles, text, singles);
     else
         mapping_define(definitions, "headers", "nullif(%s, '')", text);
     g_autofree char *headers = g_strdup(g_hash_table_lookup(definitions, "headers"));
-    mapping_define(definitions, "correlation_id",
-                   "(regexp_match(%s, '\"correlation_id\"\\s*:\\s*\"?((?<=\")[^\"]*|[0-9]+)'))[1]", headers);
+    mapping_define(
+        definitions, "correlation_id",
+        "(regexp_match(%s, '\"correlation_id\"[[:space:]]*:[[:space:]]*\"?((?<=\")[^\"]*|[0-9]+)'))[1]",
+        headers);
 }
 
 static void define_headers(GHashTable *definitions, const struct column *column, const char *members)
@@ -119,7 +125,8 @@ static void define_headers(GHashTable *definitions, const struct column *column,
         return;
     }
     if (whole && singles)
-        sql = g_strdup_printf("(coalesce(nullif(%s, 'null'), '{}') || jsonb_strip_nulls(%s))", whole, singles);
+        sql =
+            g_strdup_printf("(coalesce(nullif(%s, 'null'), '{}') || jsonb_strip_nulls(%s))", whole, singles);
     else
         sql = g_strdup(whole ? whole : singles ? singles : "NULL::jsonb");
     mapping_define(definitions, "headers", "%s", sql);

@@ -9,14 +9,16 @@
 #define CLEARED .written = true, .cleared = true
 
 const struct role_rule role_rules[ROLE_COUNT] = {
-    [ROLE_ID] = {ROLE(id), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER, .types = "uuid, text or an integer"},
+    [ROLE_ID] = {ROLE(id), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER,
+                 .types = "uuid, text or an integer"},
     [ROLE_EVENT_TYPE] = {ROLE(event_type), A_NAME},
     [ROLE_TOPIC] = {ROLE(topic), A_NAME},
     [ROLE_KEY] = {ROLE(key), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER | COLUMN_BYTES,
                   .types = "text, uuid, an integer or bytea"},
     [ROLE_PAYLOAD] = {ROLE(payload), .kinds = COLUMN_JSONB | COLUMN_JSON | COLUMN_TEXT | COLUMN_BYTES,
                       .types = "jsonb, json, text or bytea"},
-    [ROLE_HEADERS] = {ROLE(headers), .kinds = COLUMN_JSONB | COLUMN_JSON | COLUMN_TEXT, .types = "jsonb, json or text"},
+    [ROLE_HEADERS] = {ROLE(headers), .kinds = COLUMN_JSONB | COLUMN_JSON | COLUMN_TEXT,
+                      .types = "jsonb, json or text"},
     [ROLE_CREATED_AT] = {ROLE(created_at), A_TIME, .added = "timestamptz NOT NULL DEFAULT now()"},
     [ROLE_DELIVER_AT] = {ROLE(deliver_at), A_TIME, .added = "timestamptz"},
     [ROLE_PROCESSED_AT] = {ROLE(processed_at), A_TIME, CLEARED, .added = "timestamptz"},
@@ -42,8 +44,8 @@ char *role_objection(enum role role, const struct column *column)
     return NULL;
 }
 
-const struct column *roles_find_column(const struct table *table, const char *option, const struct sql_name *name,
-                                       struct error *err)
+const struct column *roles_find_column(const struct table *table, const char *option,
+                                       const struct sql_name *name, struct error *err)
 {
     const struct column *found = table_column(table, name->exact);
     g_autoptr(GString) names = g_string_new(NULL);
@@ -51,8 +53,10 @@ const struct column *roles_find_column(const struct table *table, const char *op
     if (found || (found = table_column(table, name->folded)))
         return found;
     for (unsigned i = 0; i < table->columns->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "", ((struct column *)table->columns->pdata[i])->name);
-    error_set(err, ERROR_USAGE, "columns.%s: table %s has no column \"%s\"", option, table->shown, name->exact);
+        g_string_append_printf(names, "%s%s", i ? ", " : "",
+                               ((struct column *)table->columns->pdata[i])->name);
+    error_set(err, ERROR_USAGE, "columns.%s: table %s has no column \"%s\"", option, table->shown,
+              name->exact);
     error_hint(err, "it has: %s", names->str);
     return NULL;
 }
@@ -85,9 +89,10 @@ static bool check_writes(const struct column *columns[ROLE_COUNT], struct error 
 {
     for (int role = 0; role < ROLE_COUNT; role++)
         for (int other = 0; other < ROLE_COUNT; other++)
-            if (role_rules[role].written && columns[role] && other != role && columns[role] == columns[other]) {
-                error_set(err, ERROR_USAGE, "columns.%s and columns.%s are both \"%s\"", role_rules[role].name,
-                          role_rules[other].name, columns[role]->name);
+            if (role_rules[role].written && columns[role] && other != role &&
+                columns[role] == columns[other]) {
+                error_set(err, ERROR_USAGE, "columns.%s and columns.%s are both \"%s\"",
+                          role_rules[role].name, role_rules[other].name, columns[role]->name);
                 return error_hint(err, "the publisher writes columns.%s, so it needs a column to itself",
                                   role_rules[role].name);
             }
@@ -137,9 +142,14 @@ bool roles_are_classic(const struct table *table, struct error *err)
 
         if (column ? column->kind & classic[i].kinds : classic[i].added)
             continue;
-        error_set(err, ERROR_USAGE, "table %s is not a classic outbox table: its column \"%s\" is %s", table->shown,
-                  classic[i].name, column ? column->type : "missing");
+        error_set(err, ERROR_USAGE, "table %s is not a classic outbox table: its column \"%s\" is %s",
+                  table->shown, classic[i].name, column ? column->type : "missing");
         return error_hint(err, "map its columns in the group `columns`; `outbox init` proposes how");
     }
     return true;
+}
+
+bool roles_are_set(const struct column_settings *settings)
+{
+    return memcmp(settings, &(struct column_settings){0}, sizeof *settings) != 0;
 }

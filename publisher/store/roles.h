@@ -38,8 +38,8 @@ extern const struct role_rule role_rules[ROLE_COUNT];
 char *role_objection(enum role role, const struct column *column);
 
 /* The column that `name` means, in the setting columns.<option>. */
-const struct column *roles_find_column(const struct table *table, const char *option, const struct sql_name *name,
-                                       struct error *err);
+const struct column *roles_find_column(const struct table *table, const char *option,
+                                       const struct sql_name *name, struct error *err);
 
 /* Fills `columns`, with NULL where the settings name none, or name the one that migrate adds. */
 MUST_CHECK bool roles_assign(const struct table *table, const struct column_settings *settings,
@@ -47,3 +47,6 @@ MUST_CHECK bool roles_assign(const struct table *table, const struct column_sett
 
 /* Whether the table has the columns of the classic table. If not, `err` says what it lacks. */
 MUST_CHECK bool roles_are_classic(const struct table *table, struct error *err);
+
+/* Whether any setting of the group `columns` is given. */
+bool roles_are_set(const struct column_settings *settings);

@@ -1,5 +1,6 @@
 /* Users' names and values as SQL. Pure; any thread; free the results with g_free.
- * What comes out holds no dollar sign, brace or line break, so it is as safe in a function's body or a comment. */
+ * What comes out holds no dollar sign, brace or line break, so it is as safe in a function's body or a
+ * comment. */
 #pragma once
 
 #include <stdbool.h>

@@ -29,9 +29,9 @@ static enum column_kind kind_of(const char *base_type, const char *category)
         const char *type;
         enum column_kind kind;
     } kinds[] = {
-        {"uuid", COLUMN_UUID},    {"int2", COLUMN_INTEGER}, {"int4", COLUMN_INTEGER},
-        {"int8", COLUMN_INTEGER}, {"bool", COLUMN_BOOLEAN}, {"timestamp", COLUMN_TIME},
-        {"timestamptz", COLUMN_TIME}, {"jsonb", COLUMN_JSONB}, {"json", COLUMN_JSON},
+        {"uuid", COLUMN_UUID},        {"int2", COLUMN_INTEGER}, {"int4", COLUMN_INTEGER},
+        {"int8", COLUMN_INTEGER},     {"bool", COLUMN_BOOLEAN}, {"timestamp", COLUMN_TIME},
+        {"timestamptz", COLUMN_TIME}, {"jsonb", COLUMN_JSONB},  {"json", COLUMN_JSON},
         {"bytea", COLUMN_BYTES},
     };
 
@@ -123,8 +123,10 @@ struct table *table_describe(struct db *db, const char *option, const char *name
 
     if (!split_name(name, &schema_part, &name_part)) {
         error_set(err, ERROR_USAGE, "%s is not a table's name: %s", option, name);
-        error_hint(err, "write table or schema.table, each of at most %d bytes, and in double quotes if it has a dot",
-                   SQL_NAME_BYTES);
+        error_hint(
+            err,
+            "write table or schema.table, each of at most %d bytes, and in double quotes if it has a dot",
+            SQL_NAME_BYTES);
     } else if (db) {
         table = look_up(db, &schema_part, &name_part, err);
     } else {
