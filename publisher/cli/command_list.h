@@ -1,6 +1,7 @@
 /* The command table, in the order of the help. Whoever includes it defines COMMAND(name). */
 
 /* Setting up */
+COMMAND(migrate)
 
 /* Publishing */
 
@@ -9,4 +10,3 @@
 /* Mending */
 
 /* Measuring */
-

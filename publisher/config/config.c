@@ -126,15 +126,6 @@ static bool read_assignment(struct config *config, const char *assignment, struc
     return option_unknown("--set", path, err);
 }
 
-static bool is_mapped(struct config *config)
-{
-    for (const struct option *option = options; option->path; option++)
-        if (option_is_in(option, "columns") &&
-            g_hash_table_contains(config->origins, option_field(option, &config->settings)))
-            return true;
-    return false;
-}
-
 /* Of the two waits, one that was not given yields to the other. */
 static bool settle_backoff(struct config *config, struct error *err)
 {
@@ -163,7 +154,8 @@ static bool settle(struct config *config, struct error *err)
 
         settings->publisher.name = g_strdup_printf("%s-%d", host, (int)getpid());
     }
-    if (is_mapped(config) && !g_hash_table_contains(config->origins, &settings->retention.processed_ms))
+    if (table_is_mapped(&config->settings.database) &&
+        !g_hash_table_contains(config->origins, &settings->retention.processed_ms))
         settings->retention.processed_ms = DURATION_FOREVER;
     if (!settings->routes)
         routes_allocate(config, 0);

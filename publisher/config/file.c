@@ -102,9 +102,10 @@ static char *text_of(const struct option *option, const config_setting_t *settin
 {
     int type = config_setting_type(setting);
 
-    if (option->type == OPTION_NUMBER && (type == CONFIG_TYPE_INT || type == CONFIG_TYPE_INT64))
+    if ((option->type == OPTION_NUMBER || option->type == OPTION_LIST) &&
+        (type == CONFIG_TYPE_INT || type == CONFIG_TYPE_INT64))
         return g_strdup_printf("%lld", config_setting_get_int64(setting));
-    if (option->type == OPTION_SWITCH && type == CONFIG_TYPE_BOOL)
+    if ((option->type == OPTION_SWITCH || option->type == OPTION_LIST) && type == CONFIG_TYPE_BOOL)
         return g_strdup(config_setting_get_bool(setting) ? "true" : "false");
     if (option->type == OPTION_LIST && is_strings(setting))
         return joined(setting);

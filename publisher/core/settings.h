@@ -53,15 +53,12 @@ struct column_settings {
     char *key;
     char *payload;
     char *headers;
-    char *header_columns; /* commas make a list, of "column" or "column:header" */
+    char **header_columns; /* "column" or "column:header"; each list ends with NULL */
     char *created_at;
     char *deliver_at;
     char *processed_at;
     char *status;
-    char *pending; /* these four are values of `status`; commas make lists, whose first is written */
-    char *processed;
-    char *failed;
-    char *cancelled;
+    char **values[4]; /* of `status`, by enum event_status; the first of each is the one written */
     char *retry_count;
     char *error_message;
     char *locked_by;

@@ -43,25 +43,16 @@ void mapping_define_own(GHashTable *definitions)
         mapping_define(definitions, own[i][0], "%s", own[i][1]);
 }
 
-char **mapping_values(const char *list)
+char *const *mapping_values(const struct column_settings *settings, const struct column *status,
+                            enum event_status which)
 {
-    char **values = g_strsplit(list ? list : "", ",", -1);
+    static char *const of_boolean[4][2] = {{"false"}, {"true"}};
+    static char *const none[] = {NULL};
 
-    for (char **value = values; *value; value++)
-        g_strstrip(*value);
-    return values;
-}
-
-const char *mapping_status_list(const struct column_settings *settings, const struct column *status,
-                                enum event_status which)
-{
-    const char *const lists[] = {settings->pending, settings->processed, settings->failed,
-                                 settings->cancelled};
-
-    if (status && status->kind == COLUMN_BOOLEAN && !settings->pending && !settings->processed &&
-        which <= EVENT_PROCESSED)
-        return which == EVENT_PROCESSED ? "true" : "false";
-    return lists[which] && *lists[which] ? lists[which] : NULL;
+    if (status && status->kind == COLUMN_BOOLEAN && !settings->values[EVENT_PENDING] &&
+        !settings->values[EVENT_PROCESSED] && !settings->values[which])
+        return of_boolean[which];
+    return settings->values[which] ? settings->values[which] : none;
 }
 
 /* The user's done-marker. What it cannot say, failed or cancelled, is kept in the column outbox_status. */
@@ -82,9 +73,9 @@ static void marker_clear(struct marker *marker)
     }
 }
 
-static void read_values(struct marker *marker, enum event_status which, const char *list)
+static void read_values(struct marker *marker, enum event_status which, char *const *list)
 {
-    g_auto(GStrv) values = mapping_values(list);
+    g_auto(GStrv) values = g_strdupv((char **)list);
 
     for (char **value = values; *value; value++) {
         g_autofree char *plain = *value;
@@ -146,7 +137,7 @@ static bool check_marker(const struct column_settings *settings, const struct co
                  " set columns.processed_at to \"outbox_processed_at\", which `outbox migrate` adds");
     }
     for (enum event_status which = 0; which <= EVENT_CANCELLED; which++) {
-        const char *list = mapping_status_list(settings, status, which);
+        const char *list = *mapping_values(settings, status, which);
 
         if (list && !status)
             return error_set(err, ERROR_USAGE, "columns.%s is a value of columns.status, which is not set",
@@ -171,7 +162,7 @@ static void define_marker(GHashTable *definitions, const struct column_settings 
     };
 
     for (enum event_status which = 0; which <= EVENT_CANCELLED; which++)
-        read_values(&marker, which, mapping_status_list(settings, status, which));
+        read_values(&marker, which, mapping_values(settings, status, which));
     define_status(definitions, &marker);
     for (enum event_status which = 0; which <= EVENT_CANCELLED; which++)
         define_assignment(definitions, &marker, which);
@@ -235,8 +226,8 @@ static void define_record(GHashTable *definitions, const struct column_settings 
         if (columns[role] && role != ROLE_PAYLOAD && role != ROLE_HEADERS)
             g_string_append_printf(record, "%s = \"%s\"; ", role_rules[role].name, columns[role]->name);
     for (enum event_status which = 0; which <= EVENT_CANCELLED; which++) {
-        g_auto(GStrv) values = mapping_values(mapping_status_list(settings, columns[ROLE_STATUS], which));
-        g_autofree char *list = g_strjoinv(", ", values);
+        char *const *values = mapping_values(settings, columns[ROLE_STATUS], which);
+        g_autofree char *list = g_strjoinv(", ", (char **)values);
 
         if (*values)
             g_string_append_printf(record, "%s = \"%s\"; ", mapping_status_names[which], list);

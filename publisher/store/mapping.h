@@ -26,11 +26,8 @@ MUST_CHECK bool mapping_define_mapped(GHashTable *definitions, const struct tabl
 /* The column as SQL, after MAPPING_ALIAS. Free it with g_free. */
 char *mapping_reference(const struct column *column);
 
-/* The values that a setting such as columns.pending lists. Never NULL; free them with g_strfreev. */
-char **mapping_values(const char *list);
-
-/* The setting's values for an event status, or a boolean's own. NULL if there are none. */
-const char *mapping_status_list(const struct column_settings *settings, const struct column *status,
-                                enum event_status which);
+/* The values of the column `status` that mean `which`: those set, or a boolean's own. Never NULL. */
+char *const *mapping_values(const struct column_settings *settings, const struct column *status,
+                            enum event_status which);
 
 extern const char *const mapping_status_names[4];

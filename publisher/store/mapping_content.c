@@ -67,17 +67,17 @@ static void define_payload(GHashTable *definitions, const struct column *payload
 }
 
 /* Reads "column" or "column:header", and appends it as two arguments of jsonb_build_object. */
-static bool add_header_column(GString *members, const struct table *table, const char **list,
+static bool add_header_column(GString *members, const struct table *table, const char *item,
                               struct error *err)
 {
     struct sql_name name = {0};
     struct sql_name header = {0};
     const struct column *column = NULL;
-    bool read = sql_read_name(list, ",:", &name);
+    bool read = sql_read_name(&item, ":", &name);
 
-    if (read && **list == ':') {
-        ++*list;
-        read = sql_read_name(list, ",", &header);
+    if (read && *item == ':') {
+        item++;
+        read = sql_read_name(&item, "", &header);
     }
     if (read)
         column = roles_find_column(table, "header_columns", &name, err);
@@ -139,8 +139,8 @@ bool mapping_define_content(GHashTable *definitions, const struct table *table,
 {
     g_autoptr(GString) members = g_string_new(NULL);
 
-    for (const char *list = settings->header_columns; list && *list; list += *list == ',')
-        if (!add_header_column(members, table, &list, err))
+    for (char **item = settings->header_columns; item && *item; item++)
+        if (!add_header_column(members, table, *item, err))
             return false;
     g_autofree char *id = mapping_reference(columns[ROLE_ID]);
     mapping_define(definitions, "id", "%s", id);

@@ -4,6 +4,7 @@
 #include "store/copy.h"
 #include "store/preflight.h"
 #include "store/query.h"
+#include "store/roles.h"
 
 #include <string.h>
 

@@ -10,10 +10,7 @@ static const struct column_settings classic = {
     .id = "id",
     .status = "status",
     .processed_at = "processed_at",
-    .pending = "0",
-    .processed = "1",
-    .failed = "2",
-    .cancelled = "3",
+    .values = {(char *[]){"0", NULL}, (char *[]){"1", NULL}, (char *[]){"2", NULL}, (char *[]){"3", NULL}},
 };
 
 struct preflight {
@@ -114,9 +111,9 @@ static bool check_status(struct preflight *preflight, struct error *err)
     if (!checks)
         return false;
     for (enum event_status which = 0; which <= EVENT_CANCELLED; which++) {
-        g_auto(GStrv) values = mapping_values(mapping_status_list(preflight->settings, status, which));
+        char *const *values = mapping_values(preflight->settings, status, which);
 
-        for (char **value = values; *value; value++)
+        for (char *const *value = values; *value; value++)
             if (!check_value(preflight, which, *value, value == values, err))
                 return false;
     }
