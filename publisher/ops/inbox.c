@@ -1,0 +1,59 @@
+#include "ops/inbox.h"
+
+#include "store/inbox.h"
+
+enum {
+    MOST_OF_ONE_EVENT = 1000
+};
+
+static bool check_filter(const struct filter *filter, struct error *err)
+{
+    static const char *const statuses[] = {"accepted", "conflict", "recorded", NULL};
+
+    if (filter->status && !g_strv_contains(statuses, filter->status)) {
+        error_set(err, ERROR_USAGE, "the inbox has no status \"%s\"", filter->status);
+        return error_hint(err, "a message there is accepted, conflict or recorded");
+    }
+    if (filter->event_type || filter->key || filter->destination || filter->error ||
+        (filter->ids && filter->ids[0])) {
+        error_set(err, ERROR_USAGE,
+                  "the inbox is not listed by --event-type, --key, --destination, --error or id");
+        return error_hint(err, "`outbox trace ID --inbox-url URL` looks one event up");
+    }
+    return true;
+}
+
+static bool parse_time(const char *text, char **time, struct error *err)
+{
+    *time = text ? filter_parse_time(text, g_get_real_time(), err) : NULL;
+    return *time || !text;
+}
+
+json_t *ops_inbox_list(struct db *db, const struct filter *filter, int limit, struct error *err)
+{
+    g_autofree char *since = NULL;
+    g_autofree char *until = NULL;
+
+    if (!check_filter(filter, err) || !parse_time(filter->since, &since, err) ||
+        !parse_time(filter->until, &until, err))
+        return NULL;
+
+    const struct inbox_search search = {
+        .status = filter->status,
+        .correlation_id = filter->correlation_id,
+        .since = since,
+        .until = until,
+    };
+    return inbox_read(db, &search, limit, err);
+}
+
+json_t *ops_inbox_find(const char *url, const char *id, struct error *err)
+{
+    g_autofree char *own_url = g_strdup(url);
+    const struct database_settings settings = {.url = own_url};
+    struct db *db = db_new(&settings, "trace", DB_PLANS_INDEXED);
+    json_t *found = inbox_read(db, &(struct inbox_search){.id = id}, MOST_OF_ONE_EVENT, err);
+
+    db_free(db);
+    return found;
+}

@@ -1,0 +1,56 @@
+#include "store/inbox.h"
+
+#include "base/embedded.h"
+#include "store/query.h"
+
+const char *inbox_script(void)
+{
+    return embedded_text("sql/inbox/install.sql");
+}
+
+bool inbox_install(struct db *db, struct error *err)
+{
+    g_autoptr(PGresult) result = db_query_text(db, inbox_script(), NULL, err);
+
+    return result != NULL;
+}
+
+static json_t *read_messages(struct db *db, const struct inbox_search *search, int64_t limit,
+                             struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    params_int(&params, limit);
+    params_text(&params, search->id);
+    params_text(&params, search->status);
+    params_text(&params, search->event_type_regex);
+    params_text(&params, search->correlation_id);
+    params_text(&params, search->since);
+    params_text(&params, search->until);
+
+    g_autoptr(PGresult) result = db_query_text(db, embedded_text("sql/inbox/list.sql"), &params, err);
+    json_error_t failure;
+    json_t *messages = result ? json_loads(result_text(result, 0, 0), 0, &failure) : NULL;
+
+    if (result && !messages)
+        error_set(err, ERROR_FAILED, "cannot read the inbox's messages: %s", failure.text);
+    return messages;
+}
+
+json_t *inbox_read(struct db *db, const struct inbox_search *search, int limit, struct error *err)
+{
+    g_autoptr(PGresult) found = db_query_text(db, embedded_text("sql/inbox/installed.sql"), NULL, err);
+
+    if (!found)
+        return NULL;
+
+    bool installed = result_bool(found, 0, 0);
+    json_t *messages = installed ? read_messages(db, search, (int64_t)limit + 1, err) : json_array();
+    if (!messages)
+        return NULL;
+
+    bool more = json_array_size(messages) > (size_t)limit;
+    if (more)
+        json_array_remove(messages, (size_t)limit);
+    return json_pack("{s:b, s:o, s:b}", "installed", installed, "messages", messages, "more", more);
+}
