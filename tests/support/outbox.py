@@ -125,12 +125,13 @@ class Instance(Closing):
 
 
 class Outbox(Closing):
-    """`settings` (given as --set) and `env` apply to every later call, below the call's own.
+    """`program`, `settings` (given as --set) and `env` apply to every later call, below the call's own.
 
     A value of None takes a setting or variable away. `config` is the content of a file for -c.
     """
 
     def __init__(self, directory: Path, db: Database | None = None, kafka: Kafka | None = None) -> None:
+        self.program = binary()
         self.directory = directory
         self.db = db
         self.kafka = kafka
@@ -143,7 +144,7 @@ class Outbox(Closing):
             self.env["OUTBOX_KAFKA_BROKERS"] = kafka.brokers
 
     def command(self, args: Sequence[object], settings: Settings = None, config: Config = None) -> list[str]:
-        command = [str(binary()), *map(str, args)]
+        command = [str(self.program), *map(str, args)]
         if config is not None:
             path = self.directory / f"{unique('outbox')}.conf"
             path.write_bytes(config.encode() if isinstance(config, str) else config)

@@ -16,6 +16,12 @@ def binary(name: str = "outbox") -> Path:
     return path
 
 
+def optimised_binary() -> Path:
+    """The program without sanitizers, for a test of its memory. It is binary() unless that has them."""
+    directory = os.environ.get("TEST_OPTIMISED_BUILD_DIR")
+    return ROOT / directory / "outbox" if directory else binary()
+
+
 def kafka_jars() -> Path:
     path = Path(os.environ.get("TEST_KAFKA_JARS") or CACHE / "kafka")
     if not any(path.glob("kafka_2*.jar")):
