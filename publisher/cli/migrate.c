@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "store/inbox.h"
 #include "store/migrate.h"
 
 #include <stdio.h>
@@ -16,10 +17,32 @@ static bool print_script(const struct invocation *invocation, int partitions, st
     return script != NULL;
 }
 
+static bool migrate_inbox(const struct invocation *invocation, struct error *err)
+{
+    if (flag_is_given(invocation, "partitions"))
+        return error_set(err, ERROR_USAGE, "--partitions does not go with --inbox, which has none");
+    if (flag_is_given(invocation, "print")) {
+        fputs(inbox_script(), stdout);
+        return true;
+    }
+    if (!config_require(invocation->config, USES_DATABASE, err))
+        return false;
+
+    struct db *db = db_new(&invocation->settings->database, "migrate", DB_PLANS_FREE);
+    bool installed = inbox_install(db, err);
+
+    db_free(db);
+    if (installed)
+        log_info("the inbox is installed");
+    return installed;
+}
+
 static bool run(const struct invocation *invocation, struct error *err)
 {
     int partitions = (int)flag_number(invocation, "partitions", 0);
 
+    if (flag_is_given(invocation, "inbox"))
+        return migrate_inbox(invocation, err);
     if (flag_is_given(invocation, "print"))
         return print_script(invocation, partitions, err);
     return config_require(invocation->config, USES_DATABASE, err) &&
@@ -36,6 +59,7 @@ static const struct flag flags[] = {
      .max = MIGRATE_MAX_PARTITIONS,
      .help = "Divide the events into N partitions, which bound the useful workers of all instances together. "
              "A new table gets 16. To change the number, stop every instance first."},
+    {.name = "inbox", .help = "Install only the inbox, in a consumer's database."},
     {NULL},
 };
 
@@ -45,7 +69,7 @@ const struct command command_migrate = {
     .description =
         "Creates the outbox table, or extends the one that is there while the application goes on writing. "
         "It is safe to repeat, and to run twice at once.",
-    .example = "outbox migrate\noutbox migrate --print > V7__outbox.sql",
+    .example = "outbox migrate\noutbox migrate --print > V7__outbox.sql\noutbox migrate --inbox",
     .flags = flags,
     .run = run,
 };
