@@ -1,0 +1,1 @@
+"""A seeded run of random faults against three instances. `scripts/chaos` starts it."""

@@ -1,0 +1,205 @@
+"""Ways to stop the program at a chosen step from outside, and to keep it busy meanwhile."""
+
+import asyncio
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from enum import IntEnum
+
+import psycopg
+from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka.admin import ConfigResource, OffsetSpec
+
+from .database import TABLE, Database
+from .kafka import TIMEOUT, Kafka
+from .names import unique
+from .process import Closing
+from .proxy import Direction, KafkaProxy, Proxy
+from .waiting import wait_until
+
+STEPS = {
+    "lease": ("UPDATE", "NEW.status = 0 AND NEW.locked_until > coalesce(OLD.locked_until, '-infinity')"),
+    "stamp": ("UPDATE", "NEW.status = 0 AND NEW.outbox_transaction <> coalesce(OLD.outbox_transaction, '')"),
+    "mark": ("UPDATE", "NEW.status = 1"),
+    "purge": ("DELETE", "true"),
+}
+
+
+class Gate:
+    """A trigger that holds every statement of one of the STEPS until open()."""
+
+    def __init__(self, db: Database, step: str) -> None:
+        operation, condition = STEPS[step]
+        name = unique("gate")
+        self._db = db
+        self._holder = db.connect(autocommit=True)
+        self._holder.execute("SELECT pg_advisory_lock(1)")
+        db.sql(f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
+                   AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';
+                   CREATE TRIGGER {name} AFTER {operation} ON {TABLE}
+                   FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION {name}()""")
+
+    def wait(self) -> None:
+        wait_until(self._held, "a statement to reach the gate")
+
+    def terminate(self) -> None:
+        """Ends the backends that are held, so that their statements never happened."""
+        for (pid,) in self._held():
+            self._db.sql("SELECT pg_terminate_backend(%s, 30000)", [pid])
+
+    def open(self) -> None:
+        self._holder.close()
+
+    def _held(self) -> list[tuple[int, ...]]:
+        return self._db.sql(
+            "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
+        )
+
+
+class Request(IntEnum):
+    """API keys of the Kafka protocol."""
+
+    PRODUCE = 0
+    OFFSET_FETCH = 9
+    INIT_PRODUCER_ID = 22
+    ADD_PARTITIONS_TO_TXN = 24
+    END_TXN = 26
+    TXN_OFFSET_COMMIT = 28
+
+
+class KafkaTrap(KafkaProxy):
+    """Counts requests by kind in `seen`, and can hold one kind back or falsify an answer."""
+
+    def __init__(self, kafka: Kafka) -> None:
+        self.seen: Counter[int] = Counter()
+        self._kind: Request | None = None
+        self._direction: Direction = "requests"
+        self._sprung = threading.Event()
+        self._forgeries: dict[bytes, bytes] = {}
+        super().__init__(int(kafka.brokers.rpartition(":")[2]))
+
+    def hold(self, kind: Request, direction: Direction = "requests") -> None:
+        """From the next such request until release(), holds back those requests, or else all replies."""
+        self._sprung.clear()
+        self._direction = direction
+        self._kind = kind
+
+    def wait(self) -> None:
+        wait_until(self._sprung.is_set, f"the trap for {self._kind!r} to spring")
+
+    def release(self) -> None:
+        """What was held is delivered, even if its sender has died."""
+        self._kind = None
+        self.restore()
+
+    def fail_next_produce(self, topic: str, error: int) -> None:
+        """Puts the error code into the next answer about partition 0."""
+        self._sprung.clear()
+        heads = [
+            topic.encode() + one + bytes(4) for one in (b"\0\0\0\1", b"\2")
+        ]  # before and since version 9
+        self._forgeries = {head + bytes(2): head + error.to_bytes(2) for head in heads}
+
+    async def _read(self, reader: asyncio.StreamReader, direction: Direction) -> bytes:
+        if direction == "replies":
+            return self._falsify(await super()._read(reader, direction))
+        length = await reader.readexactly(4)
+        request = await reader.readexactly(int.from_bytes(length))
+        kind = int.from_bytes(request[:2])
+        self.seen[kind] += 1
+        if kind == self._kind:
+            self._sprung.set()
+            if self._direction == "replies":
+                await self._silence("replies")
+        while kind == self._kind and self._direction == "requests":
+            await asyncio.sleep(0.02)
+        return length + request
+
+    def _falsify(self, reply: bytes) -> bytes:
+        for true, false in self._forgeries.items():
+            if true in reply:
+                self._forgeries = {}
+                self._sprung.set()
+                return reply.replace(true, false)
+        return reply
+
+
+class ForgetfulProxy(Proxy):
+    """Like a firewall that loses its state: old connections go silent for good, and new ones work."""
+
+    def __init__(self, target_port: int) -> None:
+        self._era = 0
+        self._born: dict[asyncio.StreamReader, int] = {}
+        super().__init__(target_port)
+
+    def forget(self) -> None:
+        self._era += 1
+
+    async def _read(self, reader: asyncio.StreamReader, direction: Direction) -> bytes:
+        born = self._born.setdefault(reader, self._era)
+        data = await super()._read(reader, direction)
+        if born != self._era:
+            await asyncio.Event().wait()
+        return data
+
+
+class Traffic(Closing):
+    """Inserts events until close(), through outages of the database too."""
+
+    def __init__(self, db: Database, topic: str, batch: int = 20) -> None:
+        self._done = threading.Event()
+        self._job = ThreadPoolExecutor(1).submit(self._write, db, topic, batch)
+
+    def close(self) -> None:
+        self._done.set()
+        self._job.result()
+
+    def _write(self, db: Database, topic: str, batch: int) -> None:
+        while not self._done.wait(0.05):
+            with suppress(psycopg.OperationalError), psycopg.connect(db.url, autocommit=True) as conn:
+                while not self._done.wait(0.05):
+                    db.insert_many(batch, topic, keys=batch // 2, conn=conn)
+
+
+def wait_progress(db: Database, timeout: float = 60) -> None:
+    """Waits for new events, and until they and all before them are sent."""
+    query = f"SELECT coalesce(max(outbox_seq), 0) FROM {TABLE}"
+    newest = db.value(query) + 1
+    wait_until(lambda: db.value(query) >= newest, "new events")
+    wait_until(lambda: not db.count("status = 0 AND outbox_seq <= %s", [newest]), "progress", timeout)
+
+
+def wait_transactions_ended(kafka: Kafka, topic: str) -> None:
+    """An open transaction would hide later events, and so duplicates, from a read_committed consumer."""
+
+    def ends(level: IsolationLevel) -> list[int]:
+        partitions = kafka.admin.list_topics(topic, TIMEOUT).topics[topic].partitions
+        asked = {TopicPartition(topic, number): OffsetSpec.latest() for number in partitions}
+        answers = kafka.admin.list_offsets(asked, isolation_level=level)
+        return [answers[partition].result(TIMEOUT).offset for partition in asked]
+
+    def ended() -> bool:
+        with suppress(KafkaException):
+            return ends(IsolationLevel.READ_COMMITTED) == ends(IsolationLevel.READ_UNCOMMITTED)
+        return False
+
+    wait_until(ended, f"the transactions on {topic} to end", 120)
+
+
+def limit_event_size(kafka: Kafka, topic: str, size: int) -> None:
+    """Replaces the topic's settings, and waits until the broker knows."""
+    name = "max.message.bytes"
+    resource = ConfigResource(ConfigResource.Type.TOPIC, topic, {name: str(size)})
+    kafka.admin.alter_configs([resource])[resource].result(TIMEOUT)
+    wait_until(
+        lambda: kafka.admin.describe_configs([resource])[resource].result(TIMEOUT)[name].value == str(size)
+    )
+
+
+def delivery_settings(kafka: Kafka, delivery: str) -> dict[str, object]:
+    """The settings of a delivery mode, with a transaction topic that is not one of `kafka.topics`."""
+    name = "outbox-transactions"
+    with suppress(KafkaException):  # it exists
+        kafka.topics.remove(kafka.topic(name, partitions=1))
+    return {"publisher.delivery": delivery, "kafka.transaction_topic": name}
