@@ -10,3 +10,6 @@ endforeach()
 
 add_executable(embedded_broker support/embedded_broker.c)
 target_link_libraries(embedded_broker PRIVATE PkgConfig::LIBRARIES)
+
+file(GLOB simulation CONFIGURE_DEPENDS unit/simulation/*.c)
+target_sources(test_simulation PRIVATE ${simulation})
