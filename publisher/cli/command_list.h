@@ -6,7 +6,16 @@ COMMAND(migrate)
 /* Publishing */
 
 /* Looking */
+COMMAND(status)
+COMMAND(list)
+COMMAND(trace)
+COMMAND(reconcile)
 
 /* Mending */
+COMMAND(retry)
+COMMAND(cancel)
+COMMAND(replay)
+COMMAND(pause)
+COMMAND(resume)
 
 /* Measuring */

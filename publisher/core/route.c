@@ -55,3 +55,11 @@ int64_t route_fingerprint(const struct settings *settings)
     }
     return (int64_t)hash;
 }
+
+bool route_is_http(const struct settings *settings, const char *destination)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (settings->routes[i].url && strcmp(settings->routes[i].name, destination) == 0)
+            return true;
+    return false;
+}

@@ -12,13 +12,13 @@
 
 struct db;
 
-/* {events: [EVENT], more}. Pending, held and failed events come oldest first, and other lists newest first.
+/* {events: [EVENT], more}. A list by any status but processed is oldest first, and others newest first.
  */
 json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter, int limit,
                  struct error *err);
 
-/* An EVENT with {locked_by, locked_until, in_flight, waits_for, retry_at, held_by, headers, payload,
- * payload_encoding, payload_size, payload_cut}, or JSON null if there is no such event.
- * `headers` and `payload` are strings that hold the stored text, never parsed, and cut at 256 kB. The
- * encoding is "json", "text" or "base64"; a tombstone's payload is null. */
+/* An EVENT with {locked_by, locked_until, attempted, in_flight, waits_for, retry_at, held_by, headers,
+ * payload, payload_encoding, payload_size, payload_cut}, or JSON null if there is no such event. `headers`
+ * and `payload` are strings that hold the stored text, never parsed, and cut at 256 kB. The encoding is
+ * "json", "text" or "base64"; a tombstone's payload is null. */
 json_t *ops_event(struct db *db, const struct settings *settings, const char *id, struct error *err);

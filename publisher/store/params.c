@@ -109,6 +109,31 @@ void array_add_text(GString *array, const char *text)
         array_add_null(array);
 }
 
+void params_untyped_array(db_params *params, const char *const *values)
+{
+    GString *literal = add_owned(params, false);
+
+    g_string_append_c(literal, '{');
+    for (size_t i = 0; values && values[i]; i++) {
+        g_string_append(literal, i ? ",\"" : "\"");
+        for (const char *at = values[i]; *at; at++) {
+            if (*at == '"' || *at == '\\')
+                g_string_append_c(literal, '\\');
+            g_string_append_c(literal, *at);
+        }
+        g_string_append_c(literal, '"');
+    }
+    g_string_append_c(literal, '}');
+}
+
+void params_copy(db_params *params, const char *text)
+{
+    if (text)
+        g_string_assign(add_owned(params, false), text);
+    else
+        params_text(params, NULL);
+}
+
 void params_seal(db_params *params)
 {
     for (int i = 0; i < params->count; i++) {

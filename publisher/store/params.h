@@ -34,5 +34,11 @@ void array_add_text(GString *array, const char *text);
 void array_add_bytes(GString *array, const char *bytes, int32_t length);
 void array_add_null(GString *array);
 
+/* Adds an array whose type the statement decides, as it must for ids. NULL adds an empty one. */
+void params_untyped_array(db_params *params, const char *const *values);
+
+/* As params_text, but it keeps a copy. */
+void params_copy(db_params *params, const char *text);
+
 /* Fills `values` and `lengths` from the arrays as they now stand. */
 void params_seal(db_params *params);

@@ -1,0 +1,102 @@
+/* retry, cancel and replay, which differ only in their action. */
+#include "cli/operator.h"
+#include "cli/output.h"
+#include "ops/members.h"
+
+static void print_result(json_t *result)
+{
+    static const struct output_column columns[] = {
+        {"id", "ID", CELL_TEXT, 0}, {"message", "WHY", CELL_TEXT, 0}, {0}};
+    const char *done = member_is(result, "action", "retry")    ? "Retried"
+                       : member_is(result, "action", "cancel") ? "Cancelled"
+                                                               : "Replayed";
+    int64_t changed = member_int(result, "changed");
+    g_autofree char *heading =
+        g_strdup_printf("%" G_GINT64_FORMAT " left alone:", member_int(result, "skipped"));
+
+    if (member_bool(result, "dry_run"))
+        output_line("Would %s %" G_GINT64_FORMAT " event%s.", member_text(result, "action"), changed,
+                    changed == 1 ? "" : "s");
+    else
+        output_line("%s %" G_GINT64_FORMAT " event%s.", done, changed, changed == 1 ? "" : "s");
+    if (member_int(result, "uncertain"))
+        output_line("%" G_GINT64_FORMAT
+                    " may have been sent all the same; `outbox trace ID` asks the broker.",
+                    member_int(result, "uncertain"));
+    output_section(heading, json_object_get(result, "skips"), columns);
+}
+
+static bool run_action(const struct invocation *invocation, enum change_action action, struct error *err)
+{
+    struct db *db = operator_connect(invocation, OPERATOR_BULK_MS);
+    struct meter meter = {.doing = invocation->command->name};
+    const struct change change = {.action = action,
+                                  .filter = operator_filter(invocation),
+                                  .all = flag_is_given(invocation, "all"),
+                                  .dry_run = flag_is_given(invocation, "dry-run"),
+                                  .author = operator_author(invocation),
+                                  .progress = {meter_report, &meter}};
+    json_auto_t *result = ops_change(db, invocation->settings, &change, err);
+
+    meter_clear(&meter);
+    db_free(db);
+    return operator_show(invocation, result, print_result) && member_int(result, "skipped") == 0;
+}
+
+static bool retry(const struct invocation *invocation, struct error *err)
+{
+    return run_action(invocation, CHANGE_RETRY, err);
+}
+
+static bool cancel(const struct invocation *invocation, struct error *err)
+{
+    return run_action(invocation, CHANGE_CANCEL, err);
+}
+
+static bool replay(const struct invocation *invocation, struct error *err)
+{
+    return run_action(invocation, CHANGE_REPLAY, err);
+}
+
+static const struct flag flags[] = {
+    {.name = "all", .help = "Every event that the command is for."},
+    {.name = "dry-run", .help = "Count the events, and change nothing."},
+    REASON_FLAG,
+    {0},
+};
+
+#define CHANGES_EVENTS                                                                               \
+    .arguments = "[ID...]", .max_arguments = SIZE_MAX, .flags = flags, .shared_flags = filter_flags, \
+    .has_json = true, .uses = USES_DATABASE
+
+const struct command command_retry = {
+    .name = "retry",
+    .summary = "Give failed events fresh attempts.",
+    .description = "Each goes back to the head of the stream that it held. It needs ids, a filter or --all, "
+                   "and exits 1 if it had to leave an event alone.",
+    .example = "outbox retry --destination orders --reason 'limit raised'\noutbox retry --all --dry-run",
+    CHANGES_EVENTS,
+    .run = retry,
+};
+
+const struct command command_cancel = {
+    .name = "cancel",
+    .summary = "Give pending or failed events up.",
+    .description = "The streams that they held go on. It needs ids, a filter or --all, and exits 1 if it had "
+                   "to leave an event alone, such as one in flight.",
+    .example = "outbox cancel --status failed --key order-42 --reason 'test order'",
+    CHANGES_EVENTS,
+    .run = cancel,
+};
+
+const struct command command_replay = {
+    .name = "replay",
+    .summary = "Send processed events again, under the same ids.",
+    .description =
+        "They join the end of their streams. Cancelled events are sent only if they are named by id "
+        "or by --status cancelled. It needs ids, a filter or --all, and exits 1 if it had to leave an "
+        "event alone.",
+    .example = "outbox replay --event-type 'order.*' --since 2026-12-01 --until 2h --dry-run",
+    CHANGES_EVENTS,
+    .run = replay,
+};

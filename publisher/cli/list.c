@@ -1,0 +1,83 @@
+#include "cli/operator.h"
+#include "cli/output.h"
+#include "ops/events.h"
+#include "ops/members.h"
+
+#include <stdio.h>
+
+enum {
+    DEFAULT_LIMIT = 50
+};
+
+static void print_end(const json_t *result, const json_t *rows)
+{
+    fflush(stdout);
+    if (json_array_size(rows) == 0)
+        fputs("Nothing matches.\n", stderr);
+    else if (member_bool(result, "more"))
+        fputs("There are more: raise --limit, or narrow the filters.\n", stderr);
+}
+
+static void print_events(json_t *result)
+{
+    static const struct output_column columns[] = {
+        {"id", "ID", CELL_TEXT, 0},         {"created_at", "CREATED", CELL_TIME, 0},
+        {"status", "STATUS", CELL_TEXT, 0}, {"event_type", "TYPE", CELL_TEXT, 40},
+        {"key", "KEY", CELL_TEXT, 40},      {"destination", "DESTINATION", CELL_TEXT, 40},
+        {"error", "ERROR", CELL_TEXT, 100}, {0},
+    };
+    json_t *events = json_object_get(result, "events");
+    size_t i;
+    json_t *event;
+
+    json_array_foreach(events, i, event)
+    {
+        if (member_bool(event, "held"))
+            json_object_set_new(event, "status", json_string("held"));
+    }
+    output_table(events, columns);
+    print_end(result, events);
+}
+
+static bool run(const struct invocation *invocation, struct error *err)
+{
+    struct db *db = operator_connect(invocation, (int)flag_number(invocation, "timeout", OPERATOR_QUICK_MS));
+    struct filter filter = operator_filter(invocation);
+    int limit = (int)flag_number(invocation, "limit", DEFAULT_LIMIT);
+    json_auto_t *result = ops_list(db, invocation->settings, &filter, limit, err);
+
+    db_free(db);
+    return operator_show(invocation, result, print_events);
+}
+
+static const struct flag flags[] = {
+    {.name = "limit",
+     .letter = 'n',
+     .type = FLAG_NUMBER,
+     .value = "N",
+     .min = 1,
+     .max = 100000,
+     .help = "The most events to show; 50 by default."},
+    {.name = "timeout",
+     .type = FLAG_DURATION,
+     .value = "DURATION",
+     .min = 1,
+     .max = 3600000,
+     .help = "How long a search may take; 30s by default."},
+    {0},
+};
+
+const struct command command_list = {
+    .name = "list",
+    .summary = "Find events.",
+    .description = "Events come newest first, but by any status other than processed, oldest first. Ids, "
+                   "statuses and times are quick; other filters alone may read the whole table.",
+    .example = "outbox list --status failed\noutbox list --key order-42 --since 2h",
+    .arguments = "[ID...]",
+    .max_arguments = SIZE_MAX,
+    .flags = flags,
+    .shared_flags = filter_flags,
+    .has_json = true,
+    .uses = USES_DATABASE,
+    .run = run,
+};

@@ -1,0 +1,90 @@
+#include "cli/operator.h"
+
+#include "base/text.h"
+#include "cli/output.h"
+#include "ops/members.h"
+
+const struct flag filter_flags[] = {
+    {.name = "status",
+     .type = FLAG_TEXT,
+     .value = "STATUS",
+     .help = "One of pending, held (pending behind a failed event), failed, processed and cancelled."},
+    {.name = "event-type",
+     .type = FLAG_TEXT,
+     .value = "GLOB",
+     .help = "The event's type, or a pattern such as 'order.*'."},
+    {.name = "key", .type = FLAG_TEXT, .value = "KEY", .help = "The event's key."},
+    {.name = "destination",
+     .type = FLAG_TEXT,
+     .value = "NAME",
+     .help = "The topic, or an HTTP route's name."},
+    {.name = "correlation-id", .type = FLAG_TEXT, .value = "ID", .help = "The header correlation_id."},
+    {.name = "error", .type = FLAG_TEXT, .value = "TEXT", .help = "A part of the last error."},
+    {.name = "since",
+     .type = FLAG_TEXT,
+     .value = "TIME",
+     .help = "Created at or after this time: an age (2h), a date (2026-12-01, in UTC) or RFC 3339."},
+    {.name = "until", .type = FLAG_TEXT, .value = "TIME", .help = "Created before this time."},
+    {0},
+};
+
+struct filter operator_filter(const struct invocation *invocation)
+{
+    return (struct filter){.ids =
+                               invocation->argument_count ? (const char *const *)invocation->arguments : NULL,
+                           .status = flag_text(invocation, "status"),
+                           .event_type = flag_text(invocation, "event-type"),
+                           .key = flag_text(invocation, "key"),
+                           .destination = flag_text(invocation, "destination"),
+                           .correlation_id = flag_text(invocation, "correlation-id"),
+                           .error = flag_text(invocation, "error"),
+                           .since = flag_text(invocation, "since"),
+                           .until = flag_text(invocation, "until")};
+}
+
+struct author operator_author(const struct invocation *invocation)
+{
+    const char *user = g_getenv("SUDO_USER") ? g_getenv("SUDO_USER") : g_get_user_name();
+    g_autofree char *name = g_strconcat(user, "@", g_get_host_name(), NULL);
+    g_autofree char *valid = text_cut(name, 200);
+
+    return (struct author){g_intern_string(valid), flag_text(invocation, "reason")};
+}
+
+struct db *operator_connect(const struct invocation *invocation, int timeout_ms)
+{
+    struct db *db = db_new(&invocation->settings->database, invocation->command->name, DB_PLANS_INDEXED);
+
+    db_set_timeout(db, timeout_ms);
+    return db;
+}
+
+bool operator_show(const struct invocation *invocation, json_t *result, void (*print)(json_t *result))
+{
+    if (result && invocation->json)
+        output_json(result);
+    else if (result)
+        print(result);
+    return result != NULL;
+}
+
+void operator_print_pauses(json_t *result)
+{
+    static const struct output_column columns[] = {
+        {"destination", "DESTINATION", CELL_TEXT, 0},
+        {"since", "FOR", CELL_AGE, 0},
+        {"by", "BY", CELL_TEXT, 0},
+        {"reason", "REASON", CELL_TEXT, 0},
+        {0},
+    };
+    json_t *pauses = json_object_get(result, "pauses");
+    size_t i;
+    json_t *pause;
+
+    json_array_foreach(pauses, i, pause)
+    {
+        if (!member_is_set(pause, "destination"))
+            json_object_set_new(pause, "destination", json_string("(all)"));
+    }
+    output_section("Paused, until `outbox resume`:", pauses, columns);
+}

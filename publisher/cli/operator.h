@@ -1,0 +1,32 @@
+/* What the operator's commands share: filters, the author of a change, a connection. Only main's thread. */
+#pragma once
+
+#include "cli/command.h"
+#include "ops/change.h"
+#include "store/db.h"
+
+enum {
+    OPERATOR_QUICK_MS = 30 * 1000,
+    OPERATOR_BULK_MS = 30 * 60 * 1000,
+};
+
+#define REASON_FLAG                                                                          \
+    {                                                                                        \
+        .name = "reason", .type = FLAG_TEXT, .value = "TEXT", .help = "Why, for the record." \
+    }
+
+extern const struct flag filter_flags[];
+
+/* From `filter_flags`, with the arguments as ids. It points into the invocation. */
+struct filter operator_filter(const struct invocation *invocation);
+
+/* user@host, and REASON_FLAG. */
+struct author operator_author(const struct invocation *invocation);
+
+struct db *operator_connect(const struct invocation *invocation, int timeout_ms);
+
+/* Prints the result as JSON or through `print`. Returns whether there is one. */
+bool operator_show(const struct invocation *invocation, json_t *result, void (*print)(json_t *result));
+
+/* Prints a section with the pauses of a status or a pause's result. */
+void operator_print_pauses(json_t *result);

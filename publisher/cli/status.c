@@ -1,0 +1,160 @@
+#include "ops/status.h"
+#include "cli/operator.h"
+#include "cli/output.h"
+#include "ops/members.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static const struct output_column hold_columns[] = {
+    {"id", "FAILED EVENT", CELL_TEXT, 0},
+    {"destination", "DESTINATION", CELL_TEXT, 40},
+    {"key", "KEY", CELL_TEXT, 30},
+    {"events", "HELD", CELL_NUMBER, 0},
+    {"since", "FOR", CELL_AGE, 0},
+    {"cause", "CAUSE", CELL_TEXT, 200},
+    {0},
+};
+
+static const struct output_column waiting_columns[] = {
+    {"destination", "DESTINATION", CELL_TEXT, 40},
+    {"events", "EVENTS", CELL_NUMBER, 0},
+    {"since", "FOR", CELL_AGE, 0},
+    {"cause", "CAUSE", CELL_TEXT, 200},
+    {0},
+};
+
+static const struct output_column instance_columns[] = {
+    {"name", "NAME", CELL_TEXT, 0},
+    {"version", "VERSION", CELL_TEXT, 0},
+    {"started_at", "UP", CELL_AGE, 0},
+    {"delivery", "DELIVERY", CELL_TEXT, 0},
+    {"rate", "EVENTS/S", CELL_NUMBER, 0},
+    {"published", "PUBLISHED", CELL_NUMBER, 0},
+    {"partitions", "PARTITIONS", CELL_RANGES, 0},
+    {"trouble", "TROUBLE", CELL_TEXT, 0},
+    {0},
+};
+
+static const struct output_column transaction_columns[] = {
+    {"pid", "PID", CELL_NUMBER, 0},
+    {"user", "USER", CELL_TEXT, 0},
+    {"application", "APPLICATION", CELL_TEXT, 0},
+    {"age_seconds", "SECONDS", CELL_NUMBER, 0},
+    {0},
+};
+
+static void print_count(const json_t *status, const char *label, const char *member, const char *remark)
+{
+    int64_t count = member_int(status, member);
+
+    output_line("%-9s%s%" G_GINT64_FORMAT "%s", label,
+                count && member_bool(status, "estimated") ? "about " : "", count, count ? remark : "");
+}
+
+static void print_totals(const json_t *status)
+{
+    g_autofree char *age = output_duration(member_number(status, "oldest_age_seconds"));
+    g_autofree char *oldest = g_strconcat(", the oldest due for ", age, NULL);
+    int64_t streams = member_int(status, "held_streams");
+    g_autofree char *held = g_strdup_printf(" of the backlog, in %" G_GINT64_FORMAT " stream%s", streams,
+                                            streams == 1 ? "" : "s");
+
+    output_line("Table    %s", member_text(status, "table"));
+    print_count(status, "Backlog", "backlog", oldest);
+    print_count(status, "Held", "held", held);
+    print_count(status, "Delayed", "delayed", ", not yet due");
+    print_count(status, "Failed", "failed", "; `outbox list --status failed` shows them");
+    output_line("Rate     %.0f events/s", member_number(status, "rate"));
+}
+
+static void print_status(json_t *status)
+{
+    const json_t *instances = json_object_get(status, "instances");
+    const json_t *transactions = json_object_get(status, "open_transactions");
+    size_t i;
+    json_t *each;
+
+    print_totals(status);
+    operator_print_pauses(status);
+    output_section(member_int(status, "held_streams") >
+                           (int64_t)json_array_size(json_object_get(status, "holds"))
+                       ? "The oldest held streams, until `outbox retry ID` or `outbox cancel ID`:"
+                       : "Held streams, until `outbox retry ID` or `outbox cancel ID`:",
+                   json_object_get(status, "holds"), hold_columns);
+    output_section("Waiting, and tried again without help:", json_object_get(status, "waiting"),
+                   waiting_columns);
+    json_array_foreach(transactions, i, each)
+    {
+        if (!member_is_set(each, "pid"))
+            json_object_set_new(each, "application", json_string("(prepared; see pg_prepared_xacts)"));
+    }
+    output_section("Open transactions that inserted an event; scans slow down until they end:", transactions,
+                   transaction_columns);
+    output_section("Instances:", instances, instance_columns);
+    if (json_array_size(instances) && !member_int(status, "unowned_partitions"))
+        return;
+    putchar('\n');
+    if (json_array_size(instances))
+        output_line("%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " partitions have no owner.",
+                    member_int(status, "unowned_partitions"), member_int(status, "partitions"));
+    else
+        output_line("No instance is publishing; start one with `outbox run`.");
+}
+
+/* It outlasts an outage, but not a mistake in its first look. With --json it prints one object a line. */
+static bool watch(const struct invocation *invocation, struct db *db, struct error *err)
+{
+    struct trouble trouble = {0};
+
+    for (bool first = true;; first = false) {
+        json_auto_t *status = ops_status(db, err);
+
+        if (!status && first)
+            return false;
+        if (!status) {
+            trouble_report(&trouble, "reading the status", err);
+        } else if (invocation->json) {
+            output_json_line(status);
+        } else {
+            fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : first ? "" : "\n", stdout);
+            output_line("Time     %s", member_text(status, "time"));
+            print_status(status);
+        }
+        if (status)
+            trouble_clear(&trouble, "reading the status");
+        if (fflush(stdout) != 0)
+            return true;
+        g_usleep(G_USEC_PER_SEC);
+    }
+}
+
+static bool run(const struct invocation *invocation, struct error *err)
+{
+    struct db *db = operator_connect(invocation, OPERATOR_QUICK_MS);
+    bool done;
+
+    if (flag_is_given(invocation, "watch")) {
+        done = watch(invocation, db, err);
+    } else {
+        json_auto_t *status = ops_status(db, err);
+
+        done = operator_show(invocation, status, print_status);
+    }
+    db_free(db);
+    return done;
+}
+
+const struct command command_status = {
+    .name = "status",
+    .summary = "Show what is waiting, and why.",
+    .description = "It shows the backlog, failed events, held streams, waiting destinations and instances. "
+                   "Large counts are estimated, so it is as quick on any table. It exits 0 whenever it could "
+                   "read them.",
+    .example = "outbox status\noutbox status --watch",
+    .flags =
+        (const struct flag[]){{.name = "watch", .letter = 'w', .help = "Show it again every second."}, {0}},
+    .has_json = true,
+    .uses = USES_DATABASE,
+    .run = run,
+};

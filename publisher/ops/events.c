@@ -1,0 +1,65 @@
+#include "ops/events.h"
+
+#include "ops/selection.h"
+#include "ops/stored.h"
+
+enum {
+    SHOWN_BYTES = 256 * 1024,
+    MAX_CHARACTER_BYTES = 4,
+};
+
+json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter, int limit,
+                 struct error *err)
+{
+    g_auto(db_params) params = {0};
+    int statuses = selection_statuses(filter, STATUS_ANY, err);
+
+    if (!statuses || !selection_add(&params, settings, filter, statuses, err))
+        return NULL;
+    params_int(&params, (int64_t)limit + 1);
+    json_t *events = rows_query(db, "ops/list", &params, err);
+    if (!events)
+        return NULL;
+    bool more = json_array_remove(events, (size_t)limit) == 0;
+    return json_pack("{s:o, s:b}", "events", events, "more", more);
+}
+
+static json_t *describe_payload(const stored_content *content)
+{
+    const struct event *event = &content->event;
+    bool cut = content->whole_size > (int64_t)event->value_size;
+    const char *encoding = NULL;
+    json_t *payload = NULL;
+
+    if (event->value) {
+        const char *end;
+
+        g_utf8_validate_len(event->value, event->value_size, &end);
+        size_t text_size = (size_t)(end - event->value);
+        if (event->value_size - text_size < (cut ? MAX_CHARACTER_BYTES : 1)) {
+            encoding = event->value_is_json ? "json" : "text";
+            payload = json_stringn(event->value, text_size);
+        } else {
+            g_autofree char *base64 = g_base64_encode((const guchar *)event->value, event->value_size);
+
+            encoding = "base64";
+            payload = json_string(base64);
+        }
+    }
+    return json_pack("{s:s?, s:o?, s:s?, s:I, s:b}", "headers", event->headers, "payload", payload,
+                     "payload_encoding", encoding, "payload_size", (json_int_t)content->whole_size,
+                     "payload_cut", cut);
+}
+
+json_t *ops_event(struct db *db, const struct settings *settings, const char *id, struct error *err)
+{
+    json_auto_t *event = stored_state(db, settings, id, err);
+    g_auto(stored_content) content = {0};
+
+    if (json_is_object(event)) {
+        if (!stored_content_read(&content, db, event, SHOWN_BYTES, err))
+            return NULL;
+        json_object_update_new(event, describe_payload(&content));
+    }
+    return json_incref(event);
+}

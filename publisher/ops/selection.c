@@ -1,0 +1,144 @@
+#include "ops/selection.h"
+
+#include <string.h>
+
+int selection_statuses(const struct filter *filter, int otherwise, struct error *err)
+{
+    static const struct {
+        const char *name;
+        int statuses;
+    } known[] = {{"pending", STATUS_PENDING},
+                 {"held", STATUS_PENDING},
+                 {"failed", STATUS_FAILED},
+                 {"processed", STATUS_PROCESSED},
+                 {"cancelled", STATUS_CANCELLED}};
+
+    if (!filter->status)
+        return otherwise;
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
+        if (strcmp(filter->status, known[i].name) == 0)
+            return known[i].statuses;
+    error_set(err, ERROR_USAGE, "there is no status \"%s\"", filter->status);
+    error_hint(err, "the statuses are pending, held, failed, processed and cancelled");
+    return 0;
+}
+
+/* The `]` that closes the glob's bracket expression, or NULL. */
+static const char *bracket_end(const char *at)
+{
+    at += 1 + (at[1] == '!' || at[1] == '^');
+    for (at += *at == ']'; *at && *at != ']'; at++) {
+        const char *class_end = g_str_has_prefix(at, "[:") ? strstr(at, ":]") : NULL;
+
+        if (class_end)
+            at = class_end + 1;
+    }
+    return *at ? at : NULL;
+}
+
+/* PostgreSQL's regular expression for what fnmatch would match. */
+static char *regex_of_glob(const char *glob)
+{
+    GString *regex = g_string_new("^");
+
+    for (const char *at = glob; *at; at++) {
+        const char *end = *at == '[' ? bracket_end(at) : NULL;
+
+        if (*at == '*' || *at == '?') {
+            g_string_append(regex, *at == '*' ? ".*" : ".");
+        } else if (end) {
+            bool negated = at[1] == '!';
+
+            g_string_append(regex, negated ? "[^" : "[");
+            g_string_append_len(regex, at + 1 + negated, end - at - negated);
+            at = end;
+        } else {
+            at += *at == '\\' && at[1];
+            if (g_ascii_ispunct(*at))
+                g_string_append_c(regex, '\\');
+            g_string_append_c(regex, *at);
+        }
+    }
+    return g_string_free(g_string_append_c(regex, '$'), FALSE);
+}
+
+void selection_add_routes(db_params *params, const struct settings *settings)
+{
+    GString *patterns = params_text_array(params);
+    GString *destinations = params_text_array(params);
+
+    for (size_t i = 0; i < settings->route_count; i++) {
+        const struct route *route = &settings->routes[i];
+        g_autofree char *pattern = regex_of_glob(route->event_type);
+
+        array_add_text(patterns, pattern);
+        array_add_text(destinations, route->url ? route->name : route->topic);
+    }
+    params_text(params, settings->kafka.default_topic);
+}
+
+static bool add_time(db_params *params, const char *text, struct error *err)
+{
+    g_autofree char *time = text ? filter_parse_time(text, g_get_real_time(), err) : NULL;
+
+    params_copy(params, time);
+    return time || !text;
+}
+
+bool selection_add(db_params *params, const struct settings *settings, const struct filter *filter,
+                   int statuses, struct error *err)
+{
+    g_autofree char *event_type = filter->event_type ? regex_of_glob(filter->event_type) : NULL;
+
+    selection_add_routes(params, settings);
+    params_untyped_array(params, filter->ids);
+    params_int(params, statuses);
+    params_copy(params, event_type);
+    params_text(params, filter->key);
+    params_text(params, filter->destination);
+    params_text(params, filter->correlation_id);
+    params_text(params, filter->error);
+    if (!add_time(params, filter->since, err) || !add_time(params, filter->until, err))
+        return false;
+    if (filter->ids && filter->ids[0])
+        params_text(params, "ids");
+    else
+        params_text(params, statuses & STATUS_PROCESSED ? "time" : "queues");
+    params_bool(params, g_strcmp0(filter->status, "held") == 0);
+    return true;
+}
+
+void id_list_clear(id_list *ids)
+{
+    if (ids->packed)
+        g_string_free(ids->packed, TRUE);
+    *ids = (id_list){0};
+}
+
+bool id_list_select(id_list *ids, struct db *db, const struct settings *settings, const struct filter *filter,
+                    int statuses, bool newest_first, struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    ids->packed = g_string_new(NULL);
+    if (!selection_add(&params, settings, filter, statuses, err))
+        return false;
+    params_text(&params, NULL);
+    params_bool(&params, newest_first);
+    if (!rows_gather(db, "ops/select_ids", &params, ids->packed, err))
+        return false;
+    for (size_t at = 0; at < ids->packed->len; at += strlen(ids->packed->str + at) + 1)
+        ids->total++;
+    return true;
+}
+
+const char **id_list_take(id_list *ids, size_t most)
+{
+    const char **taken = g_new0(const char *, most + 1);
+
+    for (size_t i = 0; i < most && ids->taken < ids->total; i++, ids->taken++) {
+        taken[i] = ids->packed->str + ids->position;
+        ids->position += strlen(taken[i]) + 1;
+    }
+    return taken;
+}

@@ -1,0 +1,66 @@
+#include "ops/status.h"
+
+#include "ops/members.h"
+#include "store/rows.h"
+
+static bool attach(json_t *status, const char *member, struct db *db, const char *statement,
+                   struct error *err)
+{
+    json_t *rows = rows_query(db, statement, NULL, err);
+
+    return rows && json_object_set_new(status, member, rows) == 0;
+}
+
+static void add_totals(json_t *status)
+{
+    int64_t unowned = member_int(status, "partitions");
+    double rate = 0;
+    bool paused = false;
+    size_t i;
+    json_t *each;
+
+    json_array_foreach(json_object_get(status, "instances"), i, each)
+    {
+        unowned -= (int64_t)json_array_size(json_object_get(each, "partitions"));
+        rate += member_number(each, "rate");
+    }
+    json_array_foreach(json_object_get(status, "pauses"), i, each)
+    {
+        paused |= !member_is_set(each, "destination");
+    }
+    json_object_set_new(status, "rate", json_real(rate));
+    json_object_set_new(status, "unowned_partitions", json_integer(unowned));
+    json_object_set_new(status, "paused", json_boolean(paused));
+}
+
+json_t *ops_status(struct db *db, struct error *err)
+{
+    json_auto_t *status = json_pack("{s:s}", "table", db_settings(db)->table);
+    json_auto_t *queues = rows_query(db, "ops/queues", NULL, err);
+
+    if (!queues)
+        return NULL;
+    json_object_update(status, json_array_get(queues, 0));
+    if (!attach(status, "pauses", db, "ops/pauses", err) ||
+        !attach(status, "instances", db, "ops/instances", err) ||
+        !attach(status, "open_transactions", db, "ops/open_transactions", err))
+        return NULL;
+    add_totals(status);
+    return json_incref(status);
+}
+
+json_t *ops_failures(struct db *db, struct error *err)
+{
+    json_t *causes = rows_query(db, "ops/failures", NULL, err);
+    size_t i;
+    json_t *cause;
+
+    if (!causes)
+        return NULL;
+    bool sampled = member_bool(json_array_get(causes, 0), "cut");
+    json_array_foreach(causes, i, cause)
+    {
+        json_object_del(cause, "cut");
+    }
+    return json_pack("{s:o, s:b}", "causes", causes, "sampled", sampled);
+}

@@ -1,0 +1,27 @@
+/* Reads one event from the table. Only for ops/, on the thread that owns `db`. */
+#pragma once
+
+#include "core/event.h"
+#include "core/settings.h"
+
+#include <jansson.h>
+
+struct db;
+
+/* As ops_event, without the headers and payload. */
+json_t *stored_state(struct db *db, const struct settings *settings, const char *id, struct error *err);
+
+/* What the application wrote. `event` points into the other members. */
+typedef struct {
+    struct event event;
+    int64_t whole_size; /* of the payload, of which `event` may have only the start */
+    json_t *rows;
+    char *value;
+} stored_content;
+
+void stored_content_clear(stored_content *content);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(stored_content, stored_content_clear)
+
+/* `state` is from stored_state, and must outlive `content`. */
+MUST_CHECK bool stored_content_read(stored_content *content, struct db *db, const json_t *state,
+                                    int max_bytes, struct error *err);

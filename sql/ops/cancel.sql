@@ -1,0 +1,7 @@
+-- Gives events up. The trigger files them, and wakes the streams that they held.
+WITH {include:ops/picked},
+changed AS (
+    UPDATE {table} e SET {set_cancelled}, {bare:locked_by} = NULL, {bare:locked_until} = NULL
+    FROM picked x WHERE {id} = x.id
+)
+{include:ops/outcomes}

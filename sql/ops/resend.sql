@@ -1,0 +1,9 @@
+-- Makes events pending, with fresh attempts. The trigger files them, in the order of this update.
+WITH {include:ops/picked},
+changed AS (
+    UPDATE {table} e
+    SET {set_pending}, {bare:retry_count} = 0, {bare:error_message} = NULL,
+        {bare:locked_by} = NULL, {bare:locked_until} = NULL, published_partition = NULL, published_offset = NULL
+    FROM picked x WHERE {id} = x.id
+)
+{include:ops/outcomes}
