@@ -1,6 +1,7 @@
 #include "cli/operator.h"
 #include "cli/output.h"
 #include "ops/events.h"
+#include "ops/inbox.h"
 #include "ops/members.h"
 
 #include <stdio.h>
@@ -39,18 +40,51 @@ static void print_events(json_t *result)
     print_end(result, events);
 }
 
+static void print_messages(json_t *result)
+{
+    static const struct output_column columns[] = {
+        {"received_at", "RECEIVED", CELL_TIME, 0},
+        {"status", "STATUS", CELL_TEXT, 0},
+        {"consumer", "CONSUMER", CELL_TEXT, 40},
+        {"source", "SOURCE", CELL_TEXT, 40},
+        {"id", "ID", CELL_TEXT, 0},
+        {"event_type", "TYPE", CELL_TEXT, 40},
+        {"correlation_id", "CORRELATION", CELL_TEXT, 40},
+        {0},
+    };
+    const json_t *messages = json_object_get(result, "messages");
+
+    output_table(messages, columns);
+    print_end(result, messages);
+}
+
+static bool show_inbox(const struct invocation *invocation, json_t *result, struct error *err)
+{
+    if (result && !member_bool(result, "installed")) {
+        error_set(err, ERROR_FAILED, "this database has no inbox");
+        return error_hint(err,
+                          "point database.url at the consumer's database, or run `outbox migrate --inbox`");
+    }
+    return operator_show(invocation, result, print_messages);
+}
+
 static bool run(const struct invocation *invocation, struct error *err)
 {
     struct db *db = operator_connect(invocation, (int)flag_number(invocation, "timeout", OPERATOR_QUICK_MS));
     struct filter filter = operator_filter(invocation);
     int limit = (int)flag_number(invocation, "limit", DEFAULT_LIMIT);
-    json_auto_t *result = ops_list(db, invocation->settings, &filter, limit, err);
+    bool inbox = flag_is_given(invocation, "inbox");
+    json_auto_t *result = inbox ? ops_inbox_list(db, &filter, limit, err)
+                                : ops_list(db, invocation->settings, &filter, limit, err);
 
     db_free(db);
-    return operator_show(invocation, result, print_events);
+    return inbox ? show_inbox(invocation, result, err) : operator_show(invocation, result, print_events);
 }
 
 static const struct flag flags[] = {
+    {.name = "inbox",
+     .help = "List what a consumer's inbox has received instead. The statuses are then accepted, conflict "
+             "and recorded."},
     {.name = "limit",
      .letter = 'n',
      .type = FLAG_NUMBER,

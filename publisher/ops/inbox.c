@@ -1,5 +1,6 @@
 #include "ops/inbox.h"
 
+#include "ops/selection.h"
 #include "store/inbox.h"
 
 enum {
@@ -14,12 +15,8 @@ static bool check_filter(const struct filter *filter, struct error *err)
         error_set(err, ERROR_USAGE, "the inbox has no status \"%s\"", filter->status);
         return error_hint(err, "a message there is accepted, conflict or recorded");
     }
-    if (filter->event_type || filter->key || filter->destination || filter->error ||
-        (filter->ids && filter->ids[0])) {
-        error_set(err, ERROR_USAGE,
-                  "the inbox is not listed by --event-type, --key, --destination, --error or id");
-        return error_hint(err, "`outbox trace ID --inbox-url URL` looks one event up");
-    }
+    if (filter->key || filter->destination || filter->error)
+        return error_set(err, ERROR_USAGE, "--key, --destination and --error do not apply to the inbox");
     return true;
 }
 
@@ -38,8 +35,11 @@ json_t *ops_inbox_list(struct db *db, const struct filter *filter, int limit, st
         !parse_time(filter->until, &until, err))
         return NULL;
 
+    g_autofree char *event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
     const struct inbox_search search = {
+        .ids = filter->ids,
         .status = filter->status,
+        .event_type_regex = event_type,
         .correlation_id = filter->correlation_id,
         .since = since,
         .until = until,
@@ -51,8 +51,9 @@ json_t *ops_inbox_find(const char *url, const char *id, struct error *err)
 {
     g_autofree char *own_url = g_strdup(url);
     const struct database_settings settings = {.url = own_url};
+    const char *const ids[] = {id, NULL};
     struct db *db = db_new(&settings, "trace", DB_PLANS_INDEXED);
-    json_t *found = inbox_read(db, &(struct inbox_search){.id = id}, MOST_OF_ONE_EVENT, err);
+    json_t *found = inbox_read(db, &(struct inbox_search){.ids = ids}, MOST_OF_ONE_EVENT, err);
 
     db_free(db);
     return found;

@@ -36,8 +36,7 @@ static const char *bracket_end(const char *at)
     return *at ? at : NULL;
 }
 
-/* PostgreSQL's regular expression for what fnmatch would match. */
-static char *regex_of_glob(const char *glob)
+char *selection_regex_of_glob(const char *glob)
 {
     GString *regex = g_string_new("^");
 
@@ -69,7 +68,7 @@ void selection_add_routes(db_params *params, const struct settings *settings)
 
     for (size_t i = 0; i < settings->route_count; i++) {
         const struct route *route = &settings->routes[i];
-        g_autofree char *pattern = regex_of_glob(route->event_type);
+        g_autofree char *pattern = selection_regex_of_glob(route->event_type);
 
         array_add_text(patterns, pattern);
         array_add_text(destinations, route->url ? route->name : route->topic);
@@ -88,7 +87,7 @@ static bool add_time(db_params *params, const char *text, struct error *err)
 bool selection_add(db_params *params, const struct settings *settings, const struct filter *filter,
                    int statuses, struct error *err)
 {
-    g_autofree char *event_type = filter->event_type ? regex_of_glob(filter->event_type) : NULL;
+    g_autofree char *event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
 
     selection_add_routes(params, settings);
     params_untyped_array(params, filter->ids);

@@ -18,6 +18,9 @@ enum {
 /* The status that the filter names, or `otherwise` if it names none. 0, with `err`, if there is no such. */
 int selection_statuses(const struct filter *filter, int otherwise, struct error *err);
 
+/* PostgreSQL's regular expression for what fnmatch would match. Free it with g_free. */
+char *selection_regex_of_glob(const char *glob);
+
 /* Adds $1 to $3 of sql/ops/destination.sql. */
 void selection_add_routes(db_params *params, const struct settings *settings);
 

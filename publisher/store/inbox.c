@@ -21,7 +21,7 @@ static json_t *read_messages(struct db *db, const struct inbox_search *search, i
     g_auto(db_params) params = {0};
 
     params_int(&params, limit);
-    params_text(&params, search->id);
+    params_untyped_array(&params, search->ids);
     params_text(&params, search->status);
     params_text(&params, search->event_type_regex);
     params_text(&params, search->correlation_id);

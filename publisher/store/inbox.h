@@ -7,7 +7,7 @@
 
 /* As sql/inbox/list.sql takes them. */
 struct inbox_search {
-    const char *id;
+    const char *const *ids; /* NULL-terminated */
     const char *status;
     const char *event_type_regex;
     const char *correlation_id;

@@ -1,6 +1,13 @@
 -- The inbox's newest messages, as a JSON array. Each branch reads one index.
--- $1 the limit, $2 an event's id, $3 a status, $4 a regular expression for the event type, $5 a correlation id,
--- $6 since, $7 until. All but the first may be NULL; $2 leaves out the other filters.
+-- $1 the limit, $2 events' ids, $3 a status, $4 a regular expression for the event type, $5 a correlation id,
+-- $6 since, $7 until. All but the first may be NULL.
+WITH matching AS NOT MATERIALIZED (
+    SELECT * FROM inbox_messages
+    WHERE status = coalesce($3::text, status)
+      AND ($4::text IS NULL OR event_type ~ $4)
+      AND ($5::text IS NULL OR correlation_id = $5)
+      AND received_at >= coalesce($6::timestamptz, '-infinity')
+      AND received_at < coalesce($7::timestamptz, 'infinity'))
 SELECT coalesce(json_agg(json_build_object(
            'status', m.status,
            'received_at', to_char(m.received_at, 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'),
@@ -11,19 +18,14 @@ SELECT coalesce(json_agg(json_build_object(
            'correlation_id', m.correlation_id,
            'body', substr(m.body, 1, 2000),
            'body_cut', coalesce(substr(m.body, 2001, 1) <> '', false)) ORDER BY m.received_at DESC), '[]')
-FROM (SELECT * FROM inbox_messages WHERE status = 'accepted' AND id = $2::text
+FROM (SELECT * FROM matching WHERE status = 'accepted' AND id = ANY ($2::text[])
       UNION ALL
-      SELECT * FROM inbox_messages WHERE status = 'conflict' AND id = $2
+      SELECT * FROM matching WHERE status = 'conflict' AND id = ANY ($2)
       UNION ALL
       SELECT newest.*
       FROM unnest(ARRAY['accepted', 'conflict', 'recorded']) AS s (status),
-           LATERAL (SELECT * FROM inbox_messages m
-                    WHERE m.status = s.status
-                      AND m.received_at >= coalesce($6::timestamptz, '-infinity')
-                      AND m.received_at < coalesce($7::timestamptz, 'infinity')
-                      AND ($4::text IS NULL OR m.event_type ~ $4)
-                      AND ($5::text IS NULL OR m.correlation_id = $5)
+           LATERAL (SELECT * FROM matching m WHERE m.status = s.status
                     ORDER BY m.received_at DESC LIMIT $1::bigint) newest
-      WHERE $2 IS NULL AND s.status = coalesce($3::text, s.status)
+      WHERE coalesce(cardinality($2), 0) = 0 AND s.status = coalesce($3, s.status)
         AND (s.status = 'recorded' OR coalesce($4, $5) IS NULL)
       ORDER BY received_at DESC LIMIT $1) m
