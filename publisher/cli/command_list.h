@@ -1,6 +1,7 @@
 /* The command table, in the order of the help. Whoever includes it defines COMMAND(name). */
 
 /* Setting up */
+COMMAND(init)
 COMMAND(migrate)
 
 /* Publishing */

@@ -67,7 +67,8 @@ static bool plan(struct migration *migration, int partitions, struct error *err)
         return false;
     define_terms(migration, partitions);
     return (!settings->copy_from || copy_define(migration->layout, db, table, err)) &&
-           (!table->exists || migration->from || preflight_check(db, table, err));
+           (!table->exists || migration->from ||
+            preflight_check(db, table, table_is_mapped(settings) ? &settings->columns : NULL, err));
 }
 
 /* The migrations above `from`, before they are fitted to the table. */
@@ -123,8 +124,6 @@ static bool transact(const struct migration *migration, const char *text, struct
             db_script(migration->db, sql, err) && db_commit(migration->db, err))
             return true;
         db_rollback(migration->db);
-        if (strcmp(err->code, "42501") == 0)
-            return error_hint(err, "migrate as the table's owner, with the right to create in its schema");
         if (strcmp(err->code, "55P03") != 0 && strcmp(err->code, "40P01") != 0)
             return false;
         if (attempt == LOCK_ATTEMPTS)
@@ -222,6 +221,8 @@ bool migrate_run(const struct database_settings *settings, int partitions, struc
     struct migration migration = {.settings = settings, .db = db_new(settings, "migrate", DB_PLANS_FREE)};
     bool done = await_turn(guard, err) && plan(&migration, partitions, err) && apply(&migration, err);
 
+    if (!done && strcmp(err->code, "42501") == 0)
+        error_hint(err, "migrate as the table's owner, with the right to create in its schema");
     migration_clear(&migration);
     db_rollback(guard);
     db_free(guard);

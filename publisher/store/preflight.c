@@ -120,16 +120,16 @@ static bool check_status(struct preflight *preflight, struct error *err)
     return check_rows(preflight, err);
 }
 
-bool preflight_check(struct db *db, const struct table *table, struct error *err)
+bool preflight_check(struct db *db, const struct table *table, const struct column_settings *mapping,
+                     struct error *err)
 {
-    const struct database_settings *database = db_settings(db);
     g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GString) literals = g_string_new(NULL);
     struct preflight preflight = {.db = db,
                                   .table = table,
                                   .values = values,
                                   .literals = literals,
-                                  .settings = table_is_mapped(database) ? &database->columns : &classic};
+                                  .settings = mapping ? mapping : &classic};
 
     if (!roles_assign(table, preflight.settings, preflight.columns, err))
         return false;

@@ -4,5 +4,6 @@
 #include "store/table.h"
 
 /* The id is unique; the table takes each status that would be written; and no row has one that is not mapped.
- */
-MUST_CHECK bool preflight_check(struct db *db, const struct table *table, struct error *err);
+ * `mapping` is NULL for a classic table. */
+MUST_CHECK bool preflight_check(struct db *db, const struct table *table,
+                                const struct column_settings *mapping, struct error *err);
