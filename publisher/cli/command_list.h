@@ -5,6 +5,8 @@ COMMAND(init)
 COMMAND(migrate)
 
 /* Publishing */
+COMMAND(run)
+COMMAND(purge)
 
 /* Looking */
 COMMAND(status)

@@ -6,7 +6,7 @@
 
 struct cluster;
 
-/* `changed` is called from the watching thread whenever an answer below may have changed. */
+/* `changed`, unless NULL, is called from the watching thread whenever an answer below may have changed. */
 struct cluster *cluster_open(const struct settings *settings, void (*changed)(void *context), void *context,
                              struct error *err);
 void cluster_close(struct cluster *cluster);
@@ -16,7 +16,7 @@ bool cluster_is_reachable(struct cluster *cluster, struct error *err);
 
 /* False, with the cause, unless metadata has confirmed the topic. The first question about a topic waits up
  * to `wait_ms` for the answer; a topic that is not ready is looked up again for as long as someone asks. */
-bool cluster_topic_is_ready(struct cluster *cluster, const char *topic, int wait_ms, struct error *err);
+bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err);
 
-/* Has the topic confirmed anew, as a producer was refused. */
-void cluster_doubt_topic(struct cluster *cluster, const char *topic);
+/* Has the topics confirmed anew, as a producer was refused one. */
+void cluster_look_again(struct cluster *cluster);

@@ -20,6 +20,8 @@ static const char *const defaults[] = {
     "0",
     "batch.size",
     "262144",
+    "queue.buffering.max.messages",
+    "10000000", /* publisher.max_in_flight is the bound */
     "retry.backoff.ms",
     "10",
     "reconnect.backoff.max.ms",
@@ -121,4 +123,13 @@ bool kafka_scram_is_sound(const struct settings *settings, struct error *err)
         return true;
     error_set(err, ERROR_FAILED, "librdkafka %s cannot log in to Kafka 4 with SCRAM", rd_kafka_version_str());
     return error_hint(err, "use librdkafka 2.6.1 or later, as in Debian 13, or another mechanism");
+}
+
+bool kafka_succeeded(rd_kafka_error_t *error, const char *what, struct error *err)
+{
+    if (!error)
+        return true;
+    error_set(err, ERROR_UNAVAILABLE, "cannot %s: %s", what, rd_kafka_error_string(error));
+    rd_kafka_error_destroy(error);
+    return false;
 }

@@ -15,3 +15,6 @@ rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struc
 
 /* False, with the remedy, if the settings ask for SCRAM and this librdkafka cannot do it with Kafka 4. */
 bool kafka_scram_is_sound(const struct settings *settings, struct error *err);
+
+/* True if there is no `error`; else it is freed, and `err` says that we could not do `what`. */
+bool kafka_succeeded(rd_kafka_error_t *error, const char *what, struct error *err);

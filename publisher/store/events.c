@@ -9,6 +9,7 @@
 enum {
     MAX_ERROR_CHARACTERS = 2000,
     MAX_PASSES = 5,
+    MAX_STAMPED = 4000, /* so that the answer fits a socket's buffer, and the commit waits for no client */
 };
 
 /* The parameters of sql/pipeline/located.sql. Rows are found where they were last seen, or by the index. */
@@ -55,8 +56,8 @@ static void take_stamped(const PGresult *result, void *context)
     }
 }
 
-bool events_stamp(struct db *db, const struct flow *flow, const GPtrArray *rows, const struct stamp *stamp,
-                  struct error *err)
+static bool stamp_some(struct db *db, const struct flow *flow, const GPtrArray *rows,
+                       const struct stamp *stamp, struct error *err)
 {
     g_auto(db_params) params = {0};
 
@@ -66,6 +67,18 @@ bool events_stamp(struct db *db, const struct flow *flow, const GPtrArray *rows,
     params_text(&params, stamp->transaction);
     return db_stream(db, "pipeline/stamp", &params, take_stamped, &(struct stamping){rows, stamp->now_ms},
                      err);
+}
+
+bool events_stamp(struct db *db, const struct flow *flow, const GPtrArray *rows, const struct stamp *stamp,
+                  struct error *err)
+{
+    for (guint done = 0; done < rows->len; done += MAX_STAMPED) {
+        const GPtrArray some = {rows->pdata + done, MIN(rows->len - done, MAX_STAMPED)};
+
+        if (!stamp_some(db, flow, &some, stamp, err))
+            return false;
+    }
+    return true;
 }
 
 /* A write misses a row that someone else changes under it, and says how many it missed. */

@@ -1,0 +1,70 @@
+#include "cli/command.h"
+
+#include "base/clock.h"
+#include "store/purge.h"
+
+#include <stdio.h>
+
+enum {
+    PROGRESS_MS = 2000
+};
+
+static bool purge_table(const struct settings *settings, bool dry_run, int64_t *total, struct error *err)
+{
+    struct db *db = db_new(&settings->database, "purge", DB_PLANS_INDEXED);
+    struct block_walk walk = {0};
+    int64_t shown_ms = clock_ms();
+    bool done;
+
+    do {
+        int64_t purged = 0;
+
+        done = block_walk_step(db, &walk, err) &&
+               (settings->retention.processed_ms == DURATION_FOREVER ||
+                purge_blocks(db, &walk, settings->retention.processed_ms, dry_run, &purged, err));
+        *total += purged;
+        if (done && walk.end < walk.total && clock_ms() - shown_ms >= PROGRESS_MS) {
+            log_info("%d%% of the table, %" G_GINT64_FORMAT " events", (int)(100 * walk.end / walk.total),
+                     *total);
+            shown_ms = clock_ms();
+        }
+    } while (done && walk.end < walk.total);
+    db_free(db);
+    return done;
+}
+
+static bool run(const struct invocation *invocation, struct error *err)
+{
+    bool dry_run = flag_is_given(invocation, "dry-run");
+    int64_t total = 0;
+
+    if (!purge_table(invocation->settings, dry_run, &total, err))
+        return false;
+    if (invocation->json)
+        printf("{\"dry_run\": %s, \"purged\": %" G_GINT64_FORMAT "}\n", dry_run ? "true" : "false", total);
+    else if (invocation->settings->retention.processed_ms == DURATION_FOREVER)
+        puts("Nothing is purged, as retention.processed is \"forever\".");
+    else
+        printf("%s %" G_GINT64_FORMAT " event%s.\n", dry_run ? "Would purge" : "Purged", total,
+               total == 1 ? "" : "s");
+    return true;
+}
+
+static const struct flag flags[] = {
+    {.name = "dry-run", .help = "Only count the events."},
+    {0},
+};
+
+const struct command command_purge = {
+    .name = "purge",
+    .summary = "Delete finished events that are past their retention.",
+    .description =
+        "It deletes processed and cancelled events older than retention.processed, in small steps, and "
+        "never pending or failed ones. A running instance does the same every retention.interval.",
+    .example = "outbox purge --dry-run\n"
+               "outbox purge --set retention.processed=1d",
+    .flags = flags,
+    .has_json = true,
+    .uses = USES_DATABASE,
+    .run = run,
+};

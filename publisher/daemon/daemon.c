@@ -1,0 +1,116 @@
+#include "daemon/daemon.h"
+
+#include "admin/admin.h"
+#include "admin/alarms.h"
+#include "base/clock.h"
+#include "daemon/drain.h"
+#include "daemon/signals.h"
+#include "sink/kafka_client.h"
+#include "store/query.h"
+
+enum {
+    LAST_STATEMENT_MS = PIPELINE_GRACE_MS - 700
+};
+
+struct daemon {
+    struct counters counters;
+    struct pipeline *pipeline; /* NULL if publishing is not enabled */
+    struct alarms *alarms;
+    struct admin *admin;
+
+    pthread_mutex_t lock; /* keeps a readiness check from a pipeline that is being stopped */
+    bool stopping;
+};
+
+static bool is_ready(void *context, struct error *err)
+{
+    struct daemon *daemon = context;
+
+    pthread_mutex_lock(&daemon->lock);
+    bool ready = daemon->stopping ? error_set(err, ERROR_UNAVAILABLE, "the instance is stopping")
+                                  : !daemon->pipeline || pipeline_is_ready(daemon->pipeline, err);
+    pthread_mutex_unlock(&daemon->lock);
+    return ready;
+}
+
+/* A table that is not there will not come by itself; a server that is away may. */
+static bool check_table(const struct settings *settings, struct error *err)
+{
+    struct db *db = db_new(&settings->database, "run", DB_PLANS_FREE);
+    bool may_start = db_layout(db, err) || err->kind == ERROR_UNAVAILABLE;
+
+    db_free(db);
+    return may_start;
+}
+
+static bool start(struct daemon *daemon, const struct settings *settings, bool drain, struct error *err)
+{
+    const struct publisher_settings *publisher = &settings->publisher;
+    struct error scram;
+
+    if (!publisher->enabled && drain)
+        return error_set(err, ERROR_FAILED, "publisher.enabled is false, so nothing is drained");
+    if (!publisher->enabled) {
+        log_info("publisher.enabled is false: nothing is published or purged");
+    } else {
+        if (!check_table(settings, err))
+            return false;
+        if (!kafka_scram_is_sound(settings, &scram))
+            log_warning("%s; hint: %s", scram.message, scram.hint);
+        log_info("outbox %s starts as \"%s\", with %d workers", OUTBOX_VERSION, publisher->name,
+                 publisher->workers);
+        if (!(daemon->pipeline = pipeline_start(settings, &daemon->counters, err)))
+            return false;
+        daemon->alarms = alarms_start(settings, &daemon->counters);
+    }
+    return !settings->admin.listen ||
+           (daemon->admin =
+                admin_start(settings, &daemon->counters, (struct readiness){is_ready, daemon}, err));
+}
+
+static void stop(struct daemon *daemon, bool succeeded)
+{
+    signals_exit_after(PIPELINE_GRACE_MS, succeeded ? 0 : 1);
+    db_set_last_deadline(clock_ms() + LAST_STATEMENT_MS);
+    pthread_mutex_lock(&daemon->lock);
+    daemon->stopping = true;
+    pthread_mutex_unlock(&daemon->lock);
+    if (daemon->alarms)
+        alarms_wind_down(daemon->alarms);
+    pipeline_stop(daemon->pipeline);
+    alarms_stop(daemon->alarms);
+    admin_stop(daemon->admin);
+}
+
+static bool serve(struct daemon *daemon, const struct settings *settings, bool drain, struct error *err)
+{
+    if (!drain) {
+        while (!signals_await_stop(G_MAXINT))
+            continue;
+        log_info("stopping");
+        return true;
+    }
+    struct db *db = db_new(&settings->database, "drain", DB_PLANS_INDEXED);
+    bool drained = drain_await(daemon->pipeline, settings, &daemon->counters, db, err);
+
+    db_free(db);
+    if (!drained)
+        log_warning("stopping: %s", err->message);
+    return drained;
+}
+
+bool daemon_run(const struct settings *settings, bool drain, struct error *err)
+{
+    struct daemon daemon = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+    signals_hold();
+    counters_init(&daemon.counters);
+    bool started = start(&daemon, settings, drain, err);
+    bool succeeded = started && serve(&daemon, settings, drain, err);
+
+    stop(&daemon, succeeded);
+    if (started)
+        log_info("stopped, after publishing %" G_GUINT64_FORMAT " events",
+                 (uint64_t)daemon.counters.published);
+    return succeeded;
+}

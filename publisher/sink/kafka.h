@@ -1,0 +1,16 @@
+/* Delivers parcels to Kafka. docs/architecture.md explains the two ways, and the two modes. */
+#pragma once
+
+#include "sink/cluster.h"
+#include "sink/sink.h"
+
+struct kafka_sink_options {
+    const struct settings *settings;
+    struct cluster *cluster;
+    struct waker *waker;
+    bool careful; /* each parcel goes in a record batch of its own, so that a refusal is its own fault */
+};
+
+/* Both connect when they are first asked whether they accept. */
+struct sink *kafka_sink_open(const struct kafka_sink_options *options);
+struct sink *kafka_transactional_sink_open(const struct kafka_sink_options *options, const char *deployment);

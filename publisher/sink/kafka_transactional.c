@@ -1,0 +1,356 @@
+/* The exactly-once sink. A thread of its own runs one transaction while the worker prepares the next.
+ * A parcel comes back only once its transaction's fate is certain. */
+#include "sink/kafka.h"
+
+#include "base/thread.h"
+#include "sink/kafka_producer.h"
+#include "sink/transactions.h"
+
+#include <stdatomic.h>
+
+enum {
+    TOPIC_WAIT_MS = 1000,
+    SLICE_MS = 500,
+    POLL_MS = 50,
+    OPEN_SLICES = 20,
+    WIND_UP_MS = 200,
+};
+
+static const char doing[] = "using Kafka's transactions";
+
+struct transaction {
+    GPtrArray *parcels;
+    int64_t number;
+    bool abandoned;
+};
+
+enum state {
+    STATE_OPENING,
+    STATE_OPEN,
+    STATE_RETIRING, /* its failure is not yet collected; until then a new id could overtake it */
+};
+
+struct transactional_sink {
+    struct sink sink;
+    struct kafka_sink_options options;
+    char *deployment;
+    struct waker waker;
+    _Atomic bool closing;
+    _Atomic bool recalled;
+
+    /* The worker's. */
+    bool started;
+    pthread_t thread;
+    struct transaction building;
+    char *name;
+
+    /* The thread's. */
+    struct producer *producer;
+    struct trouble trouble;
+
+    pthread_mutex_t lock; /* guards the rest; only the thread writes `id` */
+    enum state state;
+    char *id;
+    int64_t last_number;
+    bool promised; /* the worker is preparing a transaction, so the id must stay */
+    struct transaction queued;
+    GPtrArray *finished;
+    struct error cause;
+};
+
+static void report_trouble(struct transactional_sink *self, const struct error *err)
+{
+    pthread_mutex_lock(&self->lock);
+    self->cause = *err;
+    pthread_mutex_unlock(&self->lock);
+    if (!self->closing)
+        waker_sleep(&self->waker, trouble_report(&self->trouble, doing, err));
+}
+
+/* A call that ran out of its slice goes on where it was when it is made again. */
+static bool must_resume(const struct transactional_sink *self, rd_kafka_error_t *error)
+{
+    if (!error || !rd_kafka_error_is_retriable(error) || self->closing || self->recalled)
+        return false;
+    rd_kafka_error_destroy(error);
+    return true;
+}
+
+static bool open_producer(struct transactional_sink *self, const char *id, struct error *err)
+{
+    const char *const fixed[] = {"transactional.id", id, self->options.careful ? "batch.num.messages" : NULL,
+                                 "1", NULL};
+    const char *topic = self->options.settings->kafka.transaction_topic;
+    rd_kafka_error_t *error;
+    int slices = 0;
+
+    if (!cluster_topic_is_ready(self->options.cluster, topic, TOPIC_WAIT_MS, err) ||
+        !(self->producer = producer_open(&self->options, fixed, NULL, err)))
+        return false;
+    self->recalled = false;
+    do
+        error = rd_kafka_init_transactions(self->producer->client, SLICE_MS);
+    while (++slices < OPEN_SLICES && must_resume(self, error));
+    if (kafka_succeeded(error, "start a transactional producer", err))
+        return true;
+    g_clear_pointer(&self->producer, producer_close);
+    return false;
+}
+
+/* The id is shown only once the broker knows it: starting it later would undo another instance's fence. */
+static void open_id(struct transactional_sink *self)
+{
+    g_autofree char *id = transactions_new_id(self->deployment);
+    struct error err;
+
+    if (!open_producer(self, id, &err)) {
+        report_trouble(self, &err);
+        return;
+    }
+    pthread_mutex_lock(&self->lock);
+    g_free(self->id);
+    self->id = g_steal_pointer(&id);
+    self->last_number = 0;
+    self->state = STATE_OPEN;
+    self->cause.kind = ERROR_NONE;
+    pthread_mutex_unlock(&self->lock);
+    waker_wake(self->options.waker);
+}
+
+static bool send_number(struct transactional_sink *self, int64_t number, struct error *err)
+{
+    rd_kafka_consumer_group_metadata_t *group = rd_kafka_consumer_group_metadata_new(self->id);
+    rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(1);
+    rd_kafka_error_t *error;
+
+    rd_kafka_topic_partition_list_add(offsets, self->options.settings->kafka.transaction_topic, 0)->offset =
+        number;
+    do
+        error = rd_kafka_send_offsets_to_transaction(self->producer->client, offsets, group, 10 * SLICE_MS);
+    while (must_resume(self, error));
+    rd_kafka_topic_partition_list_destroy(offsets);
+    rd_kafka_consumer_group_metadata_destroy(group);
+    return kafka_succeeded(error, "number a transaction", err);
+}
+
+static bool commit(struct transactional_sink *self, struct error *err)
+{
+    rd_kafka_error_t *error;
+
+    do
+        error = rd_kafka_commit_transaction(self->producer->client, SLICE_MS);
+    while (must_resume(self, error));
+    return kafka_succeeded(error, "commit a transaction", err);
+}
+
+/* `err` is left alone if the parcels' own verdicts say what went wrong. */
+static bool attempt(struct transactional_sink *self, const struct transaction *transaction, struct error *err)
+{
+    struct producer *producer = self->producer;
+
+    if (!kafka_succeeded(rd_kafka_begin_transaction(producer->client), "begin a transaction", err))
+        return false;
+    for (guint i = 0; i < transaction->parcels->len; i++)
+        producer_send(producer, transaction->parcels->pdata[i]);
+    if (producer->failed || !send_number(self, transaction->number, err))
+        return false;
+    while (producer->in_flight.length > 0 && !producer->failed && !self->closing && !self->recalled)
+        producer_poll(producer, POLL_MS);
+    return !producer->failed && producer->in_flight.length == 0 && commit(self, err);
+}
+
+/* Returns whether any parcel had a fault to show. */
+static bool take_back(const struct transaction *transaction)
+{
+    bool explained = false;
+
+    for (guint i = 0; i < transaction->parcels->len; i++) {
+        struct parcel *parcel = transaction->parcels->pdata[i];
+
+        if (parcel->verdict == VERDICT_NONE || parcel->verdict == VERDICT_DELIVERED)
+            parcel->verdict = VERDICT_RETURNED;
+        explained |= parcel->verdict != VERDICT_RETURNED;
+    }
+    return explained;
+}
+
+static void hand_over(struct transactional_sink *self, struct transaction *transaction)
+{
+    pthread_mutex_lock(&self->lock);
+    g_ptr_array_extend_and_steal(self->finished, g_steal_pointer(&transaction->parcels));
+    pthread_mutex_unlock(&self->lock);
+    waker_wake(self->options.waker);
+}
+
+/* Ends the id for good, and learns from the broker what became of its last transaction. */
+static void retire(struct transactional_sink *self, struct transaction *transaction,
+                   const struct error *failure)
+{
+    int64_t committed = 0;
+    struct error err;
+
+    pthread_mutex_lock(&self->lock);
+    self->state = STATE_RETIRING;
+    pthread_mutex_unlock(&self->lock);
+    producer_wind_up(self->producer, self->closing ? 0 : WIND_UP_MS);
+    g_clear_pointer(&self->producer, producer_close);
+    while (!transaction->abandoned && !self->closing &&
+           !transactions_settle(self->options.settings, self->options.cluster, self->id, &committed, &err))
+        report_trouble(self, &err);
+    bool explained = committed < transaction->number && take_back(transaction);
+
+    if (!self->closing)
+        hand_over(self, transaction);
+    if (!explained && failure->kind != ERROR_NONE)
+        report_trouble(self, failure);
+}
+
+static void run_transaction(struct transactional_sink *self, struct transaction *transaction)
+{
+    struct error failure = {0};
+
+    if (!transaction->abandoned && attempt(self, transaction, &failure)) {
+        g_ptr_array_set_size(self->producer->reported, 0);
+        trouble_clear(&self->trouble, doing);
+        hand_over(self, transaction);
+    } else {
+        retire(self, transaction, &failure);
+    }
+    g_clear_pointer(&transaction->parcels, g_ptr_array_unref);
+}
+
+static void run(void *argument)
+{
+    struct transactional_sink *self = argument;
+
+    while (!self->closing) {
+        pthread_mutex_lock(&self->lock);
+        struct transaction next = self->queued;
+
+        self->queued.parcels = NULL;
+        if (self->state == STATE_RETIRING && !next.parcels && !self->promised && self->finished->len == 0)
+            self->state = STATE_OPENING;
+        enum state state = self->state;
+        pthread_mutex_unlock(&self->lock);
+
+        if (next.parcels && state == STATE_OPEN) {
+            waker_wake(self->options.waker);
+            run_transaction(self, &next);
+        } else if (next.parcels) {
+            take_back(&next);
+            hand_over(self, &next);
+        } else if (state == STATE_OPENING) {
+            open_id(self);
+        } else {
+            self->recalled = false;
+            if (self->producer)
+                producer_poll(self->producer, 0);
+            waker_sleep(&self->waker, 10 * SLICE_MS);
+        }
+    }
+    producer_close(self->producer);
+}
+
+static bool transactional_accepts(struct sink *sink, struct error *err)
+{
+    struct transactional_sink *self = (struct transactional_sink *)sink;
+
+    if (!self->started)
+        self->thread = thread_start(self->options.careful ? "txn-careful" : "txn", run, self);
+    self->started = true;
+    pthread_mutex_lock(&self->lock);
+    bool accepts = self->state == STATE_OPEN && !self->queued.parcels;
+
+    if (self->state != STATE_OPEN && self->cause.kind != ERROR_NONE)
+        *err = self->cause;
+    self->promised = accepts;
+    pthread_mutex_unlock(&self->lock);
+    return accepts;
+}
+
+static const char *transactional_begin(struct sink *sink)
+{
+    struct transactional_sink *self = (struct transactional_sink *)sink;
+
+    pthread_mutex_lock(&self->lock);
+    self->building = (struct transaction){.parcels = g_ptr_array_new(), .number = ++self->last_number};
+    g_free(self->name);
+    self->name = transactions_name(self->id, self->building.number);
+    pthread_mutex_unlock(&self->lock);
+    return self->name;
+}
+
+static void transactional_send(struct sink *sink, struct parcel *parcel)
+{
+    g_ptr_array_add(((struct transactional_sink *)sink)->building.parcels, parcel);
+}
+
+static void transactional_commit(struct sink *sink, bool all_stamped)
+{
+    struct transactional_sink *self = (struct transactional_sink *)sink;
+
+    self->building.abandoned = !all_stamped;
+    pthread_mutex_lock(&self->lock);
+    self->queued = self->building;
+    self->promised = false;
+    pthread_mutex_unlock(&self->lock);
+    waker_wake(&self->waker);
+}
+
+static void transactional_collect(struct sink *sink, GPtrArray *finished)
+{
+    struct transactional_sink *self = (struct transactional_sink *)sink;
+
+    pthread_mutex_lock(&self->lock);
+    g_ptr_array_extend(finished, self->finished, NULL, NULL);
+    g_ptr_array_set_size(self->finished, 0);
+    self->promised = false;
+    if (self->state == STATE_RETIRING)
+        waker_wake(&self->waker);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void transactional_recall(struct sink *sink)
+{
+    struct transactional_sink *self = (struct transactional_sink *)sink;
+
+    self->recalled = true;
+    waker_wake(&self->waker);
+}
+
+static void transactional_close(struct sink *sink)
+{
+    struct transactional_sink *self = (struct transactional_sink *)sink;
+
+    self->closing = true;
+    waker_wake(&self->waker);
+    if (self->started)
+        pthread_join(self->thread, NULL);
+    g_clear_pointer(&self->queued.parcels, g_ptr_array_unref);
+    g_ptr_array_unref(self->finished);
+    pthread_mutex_destroy(&self->lock);
+    waker_destroy(&self->waker);
+    g_free(self->name);
+    g_free(self->id);
+    g_free(self->deployment);
+    g_free(self);
+}
+
+struct sink *kafka_transactional_sink_open(const struct kafka_sink_options *options, const char *deployment)
+{
+    struct transactional_sink *self = g_new0(struct transactional_sink, 1);
+
+    self->sink = (struct sink){.accepts = transactional_accepts,
+                               .send = transactional_send,
+                               .collect = transactional_collect,
+                               .recall = transactional_recall,
+                               .close = transactional_close,
+                               .begin = transactional_begin,
+                               .commit = transactional_commit};
+    self->options = *options;
+    self->deployment = g_strdup(deployment);
+    self->finished = g_ptr_array_new();
+    waker_init(&self->waker);
+    pthread_mutex_init(&self->lock, NULL);
+    return &self->sink;
+}
