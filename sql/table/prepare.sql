@@ -13,7 +13,8 @@ BEGIN
         SELECT c.relname INTO obstacle FROM pg_class c
         WHERE c.relnamespace = here
           AND c.relname IN ({text:schema}, {text:partitions}, {text:instances}, {text:leases}, {text:lanes},
-                            {text:pauses}, {text:changes}, {text:queue}, {text:delayed}, {text:created});
+                            {text:pauses}, {text:changes}, {text:alarms}, {text:queue},
+                            {text:delayed}, {text:created});
         IF FOUND THEN
             RAISE 'the publisher needs the name "%", which is taken', obstacle USING HINT = 'rename what has it';
         END IF;
