@@ -30,7 +30,9 @@ BEGIN
             WHERE status = 'accepted';
         CREATE UNIQUE INDEX inbox_messages_conflict ON inbox_messages (id, source, consumer, content_hash)
             WHERE status = 'conflict';
-        CREATE INDEX inbox_messages_received ON inbox_messages (status, received_at);
+        -- The condition is always true. It keeps lookups by id off this index, whatever the statistics say.
+        CREATE INDEX inbox_messages_received ON inbox_messages (status, received_at)
+            WHERE received_at IS NOT NULL;
     ELSIF NOT EXISTS (SELECT FROM pg_attribute
                       WHERE attrelid = to_regclass('inbox_messages') AND attname = 'inbox_seq') THEN
         RAISE EXCEPTION '%.inbox_messages exists, and is not this inbox', home
@@ -38,7 +40,7 @@ BEGIN
     END IF;
 
     CREATE OR REPLACE FUNCTION inbox_accept(consumer text, source text, id text, content bytea) RETURNS text
-    LANGUAGE plpgsql SET search_path FROM CURRENT AS $function$
+    LANGUAGE plpgsql SET search_path FROM CURRENT SET enable_seqscan = off AS $function$
     #variable_conflict use_column
     DECLARE
         -- A tombstone is not the same as empty content.

@@ -198,3 +198,20 @@ def test_the_list_shows_messages_and_conflicts(inbox, db):
         "accepted, conflict or recorded" in inbox.run("list", "--inbox", "--status", "held", expect=2).stderr
     )
     assert "--key" in inbox.run("list", "--inbox", "--key", "a", expect=2).stderr
+
+
+@pytest.mark.parametrize("rows_when_analyzed", [0, 3])
+def test_a_duplicate_costs_one_lookup_whatever_the_statistics(inbox, db, rows_when_analyzed):
+    db.sql(f"ALTER TABLE {INBOX} SET (autovacuum_enabled = false)")
+    connection = db.connect()
+    fill = "SELECT count(inbox_accept('billing', '/shop', i::text, 'x')) FROM generate_series(1, %s) i"
+    db.sql(fill, (rows_when_analyzed,))
+    db.sql(f"VACUUM ANALYZE {INBOX}")
+    for _ in range(10):
+        accept(connection)
+    connection.execute(fill, (2_000,))
+    fetched = f"SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = '{INBOX}'"
+    [(before,)] = connection.execute(fetched)
+
+    assert accept(connection, event="2000") == "duplicate"
+    assert connection.execute(fetched).fetchone()[0] - before <= 2
