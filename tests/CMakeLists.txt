@@ -13,3 +13,10 @@ target_link_libraries(embedded_broker PRIVATE PkgConfig::LIBRARIES)
 
 file(GLOB simulation CONFIGURE_DEPENDS unit/simulation/*.c)
 target_sources(test_simulation PRIVATE ${simulation})
+
+# Otherwise it is only compiled, for the linters.
+add_library(thread_sanitizer OBJECT support/thread_sanitizer.c)
+target_link_libraries(thread_sanitizer PRIVATE PkgConfig::LIBRARIES)
+if(OUTBOX_SANITIZE MATCHES thread)
+  target_sources(outbox PRIVATE $<TARGET_OBJECTS:thread_sanitizer>)
+endif()
