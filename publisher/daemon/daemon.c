@@ -18,8 +18,8 @@ struct daemon {
     struct alarms *alarms;
     struct admin *admin;
 
-    pthread_mutex_t lock; /* keeps a readiness check from a pipeline that is being stopped */
-    bool stopping;
+    pthread_mutex_t lock;   /* keeps a readiness check from a pipeline that is being started or stopped */
+    const char *transition; /* "starting", "stopping" or NULL */
 };
 
 static bool is_ready(void *context, struct error *err)
@@ -27,10 +27,18 @@ static bool is_ready(void *context, struct error *err)
     struct daemon *daemon = context;
 
     pthread_mutex_lock(&daemon->lock);
-    bool ready = daemon->stopping ? error_set(err, ERROR_UNAVAILABLE, "the instance is stopping")
-                                  : !daemon->pipeline || pipeline_is_ready(daemon->pipeline, err);
+    bool ready = daemon->transition
+                     ? error_set(err, ERROR_UNAVAILABLE, "the instance is %s", daemon->transition)
+                     : !daemon->pipeline || pipeline_is_ready(daemon->pipeline, err);
     pthread_mutex_unlock(&daemon->lock);
     return ready;
+}
+
+static void set_transition(struct daemon *daemon, const char *transition)
+{
+    pthread_mutex_lock(&daemon->lock);
+    daemon->transition = transition;
+    pthread_mutex_unlock(&daemon->lock);
 }
 
 /* A table that is not there will not come by itself; a server that is away may. */
@@ -50,6 +58,11 @@ static bool start(struct daemon *daemon, const struct settings *settings, bool d
 
     if (!publisher->enabled && drain)
         return error_set(err, ERROR_FAILED, "publisher.enabled is false, so nothing is drained");
+
+    /* First, so that /healthz answers while a silent database is waited for. */
+    if (settings->admin.listen && !(daemon->admin = admin_start(settings, &daemon->counters,
+                                                                (struct readiness){is_ready, daemon}, err)))
+        return false;
     if (!publisher->enabled) {
         log_info("publisher.enabled is false: nothing is published or purged");
     } else {
@@ -63,20 +76,16 @@ static bool start(struct daemon *daemon, const struct settings *settings, bool d
             return false;
         daemon->alarms = alarms_start(settings, &daemon->counters);
     }
-    return !settings->admin.listen ||
-           (daemon->admin =
-                admin_start(settings, &daemon->counters, (struct readiness){is_ready, daemon}, err));
+    set_transition(daemon, NULL);
+    return true;
 }
 
 static void stop(struct daemon *daemon, bool succeeded)
 {
     signals_exit_after(PIPELINE_GRACE_MS, succeeded ? 0 : 1);
     db_set_last_deadline(clock_ms() + LAST_STATEMENT_MS);
-    pthread_mutex_lock(&daemon->lock);
-    daemon->stopping = true;
-    pthread_mutex_unlock(&daemon->lock);
-    if (daemon->alarms)
-        alarms_wind_down(daemon->alarms);
+    set_transition(daemon, "stopping");
+    alarms_wind_down(daemon->alarms);
     pipeline_stop(daemon->pipeline);
     alarms_stop(daemon->alarms);
     admin_stop(daemon->admin);
@@ -101,7 +110,7 @@ static bool serve(struct daemon *daemon, const struct settings *settings, bool d
 
 bool daemon_run(const struct settings *settings, bool drain, struct error *err)
 {
-    struct daemon daemon = {.lock = PTHREAD_MUTEX_INITIALIZER};
+    struct daemon daemon = {.lock = PTHREAD_MUTEX_INITIALIZER, .transition = "starting"};
 
     signals_hold();
     counters_init(&daemon.counters);
