@@ -99,14 +99,31 @@ static bool resolve(const char *text, struct addrinfo **found, struct error *err
     return !failure || error_set(err, ERROR_USAGE, "admin.listen \"%s\": %s", text, gai_strerror(failure));
 }
 
-int address_listen(const char *text, struct error *err)
+static struct addrinfo *candidates(const char *text, struct error *err)
 {
     struct addrinfo *found = NULL;
 
-    if (!resolve(text, &found, err)) {
+    if (!resolve(text, &found, err))
         error_hint(err, "write an address and a port, such as \"127.0.0.1:9464\" or \"[::]:9464\"");
+    return found;
+}
+
+bool address_check(const char *text, struct error *err)
+{
+    struct addrinfo *found = candidates(text, err);
+
+    if (!found)
+        return false;
+    freeaddrinfo(found);
+    return true;
+}
+
+int address_listen(const char *text, struct error *err)
+{
+    struct addrinfo *found = candidates(text, err);
+
+    if (!found)
         return -1;
-    }
     int fd = -1;
     for (const struct addrinfo *candidate = found; candidate && fd < 0; candidate = candidate->ai_next)
         fd = listen_on(candidate);

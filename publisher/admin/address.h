@@ -21,3 +21,6 @@ char *address_text(const struct sockaddr *address);
 
 /* A socket that listens on "host:port", "[::1]:port" or ":port"; -1 on failure. */
 int address_listen(const char *text, struct error *err);
+
+/* Whether address_listen could read `text`. It opens no port, which a running instance may hold. */
+MUST_CHECK bool address_check(const char *text, struct error *err);

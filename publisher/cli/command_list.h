@@ -3,6 +3,7 @@
 /* Setting up */
 COMMAND(init)
 COMMAND(migrate)
+COMMAND(check)
 
 /* Publishing */
 COMMAND(run)

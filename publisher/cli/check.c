@@ -1,0 +1,68 @@
+#include "ops/check.h"
+#include "admin/access.h"
+#include "admin/address.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+static bool check_configuration(json_t *findings, const struct invocation *invocation, struct error *err)
+{
+    const struct admin_settings *admin = &invocation->settings->admin;
+    const char *path = config_path(invocation->config);
+    struct access *access = access_new(admin, err);
+    bool valid = access && (!admin->listen || address_check(admin->listen, err));
+
+    access_free(access);
+    if (!valid)
+        return false;
+    check_add(findings, "configuration", VERDICT_OK, NULL, "%s", path ? path : "no file is read");
+    for (const char *const *warning = config_warnings(invocation->config); *warning; warning++)
+        check_add(findings, "configuration", VERDICT_WARNING, "correct or remove it", "%s", *warning);
+    return true;
+}
+
+static const char *member(const json_t *finding, const char *name)
+{
+    return json_string_value(json_object_get(finding, name));
+}
+
+static void print_findings(const json_t *findings)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+
+        output_line("%-8s %-14s %s", member(finding, "result"), member(finding, "subject"),
+                    member(finding, "message"));
+        if (member(finding, "hint"))
+            output_line("%-23s hint: %s", "", member(finding, "hint"));
+    }
+}
+
+static bool run(const struct invocation *invocation, struct error *err)
+{
+    json_auto_t *findings = json_array();
+
+    if (!check_configuration(findings, invocation, err))
+        return false;
+    check_servers(findings, invocation->settings);
+
+    bool sound = check_count(findings, VERDICT_PROBLEM) == 0;
+    json_auto_t *report = json_pack("{sb sO}", "ok", sound, "findings", findings);
+    if (invocation->json)
+        output_json(report);
+    else
+        print_findings(findings);
+    return sound;
+}
+
+const struct command command_check = {
+    .name = "check",
+    .summary = "Test the configuration, the database and the brokers.",
+    .description =
+        "It tests the schema, the role's grants, the topics that routes and pending events name, and what "
+        "exactly-once needs. Each finding comes with its remedy. It publishes nothing and creates no topic.\n"
+        "The exit status is 1 if it finds a problem; a warning leaves it 0.",
+    .example = "outbox check -c outbox.conf",
+    .has_json = true,
+    .uses = USES_EVERYTHING,
+    .run = run,
+};
