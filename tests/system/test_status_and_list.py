@@ -180,8 +180,10 @@ def test_hostile_text_stays_text_in_sql_and_terminals(db_outbox, db):
     db_outbox.settings["database.table"] = table
     db_outbox.run("migrate")
     event = db.value(
-        f"INSERT INTO {table.replace('%', '%%')} (event_type, message_key, topic, headers, status, error_message)"
-        " VALUES (%(t)s::text, %(t)s, %(t)s, jsonb_build_object('correlation_id', %(t)s), 2, %(t)s) RETURNING id::text",
+        f"INSERT INTO {table.replace('%', '%%')}"
+        " (event_type, message_key, topic, headers, status, error_message)"
+        " SELECT t, t, t, jsonb_build_object('correlation_id', t), 2, t FROM (SELECT %(t)s::text AS t) given"
+        " RETURNING id::text",
         {"t": text},
     )
     for flag in ("--key", "--destination", "--correlation-id", "--error"):
