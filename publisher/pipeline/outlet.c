@@ -1,6 +1,7 @@
 #include "pipeline/worker_parts.h"
 
 #include "base/clock.h"
+#include "core/route.h"
 #include "sink/http.h"
 #include "sink/kafka.h"
 #include "store/events.h"
@@ -69,7 +70,8 @@ bool outlet_gate(void *context, const struct target *target, struct error *err)
 
     if (board_is_paused(worker->shared->board, target->name))
         return error_set(err, ERROR_UNAVAILABLE, "paused");
-    return target->is_http ||
+    /* An illegal name is the event's own fault: it is let in, to be rejected. */
+    return target->is_http || !route_topic_is_legal(target->name) ||
            (outlet_kafka_works(worker, err) &&
             cluster_topic_is_ready(worker->shared->cluster, target->name, TOPIC_WAIT_MS, err));
 }
