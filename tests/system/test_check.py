@@ -147,3 +147,14 @@ def test_http_routes_need_their_token_file_and_other_events_need_brokers(db_outb
 @pytest.mark.parametrize("setting", ["admin.listen", "admin.trusted_proxies"])
 def test_what_run_would_refuse_is_refused(outbox, setting):
     assert setting in outbox.run("check", settings={setting: "nonsense"}, expect=2).stderr
+
+
+@pytest.mark.long
+def test_it_creates_no_topic_on_a_cluster_that_would(new_outbox, new_kafka, db):
+    kafka = new_kafka(properties={"auto.create.topics.enable": "true"})
+    outbox = new_outbox(db, kafka)
+    db.insert("orders", "key")
+    assert problem(outbox)["message"] == 'topic "orders" does not exist'
+    assert "orders" not in kafka.admin.list_topics(timeout=30).topics
+    outbox.drain()
+    assert "topic" in sound(outbox, settings={"kafka.default_topic": "orders"})
