@@ -138,6 +138,9 @@ class Kafka(Closing):
         self.admin.create_topics([request])[name].result(TIMEOUT)
 
         def has_leaders() -> bool:
+            # list_offsets would keep a "no such topic" from a broker that had not yet heard of it.
+            if self.admin.list_topics(name, TIMEOUT).topics[name].error:
+                return False
             ends = {TopicPartition(name, number): OffsetSpec.latest() for number in range(partitions)}
             return not any(answer.exception(TIMEOUT) for answer in self.admin.list_offsets(ends).values())
 
