@@ -14,9 +14,8 @@ json_t *ops_list(struct db *db, const struct settings *settings, const struct fi
     g_auto(db_params) params = {0};
     int statuses = selection_statuses(filter, STATUS_ANY, err);
 
-    if (!statuses || !selection_add(&params, settings, filter, statuses, err))
+    if (!statuses || !selection_add(&params, settings, filter, statuses, limit + 1, err))
         return NULL;
-    params_int(&params, (int64_t)limit + 1);
     json_t *events = rows_query(db, "ops/list", &params, err);
     if (!events)
         return NULL;

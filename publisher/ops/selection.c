@@ -84,8 +84,20 @@ static bool add_time(db_params *params, const char *text, struct error *err)
     return time || !text;
 }
 
+static const char *choose_way(const struct filter *filter, int statuses, int limit)
+{
+    struct filter others = *filter;
+
+    others.status = NULL;
+    if (filter->ids && filter->ids[0])
+        return "ids";
+    if (statuses == STATUS_PROCESSED && limit && filter_is_empty(&others))
+        return "latest";
+    return statuses & STATUS_PROCESSED ? "time" : "queues";
+}
+
 bool selection_add(db_params *params, const struct settings *settings, const struct filter *filter,
-                   int statuses, struct error *err)
+                   int statuses, int limit, struct error *err)
 {
     g_autofree char *event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
 
@@ -99,11 +111,12 @@ bool selection_add(db_params *params, const struct settings *settings, const str
     params_text(params, filter->error);
     if (!add_time(params, filter->since, err) || !add_time(params, filter->until, err))
         return false;
-    if (filter->ids && filter->ids[0])
-        params_text(params, "ids");
-    else
-        params_text(params, statuses & STATUS_PROCESSED ? "time" : "queues");
+    params_text(params, choose_way(filter, statuses, limit));
     params_bool(params, g_strcmp0(filter->status, "held") == 0);
+    if (limit)
+        params_int(params, limit);
+    else
+        params_text(params, NULL);
     return true;
 }
 
@@ -120,9 +133,8 @@ bool id_list_select(id_list *ids, struct db *db, const struct settings *settings
     g_auto(db_params) params = {0};
 
     ids->packed = g_string_new(NULL);
-    if (!selection_add(&params, settings, filter, statuses, err))
+    if (!selection_add(&params, settings, filter, statuses, 0, err))
         return false;
-    params_text(&params, NULL);
     params_bool(&params, newest_first);
     if (!rows_gather(db, "ops/select_ids", &params, ids->packed, err))
         return false;

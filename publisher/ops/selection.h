@@ -24,9 +24,9 @@ char *selection_regex_of_glob(const char *glob);
 /* Adds $1 to $3 of sql/ops/destination.sql. */
 void selection_add_routes(db_params *params, const struct settings *settings);
 
-/* Adds $1 to $14 of sql/ops/selected.sql. */
+/* Adds $1 to $15 of sql/ops/selected.sql. A limit of 0 is none. */
 MUST_CHECK bool selection_add(db_params *params, const struct settings *settings, const struct filter *filter,
-                              int statuses, struct error *err);
+                              int statuses, int limit, struct error *err);
 
 /* The ids of all the events that matched at one moment, packed, to be taken some at a time. */
 typedef struct {

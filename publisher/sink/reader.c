@@ -134,7 +134,7 @@ static void describe_configuration(struct reader *reader, const char *topic, str
 
 bool reader_describe(struct reader *reader, const char *topic, struct topic_facts *facts, struct error *err)
 {
-    const struct rd_kafka_metadata *metadata;
+    const struct rd_kafka_metadata *metadata = NULL;
 
     *facts = (struct topic_facts){0};
     if (!route_topic_is_legal(topic))
@@ -143,7 +143,7 @@ bool reader_describe(struct reader *reader, const char *topic, struct topic_fact
     rd_kafka_resp_err_t code =
         handle ? rd_kafka_metadata(reader->client, 0, handle, &metadata, REQUEST_TIMEOUT_MS)
                : rd_kafka_last_error();
-    if (code)
+    if (!metadata)
         return fail(reader, "topic", topic, code, err);
     code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
     facts->partitions = code ? 0 : metadata->topics[0].partition_cnt;

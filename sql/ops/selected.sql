@@ -10,6 +10,21 @@ selected AS MATERIALIZED (
           AND {created_at} >= coalesce($11, '-infinity') AND {created_at} < coalesce($12, 'infinity')
         ORDER BY {created_at} DESC LIMIT $15::bigint)
     UNION ALL
+    -- The latest processed rows lie about the watermarks, or at the end if the horizon is pinned. A backlog
+    -- between the two is not read.
+    SELECT r.*
+    FROM {own:partitions} p
+    CROSS JOIN LATERAL (VALUES (-1::bigint, p.watermark + 10000),
+                               (greatest(p.watermark + 10000, (SELECT s.last_value FROM {own:seq} s) - 10000),
+                                9223372036854775807)) AS w (after, upto)
+    CROSS JOIN LATERAL (
+        SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
+        WHERE e.outbox_lane = {HOT} AND {partition} = p.partition
+          AND e.outbox_seq > w.after AND e.outbox_seq <= w.upto AND {status} + 0 = 1
+        ORDER BY e.outbox_seq DESC LIMIT $15
+    ) r
+    WHERE $13 = 'latest'
+    UNION ALL
     -- Another relay leaves its failed rows in the hot lane. A list seeks them only at its head.
     SELECT r.*
     FROM {own:partitions} p

@@ -51,6 +51,10 @@ def test_status_estimates_a_large_backlog_also_behind_processed_rows(ops, db):
     # As under a pinned horizon: the watermarks stay, and only the end of the queue is pending.
     db.sql("UPDATE outbox_messages SET status = 1 WHERE (payload->>'n')::int < 39700")
     pending = db.count("status = 0")
+    latest = db.value(
+        "SELECT id::text FROM outbox_messages WHERE status = 1 ORDER BY outbox_seq DESC LIMIT 1"
+    )
+    assert ids(ops.json("list", "--status", "processed"))[0] == latest
     assert ops.json("status")["backlog"] == pytest.approx(pending, rel=0.4)
 
 
