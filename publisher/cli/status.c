@@ -82,8 +82,7 @@ static void print_status(json_t *status)
                        ? "The oldest held streams, until `outbox retry ID` or `outbox cancel ID`:"
                        : "Held streams, until `outbox retry ID` or `outbox cancel ID`:",
                    json_object_get(status, "holds"), hold_columns);
-    output_section("Waiting, and tried again without help:", json_object_get(status, "waiting"),
-                   waiting_columns);
+    output_section("Destinations that events wait for:", json_object_get(status, "waiting"), waiting_columns);
     json_array_foreach(transactions, i, each)
     {
         if (!member_is_set(each, "pid"))

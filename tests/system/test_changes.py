@@ -3,7 +3,7 @@
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from support import stays, wait_until
+from support import stays, unique, wait_until
 
 PENDING, PROCESSED, FAILED, CANCELLED = range(4)
 FAIL_AT_ONCE = {"retry.max_attempts": 1}
@@ -222,3 +222,22 @@ def test_a_pause_stops_one_destination_or_all_until_it_is_resumed(outbox, db, ka
     assert outbox.json("resume")["pauses"] == []
     db.wait_processed(101)
     outbox.verify(duplicates=False)
+
+
+def test_the_documented_rights_suffice_and_reveal_another_roles_open_transaction(outbox, db, kafka):
+    role, topic = unique("operator"), kafka.topic()
+    db.sql(f"""CREATE ROLE {role} LOGIN;
+               GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO {role};
+               GRANT SELECT, USAGE ON outbox_messages_seq TO {role}""")
+    outbox.env["OUTBOX_DATABASE_URL"] = db.url_with(user=role)
+    writer = db.connect()
+    db.insert(topic, conn=writer)
+    event = db.insert(topic)
+    outbox.start()
+    db.wait_processed(1)
+
+    [pinning] = wait_until(lambda: outbox.json("status")["open_transactions"], "the open transaction")
+
+    assert (pinning["pid"], pinning["age_seconds"]) == (writer.info.backend_pid, None)
+    for command in (["pause"], ["replay", event], ["resume"], ["list"], ["trace", event], ["reconcile"]):
+        outbox.run(*command)

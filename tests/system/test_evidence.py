@@ -5,7 +5,7 @@ import json
 import pytest
 from confluent_kafka import TopicPartition
 
-from support import stays, unique, wait_until
+from support import free_port, stays, unique, wait_until
 
 KINDS = ("present", "missing", "expired", "compacted", "unknown")
 
@@ -212,3 +212,14 @@ def test_every_command_works_on_a_mapped_table_and_its_history_is_never_repaired
     assert [each["id"] for each in outbox.json("list", "--status", "cancelled")["events"]] == ["4"]
     assert "and the row's key and value" in boundary(outbox.json("trace", "2"), "broker")[1]
     assert counts(outbox.json("reconcile", "--repair")) == {"present": 2, "unknown": 1}
+
+
+def test_an_http_receiver_is_known_only_by_its_answer(db_outbox, db):
+    config = f'routes = ( {{ event_type = "*"; name = "erp"; url = "http://127.0.0.1:{free_port()}/"; }} );'
+    db_outbox.run("migrate")
+    answered = db.insert("a", status=1, published_topic="erp")
+    by_hand = db.insert("a", status=1)
+
+    assert boundary(db_outbox.json("trace", answered, config=config), "broker")[0] == "yes"
+    assert boundary(db_outbox.json("trace", by_hand, config=config), "broker")[0] == "unknown"
+    assert counts(db_outbox.json("reconcile", "--repair", config=config)) == {"unknown": 2}
