@@ -13,11 +13,19 @@ enum {
 };
 
 struct access {
-    const char *token;
+    char *token; /* NULL if there is none */
     const char *email_header;
     GStrv email_domains;
     GArray *proxies; /* of struct network */
 };
+
+/* A secret from a file or the clipboard often ends in a newline. NULL if nothing is left. */
+static char *trim(const char *text)
+{
+    g_autofree char *copy = g_strdup(text);
+
+    return copy && *g_strstrip(copy) ? g_steal_pointer(&copy) : NULL;
+}
 
 static GStrv split_list(const char *text)
 {
@@ -55,7 +63,7 @@ struct access *access_new(const struct admin_settings *settings, struct error *e
     struct access *access = g_new(struct access, 1);
 
     *access = (struct access){
-        .token = settings->token && *settings->token ? settings->token : NULL,
+        .token = trim(settings->token),
         .email_header = settings->email_header,
         .email_domains = split_list(settings->email_domains),
         .proxies = g_array_new(FALSE, FALSE, sizeof(struct network)),
@@ -70,6 +78,7 @@ void access_free(struct access *access)
 {
     if (!access)
         return;
+    g_free(access->token);
     g_strfreev(access->email_domains);
     g_array_unref(access->proxies);
     g_free(access);
@@ -97,9 +106,9 @@ static bool same_secret(const struct access *access, const char *given, const ch
 
 static bool is_token(const struct access *access, const char *given)
 {
-    g_autofree char *trimmed = g_strdup(given);
+    g_autofree char *trimmed = trim(given);
 
-    return access->token && trimmed && same_secret(access, g_strstrip(trimmed), access->token);
+    return access->token && trimmed && same_secret(access, trimmed, access->token);
 }
 
 static char *session_until(const struct access *access, int64_t expiry)

@@ -62,7 +62,7 @@ def test_every_route_of_the_api_needs_the_token(serve, db):
 
 
 def test_signing_in_gives_a_cookie_for_every_instance_with_that_token(serve):
-    admin, twin, other = serve(), serve(), serve({"admin.token": "another-token"})
+    admin, twin, other = serve(), serve({"admin.token": f"{TOKEN}\r\n"}), serve({"admin.token": "another"})
 
     refused = admin.request("/sign-in", body={"token": "guess"})
     assert (refused.status, refused.headers["Set-Cookie"]) == (401, None)

@@ -1,6 +1,6 @@
 // Changes. Each says what it will do and asks first, and then says what it did.
 
-import { post } from "./api.js";
+import { get, post } from "./api.js";
 import { h, show } from "./dom.js";
 import { plural } from "./format.js";
 import { button, buttons, field, problem } from "./parts.js";
@@ -66,13 +66,20 @@ function scope(filter) {
   return h("dl.facts", {}, rows);
 }
 
-export async function change(action, filter) {
+// Events that are inserted while the operator reads the question are not part of it.
+async function rehearse(action, wanted) {
+  const isOpenEnded = !wanted.ids && !wanted.until && wanted.status !== "failed";
+  const filter = isOpenEnded ? { ...wanted, until: (await get("status")).time } : wanted;
+  return { filter, trial: await post(`api/${action}`, { ...filter, dry_run: true }) };
+}
+
+export async function change(action, wanted) {
   const { verb, effect, kind = "primary" } = ACTIONS[action];
   const counting = open("Counting the events…", buttons(back()));
-  const trial = await post(`api/${action}`, { ...filter, dry_run: true }).catch((refusal) => refusal);
+  const { filter, trial, refusal } = await rehearse(action, wanted).catch((error) => ({ refusal: error }));
 
   if (!counting.isConnected || !dialog.open) return;
-  if (trial instanceof Error) return open(`Cannot ${action}`, problem(trial), buttons(back()));
+  if (refusal) return open(`Cannot ${action}`, problem(refusal), buttons(back()));
   if (trial.changed === 0) return open(`Nothing to ${action}`, scope(filter), h("p", {}, skips(trial)), buttons(back()));
   const label = `${verb} ${plural(trial.changed, "event")}`;
   ask(`${label}?`, [h("p", {}, effect, " ", skips(trial)), scope(filter)], h(`button.${kind}`, {}, label),

@@ -2,7 +2,7 @@
 
 const READ_TIMEOUT_MS = 30000;
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, { error, hint }) {
     super(error);
     Object.assign(this, { status, hint });

@@ -48,5 +48,5 @@ export function chart(member) {
   return h(`div.chart.${member}`, {},
     h("div.scale", {}, h("span", {}, number(top)), h("span", {}, "0")),
     svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": label }, grid, shapes),
-    h("div.span", {}, h("span", {}, `${duration(span / 1000)} ago`), h("span", {}, "now")));
+    h("div.span", {}, h("span", {}, new Date(end - span).toISOString().slice(11, 19)), h("span", {}, "now")));
 }

@@ -9,7 +9,7 @@ import { badge, button, cause, code, eventLink, moreLink, note, panel, searchFor
 const ID = ["ids", "Id"];
 const TYPE = ["event_type", "Type", "order.*"];
 const CORRELATION = ["correlation_id", "Correlation id"];
-const TIMES = [["since", "Since", "2h or 2026-12-01"], ["until", "Until"]];
+const TIMES = [["since", "Since", "2h"], ["until", "Until", "2026-12-01"]];
 
 export const ACTIONS_BY_STATUS = {
   failed: [["retry", "Retry", "primary"], ["cancel", "Cancel"]],
@@ -38,7 +38,7 @@ export const events = {
         ["Key", (row) => code(row.key)],
         ["Destination", (row) => code(row.destination)],
         ["Created (UTC)", (row) => moment(row.created_at), "tight"],
-        ...(rows.some((row) => row.error) ? [["Last error", (row) => cause(row.error), "wide"]] : []),
+        ["Last error", (row) => cause(row.error), "wide"],
       ], rows),
       more && moreLink("events", query),
     ], tools);
@@ -76,7 +76,7 @@ export function changesTable(rows, withSubject) {
   return table([
     ["When (UTC)", (row) => moment(row.time), "tight"],
     ["Action", (row) => badge(row.action), "tight"],
-    ...(withSubject ? [["Of", (row) => (row.id ? eventLink(row.id) : code(row.destination) ?? "All destinations")]] : []),
+    ["Of", (row) => withSubject && (row.id ? eventLink(row.id) : code(row.destination) ?? "All destinations")],
     ["By", (row) => row.by],
     ["Reason", (row) => row.reason],
     ["Replaced", replaced, "wide"],

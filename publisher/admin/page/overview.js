@@ -12,7 +12,7 @@ function verdict(status, session) {
   return h(`section.verdict.${first.tone}`, { "aria-label": "Verdict" },
     h("div", {}, h("h1", {}, first.title), h("p", {}, first.detail),
       others.map(({ title, detail }) => h("p.also", {}, h("strong", {}, `${title}. `), detail))),
-    status.paused ? button("Resume…", () => resume(null), "primary") : button("Pause…", pause));
+    status.paused && button("Resume…", () => resume(null), "primary"));
 }
 
 function figures(status, session) {
@@ -83,7 +83,7 @@ function partitionMap(owned, total) {
   return h("span.partitions", {}, h("span", {}, cells), owned.length > 0 ? `${owned.length} of ${total}` : "standing by");
 }
 
-function instancesPanel({ instances, partitions, time }) {
+function instancesPanel({ instances, partitions, paused, time }) {
   return panel("Instances", instances.length === 0 ? note("None has a live heartbeat.") : table([
     ["Name", (row) => [h("strong", {}, row.name), h("small", {}, `${row.version}, ${row.delivery}`),
       row.trouble && h("span.trouble", {}, row.trouble)]],
@@ -92,7 +92,7 @@ function instancesPanel({ instances, partitions, time }) {
     ["Events/s", (row) => rate(row.rate), "count"],
     ["Published", (row) => number(row.published), "count"],
     ["Up", (row) => between(row.started_at, time), "count"],
-  ], instances));
+  ], instances), !paused && button("Pause…", pause));
 }
 
 function transactionsPanel({ open_transactions: transactions }) {
@@ -107,7 +107,7 @@ function transactionsPanel({ open_transactions: transactions }) {
   ]);
 }
 
-// Each panel keeps its place when absent, so that a refresh never turns one's button into another's.
+// Each panel keeps its slot when absent, so that a refresh patches like with like.
 export function overview({ status, failures, session }) {
   return [
     verdict(status, session),

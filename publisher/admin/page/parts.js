@@ -36,9 +36,10 @@ export function problem(refusal) {
   return h("div.problem", { role: "alert" }, h("strong", {}, refusal.message), refusal.hint && h("p", {}, refusal.hint));
 }
 
-// A column is [heading, cell(row), kind]. On a phone each row becomes a card, labelled by data-label.
-export function table(columns, rows) {
+// A column is [heading, content(row), kind], and is left out if no row fills it. On a phone each row becomes a card.
+export function table(allColumns, rows) {
   const cell = (row, [heading, content, kind = "plain"]) => h(`td.${kind}`, { "data-label": heading }, content(row));
+  const columns = allColumns.filter((column) => rows.some((row) => cell(row, column).hasChildNodes()));
   return h("table", {},
     h("thead", {}, h("tr", {}, columns.map(([heading, , kind = "plain"]) => h(`th.${kind}`, { scope: "col" }, heading)))),
     h("tbody", {}, rows.map((row) => h("tr", {}, columns.map((column) => cell(row, column))))));
