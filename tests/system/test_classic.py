@@ -70,8 +70,9 @@ def test_a_plain_owner_migrates_under_writers_and_no_event_is_missed(classic, db
     topic, owner = kafka.topic(), unique("owner")
     db.sql(f"""CREATE ROLE {owner} LOGIN; GRANT CREATE ON SCHEMA public TO {owner};
                ALTER TABLE outbox_messages OWNER TO {owner};
-               INSERT INTO outbox_messages SELECT gen_random_uuid(), 'old', '{topic}', '{{}}', '{{}}', 1, now(),
-                      now(), 0, NULL, NULL, NULL, i FROM generate_series(1, {size(20_000, 1_000_000)}) i""")
+               INSERT INTO outbox_messages SELECT gen_random_uuid(), 'old', '{topic}', '{{}}', '{{}}', 1,
+                   now(), now(), 0, NULL, NULL, NULL, i
+               FROM generate_series(1, {size(20_000, 1_000_000)}) i""")
     classic.env["OUTBOX_DATABASE_URL"] = db.url_with(user=owner)
     migration = classic.start(args=("migrate",))
 
