@@ -86,6 +86,17 @@ def test_a_script_never_changes_the_partitions_unasked(db_outbox, db):
         run_script(db, db_outbox.run("migrate", "--print").stdout)
 
 
+def test_an_older_schema_is_refused_until_it_is_upgraded(db_outbox, db):
+    db_outbox.run("migrate")
+    current = schema_of(db)
+    db.insert("a")
+    db.sql("UPDATE outbox_messages_schema SET version = 1; DROP TABLE outbox_messages_changes")
+    assert "has schema version 1, and this program needs" in db_outbox.run("status", expect=1).stderr
+    db_outbox.run("migrate")
+    assert schema_of(db) == current
+    assert db_outbox.json("status")["backlog"] == 1
+
+
 def test_a_newer_schema_is_refused(db_outbox, db):
     db_outbox.run("migrate")
     db.sql("UPDATE outbox_messages_schema SET version = 999")
