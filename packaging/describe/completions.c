@@ -10,8 +10,6 @@ static char *values_of(const struct flag *flag)
 {
     GString *words = g_string_new(NULL);
 
-    for (const char *const *choice = flag->choices; choice && *choice; choice++)
-        g_string_append_printf(words, "%s ", *choice);
     for (const struct option *option = options; strcmp(flag->name, "set") == 0 && option->path; option++)
         if (option_is_scalar(option))
             g_string_append_printf(words, "%s= ", option->path);

@@ -18,8 +18,7 @@ struct flag {
     const char *name; /* without the dashes */
     char letter;      /* the short form, if any */
     enum flag_type type;
-    const char *value;          /* what the help calls the value, such as "N" */
-    const char *const *choices; /* if set, the only values allowed; ends with NULL */
+    const char *value; /* what the help calls the value, such as "N" */
     int64_t min, max;
     bool repeats;     /* otherwise it is an error to give a value twice */
     const char *help; /* whole sentences */

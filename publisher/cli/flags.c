@@ -67,20 +67,12 @@ static bool parse_amount(const struct flag *flag, const char *text, int64_t *amo
 static bool check_value(const struct flag *flag, const char *value, struct error *err)
 {
     int64_t amount = 0;
-    bool counts = flag->type == FLAG_NUMBER || flag->type == FLAG_DURATION;
-    bool allowed = !flag->choices || g_strv_contains(flag->choices, value);
 
-    if (counts)
-        allowed =
-            parse_amount(flag, value, &amount) && amount >= flag->min && (!flag->max || amount <= flag->max);
-    if (allowed)
+    if (flag->type != FLAG_NUMBER && flag->type != FLAG_DURATION)
+        return true;
+    if (parse_amount(flag, value, &amount) && amount >= flag->min && (!flag->max || amount <= flag->max))
         return true;
     error_set(err, ERROR_USAGE, "--%s cannot be \"%s\"", flag->name, spelling_quotable(value));
-    if (!counts) {
-        g_autofree char *choices = g_strjoinv(", ", (char **)flag->choices);
-
-        return error_hint(err, "give one of: %s", choices);
-    }
     const char *kind = flag->type == FLAG_NUMBER ? "a whole number" : "a duration in " DURATION_UNITS;
     const char *unit = flag->type == FLAG_NUMBER ? "" : "ms";
     if (!flag->max)

@@ -11,10 +11,6 @@ static const struct flag flags[] = {
     {.name = "reason", .type = FLAG_TEXT, .value = "TEXT"},
     {.name = "limit", .type = FLAG_NUMBER, .value = "N", .min = 1, .max = 10},
     {.name = "wait", .type = FLAG_DURATION, .value = "TIME"},
-    {.name = "status",
-     .type = FLAG_TEXT,
-     .value = "S",
-     .choices = (const char *const[]){"held", "failed", NULL}},
     {.name = NULL},
 };
 static const struct command sample = {.name = "sample",
@@ -54,7 +50,7 @@ static void flags_and_arguments_come_in_any_order(void **state)
     assert_string_equal(flag_text(&invocation, "config"), "f");
     assert_string_equal(flag_texts(&invocation, "set")[1], "q=2");
     assert_null(flag_texts(&invocation, "set")[2]);
-    assert_null(flag_text(&invocation, "status"));
+    assert_null(flag_text(&invocation, "help"));
     assert_false(flag_is_given(&invocation, "dry-run"));
     assert_true(invocation.json);
     assert_int_equal(invocation.argument_count, 2);
@@ -73,7 +69,6 @@ static void wrong_usage_is_refused_with_a_hint(void **state)
         {"a --limit 11", "cannot be \"11\"", "from 1 to 10"},
         {"a --limit 1x", "cannot be \"1x\"", "whole number"},
         {"a --wait 5", "cannot be \"5\"", "ms, s"},
-        {"a --status lost", "cannot be \"lost\"", "held, failed"},
         {"--json", "needs ID", "--help"},
         {"a b postgresql://u:password@h", "the argument \"...\"", "--help"},
     };
