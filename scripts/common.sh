@@ -36,6 +36,7 @@ show_help_if_asked() {
 # build [TARGET...]: builds in TEST_BUILD_DIR, which keeps any options that it was configured with.
 build() {
     say "building in $TEST_BUILD_DIR"
-    quietly cmake -S . -B "$TEST_BUILD_DIR" -DBUILD_TESTING=ON
-    quietly cmake --build "$TEST_BUILD_DIR" --parallel "$(nproc)" --target "${@:-all}"
+    mkdir -p "$TEST_BUILD_DIR"
+    quietly flock "$TEST_BUILD_DIR" cmake -S . -B "$TEST_BUILD_DIR" -DBUILD_TESTING=ON
+    quietly flock "$TEST_BUILD_DIR" cmake --build "$TEST_BUILD_DIR" --parallel "$(nproc)" --target "${@:-all}"
 }
