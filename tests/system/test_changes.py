@@ -145,6 +145,8 @@ def test_cancelling_a_failed_event_releases_its_stream_but_not_what_is_cancelled
     wait_until(lambda: outbox.json("status")["held"] == 3005, "both holds")
 
     assert outbox.json("cancel", "--key", "dropped-0")["changed"] == 3001
+    last_transaction = "changed_at = (SELECT max(changed_at) FROM outbox_messages_changes)"
+    assert db.count(f"old_status = 2 AND {last_transaction}", table="outbox_messages_changes") == 1
     assert outbox.json("cancel", "--status", "failed")["changed"] == 1
 
     db.wait_processed(5)
