@@ -132,7 +132,7 @@ static bool stamp(struct worker *worker, const GPtrArray *rows, const char *tran
     const struct stamp terms = {worker->outlet.locked_by, worker->settings->publisher.lease_ms, transaction,
                                 clock_ms()};
 
-    return events_stamp(worker->db, worker->flow, rows, &terms, err);
+    return events_stamp(worker->db, rows, &terms, err);
 }
 
 /* A transaction's rows are stamped when it is known which transaction it is. */

@@ -4,23 +4,65 @@
 #include "store/fence.h"
 #include "store/query.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_ERROR_CHARACTERS = 2000,
     MAX_PASSES = 5,
-    MAX_STAMPED = 4000, /* so that the answer fits a socket's buffer, and the commit waits for no client */
+    CHUNK_ROWS = 4000, /* so that an answer fits a socket's buffer, and the commit waits for no client */
 };
 
-/* The parameters of sql/pipeline/located.sql. Rows are found where they were last seen, or by the index. */
-static void locate(db_params *params, const struct flow *flow, const GPtrArray *rows, bool by_index,
-                   bool durable)
+static int compare_seqs(const void *left, const void *right)
 {
-    fence_params(params, (struct partition **)flow->partitions->pdata, flow->partitions->len, durable);
+    int64_t a = (*(struct row *const *)left)->seq;
+    int64_t b = (*(struct row *const *)right)->seq;
+
+    return (a > b) - (a < b);
+}
+
+/* Up to CHUNK_ROWS of the rows, from `first` on, in ascending order. */
+static GPtrArray *take_chunk(const GPtrArray *rows, guint first)
+{
+    guint count = MIN(rows->len - first, CHUNK_ROWS);
+    GPtrArray *chunk = g_ptr_array_sized_new(count);
+
+    for (guint i = 0; i < count; i++)
+        g_ptr_array_add(chunk, rows->pdata[first + i]);
+    g_ptr_array_sort(chunk, compare_seqs);
+    return chunk;
+}
+
+/* The parameters of sql/pipeline/remembered.sql. */
+static void add_remembered(db_params *params, const GPtrArray *chunk, bool durable)
+{
+    g_autoptr(GPtrArray) partitions = g_ptr_array_new();
+
+    for (guint i = 0; i < chunk->len; i++) {
+        struct partition *partition = ((const struct row *)chunk->pdata[i])->partition;
+
+        if (!g_ptr_array_find(partitions, partition, NULL))
+            g_ptr_array_add(partitions, partition);
+    }
+    fence_params(params, (struct partition **)partitions->pdata, partitions->len, durable);
+    GString *seqs = params_int_array(params);
+    GString *locations = params_tid_array(params);
+
+    for (guint i = 0; i < chunk->len; i++) {
+        const struct row *row = chunk->pdata[i];
+
+        array_add_int(seqs, row->seq);
+        array_add_bytes(locations, row->location, sizeof row->location);
+    }
+}
+
+/* The parameters of sql/pipeline/located.sql. */
+static void add_located(db_params *params, const struct flow *flow, const GPtrArray *rows)
+{
+    fence_flow_params(params, flow);
     GString *partitions = params_int_array(params);
     GString *lanes = params_int_array(params);
     GString *seqs = params_int_array(params);
-    GString *locations = params_tid_array(params);
     GString *ids = params_text_array(params);
 
     for (guint i = 0; i < rows->len; i++) {
@@ -29,71 +71,62 @@ static void locate(db_params *params, const struct flow *flow, const GPtrArray *
         array_add_int(partitions, row->partition->number);
         array_add_int(lanes, row->lane);
         array_add_int(seqs, row->seq);
-        if (by_index)
-            array_add_text(ids, row->parcel.event.id);
-        else
-            array_add_bytes(locations, row->location, sizeof row->location);
+        array_add_text(ids, row->parcel.event.id);
     }
 }
 
-struct stamping {
+struct sighting {
     const GPtrArray *rows;
-    int64_t now_ms;
+    GPtrArray *seen;
 };
 
-static void take_stamped(const PGresult *result, void *context)
+static void take_locations(const PGresult *result, void *context)
 {
-    const struct stamping *stamping = context;
+    const struct sighting *sighting = context;
     const char *entry = PQgetvalue(result, 0, 0);
     const char *end = entry + PQgetlength(result, 0, 0);
 
     for (uint32_t ordinal; entry < end; entry += sizeof ordinal + ROW_LOCATION_SIZE) {
         memcpy(&ordinal, entry, sizeof ordinal);
-        struct row *row = stamping->rows->pdata[GUINT32_FROM_BE(ordinal) - 1];
+        struct row *row = sighting->rows->pdata[GUINT32_FROM_BE(ordinal) - 1];
 
         memcpy(row->location, entry + sizeof ordinal, sizeof row->location);
-        row->stamped_ms = stamping->now_ms;
+        g_ptr_array_add(sighting->seen, row);
     }
 }
 
-static bool stamp_some(struct db *db, const struct flow *flow, const GPtrArray *rows,
-                       const struct stamp *stamp, struct error *err)
+/* Runs a statement that says where some of the rows are now, and returns those. */
+static GPtrArray *sight(struct db *db, const char *statement, db_params *params, const GPtrArray *rows,
+                        struct error *err)
 {
-    g_auto(db_params) params = {0};
+    g_autoptr(GPtrArray) seen = g_ptr_array_sized_new(rows->len);
 
-    locate(&params, flow, rows, false, stamp->transaction != NULL);
-    params_text(&params, stamp->locked_by);
-    params_int(&params, stamp->lease_ms);
-    params_text(&params, stamp->transaction);
-    return db_stream(db, "pipeline/stamp", &params, take_stamped, &(struct stamping){rows, stamp->now_ms},
-                     err);
+    return db_stream(db, statement, params, take_locations, &(struct sighting){rows, seen}, err)
+               ? g_steal_pointer(&seen)
+               : NULL;
 }
 
-bool events_stamp(struct db *db, const struct flow *flow, const GPtrArray *rows, const struct stamp *stamp,
-                  struct error *err)
+bool events_stamp(struct db *db, const GPtrArray *rows, const struct stamp *stamp, struct error *err)
 {
-    for (guint done = 0; done < rows->len; done += MAX_STAMPED) {
-        const GPtrArray some = {rows->pdata + done, MIN(rows->len - done, MAX_STAMPED)};
+    for (guint first = 0; first < rows->len; first += CHUNK_ROWS) {
+        g_autoptr(GPtrArray) chunk = take_chunk(rows, first);
+        g_auto(db_params) params = {0};
 
-        if (!stamp_some(db, flow, &some, stamp, err))
+        add_remembered(&params, chunk, stamp->transaction != NULL);
+        params_text(&params, stamp->locked_by);
+        params_int(&params, stamp->lease_ms);
+        params_text(&params, stamp->transaction);
+        g_autoptr(GPtrArray) stamped = sight(db, "pipeline/stamp", &params, chunk, err);
+        if (!stamped)
             return false;
+        for (guint i = 0; i < stamped->len; i++)
+            ((struct row *)stamped->pdata[i])->stamped_ms = stamp->now_ms;
     }
     return true;
 }
 
-/* A write misses a row that someone else changes under it, and says how many it missed. */
-static bool write_until_none_moved(struct db *db, const struct flow *flow,
-                                   const char *(*compose)(db_params *, const struct flow *, int pass),
-                                   struct error *err)
+static bool give_up(struct error *err)
 {
-    for (int pass = 0; pass < MAX_PASSES; pass++) {
-        g_auto(db_params) params = {0};
-        const char *statement = compose(&params, flow, pass);
-        g_autoptr(PGresult) moved = db_query(db, statement, &params, err);
-
-        if (!moved || result_int(moved, 0, 0) == 0)
-            return moved != NULL;
-    }
     error_set(err, ERROR_FAILED, "rows that are being published keep changing, or cannot be updated");
     return error_hint(err,
                       "look for another program, a trigger or a row policy that works on the outbox table");
@@ -121,18 +154,49 @@ static void add_landings(db_params *params, const GPtrArray *rows)
     }
 }
 
-static const char *compose_finish(db_params *params, const struct flow *flow, int pass)
+static bool finish_remembered(struct db *db, bool deletes, const GPtrArray *rows, bool *got_all,
+                              struct error *err)
 {
-    locate(params, flow, flow->delivered, pass > 0, false);
-    if (flow->settings->retention.processed_ms == 0)
-        return "pipeline/delete";
-    add_landings(params, flow->delivered);
-    return "pipeline/mark";
+    g_auto(db_params) params = {0};
+
+    add_remembered(&params, rows, false);
+    if (!deletes)
+        add_landings(&params, rows);
+    g_autoptr(PGresult) result = db_query(db, deletes ? "pipeline/delete" : "pipeline/mark", &params, err);
+
+    *got_all = result && strtoul(PQcmdTuples(result), NULL, 10) == rows->len;
+    return result != NULL;
+}
+
+/* If a row has moved or a lease is gone, it looks up the rows that are still ours, and tries those again. */
+static bool finish_chunk(struct db *db, const struct flow *flow, guint first, struct error *err)
+{
+    g_autoptr(GPtrArray) rows = take_chunk(flow->delivered, first);
+
+    for (int pass = 0; pass < MAX_PASSES; pass++) {
+        g_auto(db_params) params = {0};
+        bool got_all;
+
+        if (!finish_remembered(db, flow->settings->retention.processed_ms == 0, rows, &got_all, err))
+            return false;
+        if (got_all)
+            return true;
+        add_located(&params, flow, rows);
+        g_autoptr(GPtrArray) found = sight(db, "pipeline/relocate", &params, rows, err);
+        if (!found || found->len == 0)
+            return found != NULL;
+        g_ptr_array_unref(rows);
+        rows = take_chunk(found, 0);
+    }
+    return give_up(err);
 }
 
 bool events_finish(struct db *db, const struct flow *flow, struct error *err)
 {
-    return write_until_none_moved(db, flow, compose_finish, err);
+    for (guint first = 0; first < flow->delivered->len; first += CHUNK_ROWS)
+        if (!finish_chunk(db, flow, first, err))
+            return false;
+    return true;
 }
 
 static void add_error(GString *array, const char *text)
@@ -192,17 +256,18 @@ static void add_lane_changes(db_params *params, const GPtrArray *changes)
     }
 }
 
-static const char *compose_park(db_params *params, const struct flow *flow, int pass)
-{
-    (void)pass;
-    /* By the index from the start: a lane must not be recorded with one of its rows left out. */
-    locate(params, flow, flow->parked, true, false);
-    add_outcomes(params, flow->parked);
-    add_lane_changes(params, flow->lane_changes);
-    return "pipeline/park";
-}
-
 bool events_park(struct db *db, const struct flow *flow, struct error *err)
 {
-    return write_until_none_moved(db, flow, compose_park, err);
+    g_auto(db_params) params = {0};
+
+    add_located(&params, flow, flow->parked);
+    add_outcomes(&params, flow->parked);
+    add_lane_changes(&params, flow->lane_changes);
+    for (int pass = 0; pass < MAX_PASSES; pass++) {
+        g_autoptr(PGresult) moved = db_query(db, "pipeline/park", &params, err);
+
+        if (!moved || result_int(moved, 0, 0) == 0)
+            return moved != NULL;
+    }
+    return give_up(err);
 }

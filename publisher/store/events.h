@@ -14,8 +14,8 @@ struct stamp {
 
 /* Leases the rows, or renews their lease. Only those that it got have `stamped_ms` set to the stamp's time.
  */
-MUST_CHECK bool events_stamp(struct db *db, const struct flow *flow, const GPtrArray *rows,
-                             const struct stamp *stamp, struct error *err);
+MUST_CHECK bool events_stamp(struct db *db, const GPtrArray *rows, const struct stamp *stamp,
+                             struct error *err);
 
 /* Marks the flow's delivered rows as processed, or deletes them if nothing is retained. */
 MUST_CHECK bool events_finish(struct db *db, const struct flow *flow, struct error *err);

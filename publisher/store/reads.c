@@ -14,8 +14,8 @@ enum column {
     FOREIGN,
     CREATED_AT,
     DELIVER_AT,
-    NOW,
-    SIZE,
+    NOW, /* only if deliver_at is still to come */
+    OVERSIZE,
     ID,
     EVENT_TYPE,
     TOPIC,
@@ -24,18 +24,14 @@ enum column {
     HEADERS,
     PAYLOAD,
     PAYLOAD_BYTES,
-    PAYLOAD_IS_JSON,
+    PAYLOAD_IS_TEXT,
 };
 
 #define YEAR_1_US INT64_C(-62135596800000000)
 #define YEAR_2000_US INT64_C(946684800000000)
 #define YEAR_10000_US INT64_C(253402300800000000)
 
-struct reading {
-    struct read *read;
-    int64_t max_event_bytes;
-};
-
+/* NULL is 0. */
 static int64_t get_int(const PGresult *result, enum column column)
 {
     int32_t narrow = 0;
@@ -83,12 +79,12 @@ static void fill_content(struct row *row, const PGresult *result)
     event->headers = keep(result, HEADERS, &room);
     event->value = keep(result, value, &room);
     event->value_size = (size_t)PQgetlength(result, 0, value);
-    event->value_is_json = value == PAYLOAD && *PQgetvalue(result, 0, PAYLOAD_IS_JSON);
+    event->value_is_json = value == PAYLOAD && PQgetisnull(result, 0, PAYLOAD_IS_TEXT);
 }
 
 static void fill_times(struct row *row, const PGresult *result)
 {
-    int64_t now_us = get_time_us(result, NOW, 0);
+    int64_t now_us = get_time_us(result, NOW, INT64_MAX);
     int64_t created_at_us = get_time_us(result, CREATED_AT, 0);
     int64_t deliver_at_us = get_time_us(result, DELIVER_AT, YEAR_1_US);
 
@@ -99,14 +95,13 @@ static void fill_times(struct row *row, const PGresult *result)
 
 static void take_row(const PGresult *result, void *context)
 {
-    const struct reading *reading = context;
+    struct read *read = context;
     int scan = (int)get_int(result, SCAN) - 1;
-    int64_t stored_size = get_int(result, SIZE);
     int64_t size = 0;
 
     for (int column = ID; column <= PAYLOAD_BYTES; column++)
         size += PQgetlength(result, 0, column) + 1;
-    if (!read_count(reading->read, scan, size))
+    if (!read_count(read, scan, size))
         return;
     struct row *row = g_malloc(sizeof *row + (size_t)size);
 
@@ -117,13 +112,13 @@ static void take_row(const PGresult *result, void *context)
         .status = (enum event_status)get_int(result, STATUS),
         .attempts = (int)get_int(result, ATTEMPTS),
         .size = size,
-        .oversize = stored_size > reading->max_event_bytes ? stored_size : 0,
+        .oversize = get_int(result, OVERSIZE),
         .foreign = *PQgetvalue(result, 0, FOREIGN),
     };
     memcpy(row->location, PQgetvalue(result, 0, LOCATION), sizeof row->location);
     fill_content(row, result);
     fill_times(row, result);
-    g_ptr_array_add(reading->read->rows, row);
+    g_ptr_array_add(read->rows, row);
 }
 
 bool reads_run(struct db *db, struct read *read, int64_t max_event_bytes, struct error *err)
@@ -151,5 +146,5 @@ bool reads_run(struct db *db, struct read *read, int64_t max_event_bytes, struct
         array_add_int(in_memory, g_array_index(read->in_memory, int64_t, i));
     params_int(&params, read->max_rows);
     params_int(&params, max_event_bytes);
-    return db_stream(db, "pipeline/read", &params, take_row, &(struct reading){read, max_event_bytes}, err);
+    return db_stream(db, "pipeline/read", &params, take_row, read, err);
 }

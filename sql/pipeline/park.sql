@@ -1,14 +1,14 @@
 -- Moves rows to their lanes, fails those without attempts left, and records the lanes, all at once.
 -- Returns how many of the rows that it located had moved meanwhile.
--- For each row: $8 its lane, $9 its place among the charged rows, or 0.
--- For each of those: $10 attempts, $11 the error, $12 the destination.
--- For each lane: $13 partition, $14 id, $15 destination, $16 key, $17 is it a stream's, $18 delay in ms,
--- $19 the seq that holds it, $20 the cause.
+-- For each row: $7 its lane, $8 its place among the charged rows, or 0.
+-- For each of those: $9 attempts, $10 the error, $11 the destination.
+-- For each lane: $12 partition, $13 id, $14 destination, $15 key, $16 is it a stream's, $17 delay in ms,
+-- $18 the seq that holds it, $19 the cause.
 WITH {include:pipeline/located},
 outcomes AS MATERIALIZED (
-    SELECT x.*, ($8::bigint[])[x.n] AS next_lane, ($10::bigint[])[x.charge] AS attempts,
-           ($11::text[])[x.charge] AS error, ($12::text[])[x.charge] AS destination
-    FROM (SELECT x.*, ($9::bigint[])[x.n] AS charge FROM located x) x
+    SELECT x.*, ($7::bigint[])[x.n] AS next_lane, ($9::bigint[])[x.charge] AS attempts,
+           ($10::text[])[x.charge] AS error, ($11::text[])[x.charge] AS destination
+    FROM (SELECT x.*, ($8::bigint[])[x.n] AS charge FROM located x) x
 ),
 parked AS (
     UPDATE {table} e
@@ -37,8 +37,8 @@ recorded AS (
     INSERT INTO {own:lanes} AS l (partition, id, destination, key, is_stream, retry_at, held_by, cause)
     SELECT c.partition, c.id, c.destination, c.key, c.is_stream <> 0, now() + c.delay_ms * interval '1 ms',
            c.held_by, c.cause
-    FROM unnest($13::bigint[], $14::bigint[], $15::text[], $16::text[], $17::bigint[], $18::bigint[],
-                $19::bigint[], $20::text[]) AS c (partition, id, destination, key, is_stream, delay_ms, held_by, cause)
+    FROM unnest($12::bigint[], $13::bigint[], $14::text[], $15::text[], $16::bigint[], $17::bigint[],
+                $18::bigint[], $19::text[]) AS c (partition, id, destination, key, is_stream, delay_ms, held_by, cause)
     WHERE c.partition = ANY (ARRAY(SELECT f.partition FROM fence f))
     ON CONFLICT (partition, id) DO UPDATE
     SET retry_at = CASE WHEN l.id = {DELAYED} THEN least(l.retry_at, excluded.retry_at)

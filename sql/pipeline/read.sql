@@ -1,17 +1,20 @@
 -- Runs a read's scans in turn. It locks nothing, so a client that freezes over the rows blocks nobody.
 -- $1 partitions, $2 tokens, $3 lanes, $4 after, $5 upto, $6 limits; $7 the seqs to leave out;
 -- $8 the most rows in all; $9 the largest event to fetch.
-SELECT r.n::int, r.seq, r.tid, r.status, r.attempts, r.is_foreign, r.created_at, r.deliver_at, now(), r.size,
-       r.id, r.event_type, r.topic, r.transaction,
-       CASE WHEN r.size <= $9::bigint THEN r.key ELSE left(r.key, 65536) END,
+-- The usual value of a column is sent as NULL, which costs nothing.
+SELECT r.n::int, r.seq, r.tid, nullif(r.status, 0), nullif(r.attempts, 0), nullif(r.is_foreign, false),
+       r.created_at, r.deliver_at, CASE WHEN r.deliver_at > now() THEN now() END,
+       CASE WHEN r.size > $9::bigint THEN r.size END,
+       r.id, r.event_type, nullif(r.topic, ''), r.transaction,
+       CASE WHEN r.size <= $9 THEN r.key ELSE left(r.key, 65536) END,
        CASE WHEN r.size <= $9 THEN r.headers END,
        CASE WHEN r.size <= $9 THEN r.payload END,
        CASE WHEN r.size <= $9 THEN r.payload_bytes END,
-       {payload_is_json}
+       nullif({payload_is_json}, true)
 FROM (
     SELECT s.n, r.*,
            coalesce(r.huge, octet_length(r.payload_bytes), octet_length(r.payload), 0)::bigint
-           + coalesce(octet_length(r.key), 0) + coalesce(octet_length(nullif(r.headers, '{}')), 0) AS size
+           + coalesce(octet_length(r.key), 0) + coalesce(octet_length(r.headers), 0) AS size
     FROM ROWS FROM (unnest($1::bigint[]), unnest($2::bigint[]), unnest($3::bigint[]), unnest($4::bigint[]),
                     unnest($5::bigint[]), unnest($6::bigint[]))
          WITH ORDINALITY AS s (partition, token, lane, after, upto, most, n)
@@ -21,7 +24,7 @@ FROM (
                {include:pipeline/foreign} AS is_foreign,
                {created_at}::timestamptz AS created_at, {deliver_at}::timestamptz AS deliver_at,
                {id}::text AS id, coalesce({event_type}::text, '') AS event_type, {topic}::text AS topic,
-               e.outbox_transaction AS transaction, {key} AS key, {headers}::text AS headers,
+               e.outbox_transaction AS transaction, {key} AS key, nullif({headers}::text, '{}') AS headers,
                {payload_bytes} AS payload_bytes,
                -- Text is never under an eighth of what is stored, so a giant need not be unpacked.
                CASE WHEN {payload_bytes} IS NULL AND pg_column_size({payload}) > 8 * $9::bigint + 64
