@@ -50,7 +50,7 @@ static void check_transactions(json_t *findings, const struct settings *settings
 
     if (!cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))
         check_add(findings, "transactions", VERDICT_PROBLEM, create, "%s", err.message);
-    else if (!transactions_settle(settings, cluster, id, &committed, &err))
+    else if (!transactions_settle(settings, cluster, id, settings->kafka.transaction_topic, &committed, &err))
         check_add(
             findings, "transactions", VERDICT_PROBLEM,
             "let this principal use the transactional ids and groups that begin \"outbox-\"; a cluster of "

@@ -8,6 +8,7 @@
 #include "ops/members.h"
 #include "ops/search.h"
 #include "ops/stored.h"
+#include "sink/group.h"
 
 enum {
     SHOWN_CHANGES = 100,
@@ -188,7 +189,7 @@ static void trace_group(const struct trace *trace, const char *group)
     if (!trace->reader || sought->offset < 0 || sought->finding == FINDING_MISSING)
         state(trace, "group", group, "unknown",
               "no record of the event is known, to compare its offset with");
-    else if (!reader_group_offset(trace->reader, group, trace->destination, sought->partition, &next, &err))
+    else if (!group_read_offset(trace->settings, group, trace->destination, sought->partition, &next, &err))
         state(trace, "group", group, "unknown", "%s", err.message);
     else if (next < 0)
         state(trace, "group", group, "unknown", "it has no committed offset on partition %d",

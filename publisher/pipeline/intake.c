@@ -39,7 +39,7 @@ void intake_destroy(struct worker *worker)
 /* Gives the verdict to rows that an earlier Kafka transaction has delivered already. */
 static bool settle_transactions(struct worker *worker, const GPtrArray *rows, struct error *err)
 {
-    if (worker->settings->publisher.delivery != DELIVERY_EXACTLY_ONCE || !worker->shared->cluster)
+    if (!worker->shared->cluster)
         return true;
     for (guint i = 0; i < rows->len; i++) {
         struct row *row = rows->pdata[i];

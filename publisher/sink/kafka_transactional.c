@@ -195,7 +195,8 @@ static void retire(struct transactional_sink *self, struct transaction *transact
     producer_wind_up(self->producer, self->closing ? 0 : WIND_UP_MS);
     g_clear_pointer(&self->producer, producer_close);
     while (!transaction->abandoned && !self->closing &&
-           !transactions_settle(self->options.settings, self->options.cluster, self->id, &committed, &err))
+           !transactions_settle(self->options.settings, self->options.cluster, self->id,
+                                self->options.settings->kafka.transaction_topic, &committed, &err))
         report_trouble(self, &err);
     bool explained = committed < transaction->number && take_back(transaction);
 
@@ -275,7 +276,8 @@ static const char *transactional_begin(struct sink *sink)
     pthread_mutex_lock(&self->lock);
     self->building = (struct transaction){.parcels = g_ptr_array_new(), .number = ++self->last_number};
     g_free(self->name);
-    self->name = transactions_name(self->id, self->building.number);
+    self->name =
+        transactions_name(self->id, self->options.settings->kafka.transaction_topic, self->building.number);
     pthread_mutex_unlock(&self->lock);
     return self->name;
 }

@@ -65,13 +65,12 @@ void reader_close(struct reader *reader)
     g_free(reader);
 }
 
-static bool fail(struct reader *reader, const char *what, const char *name, rd_kafka_resp_err_t code,
-                 struct error *err)
+static bool fail(struct reader *reader, const char *topic, rd_kafka_resp_err_t code, struct error *err)
 {
     bool unanswered = code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT;
 
     rd_kafka_poll(reader->client, 0);
-    error_set(err, unanswered ? ERROR_UNAVAILABLE : ERROR_FAILED, "cannot read %s \"%s\": %s", what, name,
+    error_set(err, unanswered ? ERROR_UNAVAILABLE : ERROR_FAILED, "cannot read topic \"%s\": %s", topic,
               unanswered && *reader->cause ? reader->cause : rd_kafka_err2str(code));
     return error_hint(
         err, unanswered ? "`outbox check` tests the connection to Kafka"
@@ -144,12 +143,12 @@ bool reader_describe(struct reader *reader, const char *topic, struct topic_fact
         handle ? rd_kafka_metadata(reader->client, 0, handle, &metadata, REQUEST_TIMEOUT_MS)
                : rd_kafka_last_error();
     if (!metadata)
-        return fail(reader, "topic", topic, code, err);
+        return fail(reader, topic, code, err);
     code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
     facts->partitions = code ? 0 : metadata->topics[0].partition_cnt;
     rd_kafka_metadata_destroy(metadata);
     if (code)
-        return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || fail(reader, "topic", topic, code, err);
+        return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART || fail(reader, topic, code, err);
     describe_configuration(reader, topic, facts);
     return true;
 }
@@ -192,7 +191,7 @@ static bool consume(struct reader *reader, rd_kafka_topic_t *topic, struct scan 
         if (!message && clock_ms() - heard_ms < STALL_TIMEOUT_MS)
             continue;
         if (!message && reached < 0)
-            return fail(reader, "topic", scan->topic, RD_KAFKA_RESP_ERR__TIMED_OUT, err);
+            return fail(reader, scan->topic, RD_KAFKA_RESP_ERR__TIMED_OUT, err);
         if (!message) {
             error_set(err, ERROR_FAILED,
                       "cannot read topic \"%s\" past offset %" G_GINT64_FORMAT " of partition %d",
@@ -201,7 +200,7 @@ static bool consume(struct reader *reader, rd_kafka_topic_t *topic, struct scan 
                               "a producer's transaction is open there, or the broker has gone; try again");
         }
         if (message->err && message->err != RD_KAFKA_RESP_ERR__PARTITION_EOF)
-            return fail(reader, "topic", scan->topic, message->err, err);
+            return fail(reader, scan->topic, message->err, err);
         /* Only a fetch tells the true end; a query stops at the first open transaction. */
         if (reached < 0)
             rd_kafka_get_watermark_offsets(reader->client, scan->topic, scan->partition, &low, &scan->end);
@@ -236,37 +235,8 @@ bool reader_scan(struct reader *reader, struct scan *scan, struct error *err)
     if (!code && rd_kafka_consume_start(topic, scan->partition, CLAMP(from, scan->first, scan->end)) != 0)
         code = rd_kafka_last_error();
     if (code)
-        return fail(reader, "topic", scan->topic, code, err);
+        return fail(reader, scan->topic, code, err);
     bool done = consume(reader, topic, scan, from, err);
     rd_kafka_consume_stop(topic, scan->partition);
     return done;
-}
-
-bool reader_group_offset(struct reader *reader, const char *group, const char *topic, int32_t partition,
-                         int64_t *offset, struct error *err)
-{
-    g_autoptr(rd_kafka_topic_partition_list_t) wanted = rd_kafka_topic_partition_list_new(1);
-    rd_kafka_queue_t *queue = rd_kafka_queue_new(reader->client);
-    rd_kafka_resp_err_t code;
-    size_t count = 0;
-
-    rd_kafka_topic_partition_list_add(wanted, topic, partition);
-    rd_kafka_ListConsumerGroupOffsets_t *request = rd_kafka_ListConsumerGroupOffsets_new(group, wanted);
-    rd_kafka_ListConsumerGroupOffsets(reader->client, &request, 1, NULL, queue);
-    rd_kafka_ListConsumerGroupOffsets_destroy(request);
-    g_autoptr(rd_kafka_event_t) answer = await_answer(queue, &code);
-    if (code)
-        return fail(reader, "group", group, code, err);
-
-    const rd_kafka_group_result_t **groups = rd_kafka_ListConsumerGroupOffsets_result_groups(
-        rd_kafka_event_ListConsumerGroupOffsets_result(answer), &count);
-    const rd_kafka_topic_partition_list_t *offsets =
-        count ? rd_kafka_group_result_partitions(groups[0]) : NULL;
-    if (!offsets || offsets->cnt != 1)
-        code =
-            count ? rd_kafka_error_code(rd_kafka_group_result_error(groups[0])) : RD_KAFKA_RESP_ERR__BAD_MSG;
-    else
-        code = offsets->elems[0].err;
-    *offset = offsets && offsets->cnt == 1 ? offsets->elems[0].offset : -1;
-    return !code || fail(reader, "group", group, code, err);
 }

@@ -49,7 +49,3 @@ struct scan {
 
 /* It fails rather than stop short, also when an open transaction keeps it from the end. */
 MUST_CHECK bool reader_scan(struct reader *reader, struct scan *scan, struct error *err);
-
-/* The next offset that the group will read; negative if it has committed none. */
-MUST_CHECK bool reader_group_offset(struct reader *reader, const char *group, const char *topic,
-                                    int32_t partition, int64_t *offset, struct error *err);

@@ -1,8 +1,7 @@
 #include "sink/transactions.h"
 
+#include "sink/group.h"
 #include "sink/kafka_client.h"
-
-#include <string.h>
 
 enum {
     TOPIC_WAIT_MS = 1000,
@@ -19,9 +18,9 @@ char *transactions_new_id(const char *deployment)
     return g_strconcat(id_prefix, deployment, "-", random, NULL);
 }
 
-char *transactions_name(const char *id, int64_t number)
+char *transactions_name(const char *id, const char *topic, int64_t number)
 {
-    return g_strdup_printf("%s:%" G_GINT64_FORMAT, id, number);
+    return g_strdup_printf("%s:%s:%" G_GINT64_FORMAT, id, topic, number);
 }
 
 /* When this returns, the id's open transaction has been aborted or has finished its commit. */
@@ -38,59 +37,39 @@ static bool fence(const struct settings *settings, const char *id, struct error 
     return fenced;
 }
 
-static bool read_last_commit(const struct settings *settings, const char *id, int64_t *committed,
-                             struct error *err)
-{
-    const char *const fixed[] = {"group.id", id,  "isolation.level", "read_committed", "enable.auto.commit",
-                                 "false",    NULL};
-    rd_kafka_t *client = kafka_client_open(RD_KAFKA_CONSUMER, kafka_configure(settings, fixed, err), err);
-
-    if (!client)
-        return false;
-    rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(1);
-
-    rd_kafka_topic_partition_list_add(offsets, settings->kafka.transaction_topic, 0);
-    rd_kafka_resp_err_t code = rd_kafka_committed(client, offsets, STEP_TIMEOUT_MS);
-    if (!code)
-        code = offsets->elems[0].err;
-    *committed = MAX(offsets->elems[0].offset, 0);
-    rd_kafka_topic_partition_list_destroy(offsets);
-    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-    return !code || error_set(err, ERROR_UNAVAILABLE, "cannot read the offset of group \"%s\": %s", id,
-                              rd_kafka_err2str(code));
-}
-
 bool transactions_settle(const struct settings *settings, struct cluster *cluster, const char *id,
-                         int64_t *committed, struct error *err)
+                         const char *topic, int64_t *committed, struct error *err)
 {
-    return cluster_topic_is_ready(cluster, settings->kafka.transaction_topic, TOPIC_WAIT_MS, err) &&
-           fence(settings, id, err) && read_last_commit(settings, id, committed, err);
+    return cluster_topic_is_ready(cluster, topic, TOPIC_WAIT_MS, err) && fence(settings, id, err) &&
+           group_read_offset(settings, id, topic, 0, committed, err);
 }
 
 bool transactions_was_committed(const struct settings *settings, struct cluster *cluster, GHashTable *settled,
                                 const char *name, bool *committed, struct error *err)
 {
-    const char *colon = strrchr(name, ':');
+    g_auto(GStrv) parts = g_strsplit(name, ":", 3);
     int64_t number;
 
-    /* Whatever else an application writes in the column, it must not have another program's producer fenced.
-     */
+    /* Whatever an application writes in the column, it must not have another program's producer fenced. */
     *committed = false;
-    if (!g_str_has_prefix(name, id_prefix) || !colon ||
-        !g_ascii_string_to_signed(colon + 1, 10, 1, INT64_MAX, &number, NULL))
+    if (!g_str_has_prefix(name, id_prefix) || g_strv_length(parts) != 3 ||
+        !g_ascii_string_to_signed(parts[2], 10, 1, INT64_MAX, &number, NULL))
         return true;
-    g_autofree char *id = g_strndup(name, (size_t)(colon - name));
-    const int64_t *last = g_hash_table_lookup(settled, id);
+    const int64_t *last = g_hash_table_lookup(settled, parts[0]);
 
     if (!last) {
         int64_t found;
 
-        if (!transactions_settle(settings, cluster, id, &found, err))
-            return false;
+        if (!transactions_settle(settings, cluster, parts[0], parts[1], &found, err)) {
+            if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
+                return false;
+            log_warning("the events of an exactly-once instance may be repeated: %s", err->message);
+            found = 0;
+        }
         if (g_hash_table_size(settled) >= MAX_REMEMBERED)
             g_hash_table_remove_all(settled);
         int64_t *kept = g_memdup2(&found, sizeof found);
-        g_hash_table_insert(settled, g_steal_pointer(&id), kept);
+        g_hash_table_insert(settled, g_strdup(parts[0]), kept);
         last = kept;
     }
     *committed = number <= *last;
