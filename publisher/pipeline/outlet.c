@@ -7,7 +7,7 @@
 #include "store/events.h"
 
 enum {
-    TOPIC_WAIT_MS = 250,
+    TOPIC_WAIT_MS = 1000,
     REVIEW_MS = 250,
 };
 

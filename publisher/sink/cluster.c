@@ -23,6 +23,7 @@ struct topic {
     rd_kafka_topic_t *handle; /* the thread's; while it has one, each probe asks about the topic */
     bool answered;
     rd_kafka_resp_err_t code;
+    int64_t first_asked_us; /* since 1970 */
     int64_t asked_ms;
 };
 
@@ -264,39 +265,33 @@ static bool check_topic(const char *name, rd_kafka_resp_err_t code, struct error
     }
 }
 
-static struct topic *start_asking(struct cluster *cluster, const char *name, int wait_ms)
+static struct topic *ask_about(struct cluster *cluster, const char *name)
 {
-    struct topic *topic = g_new0(struct topic, 1);
-    int64_t deadline_us = g_get_real_time() + (int64_t)wait_ms * 1000;
-    const struct timespec deadline = {deadline_us / G_USEC_PER_SEC, deadline_us % G_USEC_PER_SEC * 1000};
+    struct topic *topic = g_hash_table_lookup(cluster->topics, name);
 
-    topic->code = RD_KAFKA_RESP_ERR__IN_PROGRESS;
-    topic->asked_ms = clock_ms();
-    g_hash_table_insert(cluster->topics, g_strdup(name), topic);
-    waker_wake(&cluster->waker);
-
-    /* A process that is frozen here may find the topic forgotten. */
-    while (topic && !topic->answered && !is_away(cluster)) {
-        bool timed_out = pthread_cond_timedwait(&cluster->probed, &cluster->lock, &deadline) != 0;
-
-        topic = g_hash_table_lookup(cluster->topics, name);
-        if (timed_out)
-            break;
+    if (!topic) {
+        topic = g_new0(struct topic, 1);
+        topic->code = RD_KAFKA_RESP_ERR__IN_PROGRESS;
+        topic->first_asked_us = g_get_real_time();
+        g_hash_table_insert(cluster->topics, g_strdup(name), topic);
+        waker_wake(&cluster->waker);
     }
+    topic->asked_ms = clock_ms();
     return topic;
 }
 
 bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err)
 {
     pthread_mutex_lock(&cluster->lock);
-    struct topic *topic = g_hash_table_lookup(cluster->topics, name);
+    const struct topic *topic = ask_about(cluster, name);
+    int64_t deadline_us = topic->first_asked_us + (int64_t)wait_ms * 1000;
+    const struct timespec deadline = {deadline_us / G_USEC_PER_SEC, deadline_us % G_USEC_PER_SEC * 1000};
 
-    if (topic)
-        topic->asked_ms = clock_ms();
-    else
-        topic = start_asking(cluster, name, wait_ms);
-    bool ready = check_reachable(cluster, err) &&
-                 check_topic(name, topic ? topic->code : RD_KAFKA_RESP_ERR__IN_PROGRESS, err);
+    while (!topic->answered && !is_away(cluster) && g_get_real_time() < deadline_us) {
+        pthread_cond_timedwait(&cluster->probed, &cluster->lock, &deadline);
+        topic = ask_about(cluster, name);
+    }
+    bool ready = check_reachable(cluster, err) && check_topic(name, topic->code, err);
     pthread_mutex_unlock(&cluster->lock);
     return ready;
 }

@@ -14,8 +14,9 @@ void cluster_close(struct cluster *cluster);
 /* False, with the cause (a refused login, a bad certificate, ...), also before the first contact. */
 bool cluster_is_reachable(struct cluster *cluster, struct error *err);
 
-/* False, with the cause, unless metadata has confirmed the topic. The first question about a topic waits up
- * to `wait_ms` for the answer; a topic that is not ready is looked up again for as long as someone asks. */
+/* False, with the cause, unless metadata has confirmed the topic. It waits for the first answer until
+ * `wait_ms` after the first question; a topic that is not ready is looked up again for as long as someone
+ * asks. */
 bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err);
 
 /* Has the topics confirmed anew, as a producer was refused one. */
