@@ -54,7 +54,14 @@ bool purge_blocks(struct db *db, const struct block_walk *walk, int64_t retentio
     params_text(&params, first);
     params_text(&params, end);
     params_bool(&params, only_count);
-    return count(db, "pipeline/purge_blocks", &params, purged, err);
+    params_int(&params, PURGE_STEP_ROWS);
+    *purged = 0;
+    for (int64_t step; count(db, "pipeline/purge_blocks", &params, &step, err);) {
+        *purged += step;
+        if (only_count || step < PURGE_STEP_ROWS)
+            return true;
+    }
+    return false;
 }
 
 bool rescue_blocks(struct db *db, const struct block_walk *walk, int64_t *rescued, struct error *err)

@@ -1,4 +1,4 @@
--- Deletes the expired rows from ctid $2 up to $3, unless $4 says only to count them. Returns their count.
+-- Deletes up to $5 expired rows from ctid $2 up to $3, unless $4 says only to count them all. Returns their count.
 WITH expired AS MATERIALIZED (
     SELECT e.ctid AS tid FROM {table} e
     WHERE e.ctid >= $2::tid AND e.ctid < $3::tid AND {include:pipeline/expired}
@@ -8,7 +8,7 @@ purged AS (
         SELECT e.ctid FROM {table} e
         WHERE e.ctid = ANY (ARRAY(SELECT x.tid FROM expired x)) AND NOT $4::boolean
           AND {include:pipeline/expired}
-        FOR UPDATE SKIP LOCKED))
+        LIMIT $5::bigint FOR UPDATE SKIP LOCKED))
     RETURNING 1
 )
 SELECT CASE WHEN $4 THEN (SELECT count(*) FROM expired) ELSE (SELECT count(*) FROM purged) END
