@@ -28,14 +28,28 @@ static void inspect(struct flow *flow, struct row *row)
         reject(row, g_strdup(err.message));
 }
 
+static int count_http_routes(const struct settings *settings)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < settings->route_count; i++)
+        count += settings->routes[i].url != NULL;
+    return count;
+}
+
+/* HTTP destinations get half the worker's memory, in equal parts, so that a silent one starves no other. */
 static bool has_room(const struct flow *flow, const struct row *row, int64_t now_ms)
 {
     const struct publisher_settings *publisher = &flow->settings->publisher;
 
     if (target_room(row->target, now_ms) == 0)
         return false;
-    return !row->target->is_http || row->target->rows.length == 0 ||
-           flow->slow_bytes + row->size <= publisher->max_in_flight_bytes / publisher->workers / 2;
+    if (!row->target->is_http || row->target->rows.length == 0)
+        return true;
+    int64_t half = publisher->max_in_flight_bytes / publisher->workers / 2;
+
+    return flow->slow_bytes + row->size <= half &&
+           row->target->bytes + row->size <= half / MAX(count_http_routes(flow->settings), 1);
 }
 
 static void delay(struct flow *flow, struct row *row)
@@ -53,11 +67,13 @@ static bool place(struct flow *flow, struct row *row, GPtrArray *admitted, int64
     bool in_its_lane = row->lane == own_lane || row->lane == shared_lane;
 
     bool behind_destination = !in_its_lane && partition_lane_is_closed(row->partition, shared_lane);
-    bool behind_stream = row->lane != own_lane && partition_lane_is_closed(row->partition, own_lane);
+    bool stream_is_full = streams_room(flow, row->target, own_lane) == 0;
+    bool behind_stream =
+        row->lane != own_lane && (stream_is_full || partition_lane_is_closed(row->partition, own_lane));
 
     if (behind_stream && !behind_destination) {
         flow_park(flow, row, own_lane, true);
-    } else if (!behind_destination && has_room(flow, row, now_ms)) {
+    } else if (!behind_destination && !stream_is_full && has_room(flow, row, now_ms)) {
         inspect(flow, row);
         streams_append(flow, row, own_lane, now_ms);
         flow->slow_bytes += row->target->is_http ? row->size : 0;

@@ -1,6 +1,7 @@
 #include "core/scan.h"
 
 #include "core/lane.h"
+#include "core/streams.h"
 
 enum {
     BATCHES_IN_MEMORY = 4,
@@ -118,14 +119,17 @@ bool read_plan_lanes(struct read *read, struct flow *flow, const GArray *due, in
 
         if (lane->id == LANE_DELAYED || partition->closing_ms || partition->lanes_after != INT64_MIN)
             continue;
-        int room = target_room(flow_target(flow, lane->destination), now_ms);
+        const struct target *target = flow_target(flow, lane->destination);
+        int room = target_room(target, now_ms);
+        bool is_shared = lane->id == lane_of_destination(lane->partition, lane->destination);
+        int stream_room = is_shared ? G_MAXINT : streams_room(flow, target, lane->id);
         struct scan scan = {.partition = partition, .lane = lane->id, .after = INT64_MIN, .upto = INT64_MAX};
 
-        if (room == 0)
+        if (room == 0 || stream_room < HTTP_STREAM_ROWS / 2)
             continue;
         if (room < read->max_rows)
             room /= MAX(count_lanes_of(due, lane->destination), 1);
-        scan.limit = MAX(MIN(room, read->max_rows / (int)due->len), 1);
+        scan.limit = MAX(MIN(MIN(room, stream_room), read->max_rows / (int)due->len), 1);
         g_array_append_val(read->scans, scan);
     }
     for (guint i = 0; i < flow->partitions->len; i++)

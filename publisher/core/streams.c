@@ -30,6 +30,15 @@ static void make_runnable(struct flow *flow, struct stream *stream)
     g_queue_push_tail_link(&flow->runnable, &stream->runnable_link);
 }
 
+int streams_room(const struct flow *flow, const struct target *target, int64_t lane)
+{
+    if (!target->is_http)
+        return G_MAXINT;
+    const struct stream *stream = g_hash_table_lookup(flow->streams, &lane);
+
+    return HTTP_STREAM_ROWS - (stream ? (int)stream->rows.length : 0);
+}
+
 void streams_append(struct flow *flow, struct row *row, int64_t lane, int64_t now_ms)
 {
     struct stream *stream = g_hash_table_lookup(flow->streams, &lane);

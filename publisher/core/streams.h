@@ -12,6 +12,14 @@ enum way {
     WAY_COUNT,
 };
 
+enum {
+    HTTP_STREAM_ROWS = 64
+};
+
+/* How many more rows the stream may hold in memory. Over HTTP they leave one at a time, so a long stream
+ * would take all its destination's room from the others. */
+int streams_room(const struct flow *flow, const struct target *target, int64_t lane);
+
 /* Puts the row at the end of its stream. One that has a verdict already is not sent, but stops the stream. */
 void streams_append(struct flow *flow, struct row *row, int64_t lane, int64_t now_ms);
 

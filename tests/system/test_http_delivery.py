@@ -231,3 +231,34 @@ def test_a_dead_kafka_does_not_hold_up_http(relay, db, receiver):
 
     assert len(receiver.requests) == 500
     assert db.count("status = 0 AND retry_count = 0 AND event_type = 'orders'") == 500
+
+
+def test_a_silent_receiver_leaves_another_its_share_of_memory(relay, db, receiver, cleanup):
+    silent = cleanup.enter_context(Receiver())
+    silent.answer = silent.hold
+    receiver.answer = lambda request: Answer() if len(receiver.requests) <= 3 else receiver.hold(request)
+    config = routes(
+        http_route(silent.url, "silent", "silent", timeout="5m"), http_route(receiver.url, timeout="5m")
+    )
+    db.insert_many(400, "silent", keys=400, size=8_000)
+    db.insert_many(23, "hook", keys=23, size=8_000)
+
+    relay.start({"publisher.workers": 1, "publisher.max_in_flight": "2MB"}, config=config)
+    receiver.wait_for(23)
+
+    silent.released.set()
+    receiver.released.set()
+    db.wait_processed(423)
+
+
+def test_one_keys_backlog_does_not_hold_up_the_other_keys(relay, db, receiver):
+    receiver.answer = lambda request: receiver.hold(request) if request.json()["n"] == 1 else Answer()
+    db.insert_many(1_500, "hook", keys=1, prefix="busy-")
+    db.insert_many(100, "hook", keys=100)
+
+    relay.start({"publisher.workers": 1}, config=routes(http_route(receiver.url, timeout="5m")))
+    db.wait_processed(100)
+    receiver.released.set()
+    db.wait_processed(1_600)
+
+    assert [n for request in receiver.requests if (n := request.json()["n"]) <= 1_500] == [*range(1, 1_501)]
