@@ -9,7 +9,7 @@ from enum import IntEnum
 
 import psycopg
 from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
-from confluent_kafka.admin import ConfigResource, OffsetSpec
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
 
 from .database import TABLE, Database
 from .kafka import TIMEOUT, Kafka
@@ -188,10 +188,11 @@ def wait_transactions_ended(kafka: Kafka, topic: str) -> None:
 
 
 def limit_event_size(kafka: Kafka, topic: str, size: int) -> None:
-    """Replaces the topic's settings, and waits until the broker knows."""
+    """Returns once the broker knows the new limit."""
     name = "max.message.bytes"
-    resource = ConfigResource(ConfigResource.Type.TOPIC, topic, {name: str(size)})
-    kafka.admin.alter_configs([resource])[resource].result(TIMEOUT)
+    change = ConfigEntry(name, str(size), incremental_operation=AlterConfigOpType.SET)
+    resource = ConfigResource(ConfigResource.Type.TOPIC, topic, incremental_configs=[change])
+    kafka.admin.incremental_alter_configs([resource])[resource].result(TIMEOUT)
     wait_until(
         lambda: kafka.admin.describe_configs([resource])[resource].result(TIMEOUT)[name].value == str(size)
     )

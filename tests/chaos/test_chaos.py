@@ -1,0 +1,20 @@
+"""One short seed in each mode."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from chaos.run import run
+from chaos.world import open_world
+
+
+@pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
+def test_random_faults_break_no_promise(
+    delivery: str, tmp_path: Path, size: Callable[[int, int], int]
+) -> None:
+    with open_world(tmp_path, delivery) as world:
+        report = run(world, seed=1, count=size(30, 300))
+    assert report.committed > 100
+    assert report.rolled_back > 0
+    assert not report.broken(delivery)

@@ -1,0 +1,92 @@
+"""What the faults strike: PostgreSQL, Kafka, and three instances, each with its own links to both."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psycopg
+
+from support import Database, KafkaCluster, Outbox, Postgres, Proxy, wait_until
+from support.proxy import KafkaProxy
+from support.traps import delivery_settings, wait_transactions_ended
+
+INSTANCES = 3
+LEASE_SECONDS = 2
+SETTINGS = {
+    "publisher.workers": 2,
+    "publisher.batch_size": 50,
+    "publisher.lease": f"{LEASE_SECONDS}s",
+    "retry.backoff": "100ms",
+    "retention.processed": "10s",
+    "retention.interval": "2s",
+}
+
+
+class Relay:
+    """One instance, through all its restarts."""
+
+    def __init__(self, outbox: Outbox, to_database: Proxy, to_broker: Proxy) -> None:
+        assert outbox.db is not None
+        self.to_database = to_database
+        self.to_broker = to_broker
+        self._outbox = outbox
+        self._links = {
+            "database.url": outbox.db.url_with(to_database.port),
+            "kafka.brokers": to_broker.address,
+        }
+        self.start()
+
+    def start(self) -> None:
+        self.process = self._outbox.start(self._links)
+
+    def stop(self) -> None:
+        self.process.stop()
+
+
+@dataclass(frozen=True)
+class World:
+    postgres: Postgres
+    db: Database
+    kafka: KafkaCluster
+    topics: list[str]
+    outbox: Outbox
+    relays: list[Relay]
+
+    def retry_failed(self) -> None:
+        self.outbox.run("retry", "--all", expect=None)  # it fails if it meets another fault
+
+    def wait_backlog(self, most: int) -> None:
+        """Fails if the instances do not get there by themselves. Failed events are the operator's job."""
+
+        def drained() -> bool:
+            with suppress(psycopg.OperationalError):
+                if self.db.count("status <> 1") <= most:
+                    return True
+                if self.db.count("status = 2"):
+                    self.retry_failed()
+            return False
+
+        wait_until(drained, f"the backlog to fall to {most}", 180)
+
+    def settle(self) -> None:
+        self.wait_backlog(0)
+        for relay in self.relays:
+            relay.stop()
+        for topic in self.topics:
+            wait_transactions_ended(self.kafka, topic)
+
+
+@contextmanager
+def open_world(directory: Path, delivery: str) -> Iterator[World]:
+    with ExitStack() as stack:
+        own = stack.enter_context
+        postgres = own(Postgres())
+        db = own(postgres.create_database())
+        kafka = own(KafkaCluster(heap="512m"))
+        topics = [kafka.topic(f"chaos-{n}") for n in range(INSTANCES)]
+        links = [(own(Proxy(postgres.port)), own(KafkaProxy(kafka.nodes[0].port))) for _ in range(INSTANCES)]
+        outbox = own(Outbox(directory, db, kafka))
+        outbox.settings = SETTINGS | delivery_settings(kafka, delivery)
+        outbox.run("migrate")
+        yield World(postgres, db, kafka, topics, outbox, [Relay(outbox, *link) for link in links])

@@ -1,0 +1,109 @@
+"""The application: concurrent transactions that commit, dawdle or roll back, and their record."""
+
+import itertools
+import json
+import math
+import random
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import psycopg
+
+from chaos.checker import Written
+from support import Database
+
+WRITERS = 4
+KEYS = 40
+LARGE = 3_000
+INSERT = """INSERT INTO outbox_messages (id, event_type, message_key, payload, deliver_at)
+            VALUES (%s, %s, %s, %s, now() + %s::float8 * interval '1 second')"""
+
+
+class Writers:
+    """Writes while the `with` block runs."""
+
+    def __init__(self, db: Database, topics: list[str], seed: int) -> None:
+        self._db = db
+        self._topics = topics
+        self._seed = seed
+        self._ticks = itertools.count()
+        self._written: list[Written] = []
+        self._done = threading.Event()
+        self._pool = ThreadPoolExecutor(WRITERS)
+
+    def __enter__(self) -> "Writers":
+        self._db.sql("CREATE TABLE commits (transaction bigint PRIMARY KEY)")
+        self._jobs = [
+            self._pool.submit(self._write, random.Random(f"{self._seed}/{n}")) for n in range(WRITERS)
+        ]
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._pool.shutdown()
+        for job in self._jobs:
+            job.result()
+
+    def record(self) -> list[Written]:
+        """Where the answer to COMMIT was lost, a row that the same transaction wrote elsewhere decides."""
+        committed = {transaction for (transaction,) in self._db.sql("SELECT transaction FROM commits")}
+        return [
+            replace(event, committed=False)
+            if event.confirmed == math.inf and event.transaction not in committed
+            else event
+            for event in self._written
+        ]
+
+    def _write(self, rng: random.Random) -> None:
+        while not self._done.wait(0.1):
+            try:
+                with psycopg.connect(self._db.url) as conn:
+                    while not self._done.wait(rng.uniform(0, 0.08)):
+                        self._transact(conn, rng)
+            except psycopg.OperationalError:
+                continue
+
+    def _transact(self, conn: psycopg.Connection, rng: random.Random) -> None:
+        transaction = next(self._ticks)
+        events: list[Written] = []
+        confirmed = math.inf
+        try:
+            conn.execute("INSERT INTO commits VALUES (%s)", [transaction])
+            for _ in range(rng.choice([1, 1, 2, 5, 20])):
+                undone = rng.random() < 0.02
+                with conn.transaction(force_rollback=undone):
+                    events.append(self._event(transaction, rng, committed=not undone))
+                    self._insert(conn, events[-1], rng)
+            if rng.random() < 0.02:
+                self._done.wait(rng.uniform(0.1, 3))
+            if rng.random() < 0.1:
+                conn.rollback()
+            else:
+                conn.commit()
+                confirmed = next(self._ticks)
+        finally:
+            self._written += [replace(event, confirmed=confirmed) for event in events]
+
+    def _event(self, transaction: int, rng: random.Random, committed: bool) -> Written:
+        tick = next(self._ticks)
+        key = int(KEYS * rng.random() ** 3)  # a few keys are hot
+        padding = rng.randbytes(LARGE // 2).hex() if rng.random() < 0.01 else ""
+        return Written(
+            id=str(uuid.UUID(int=rng.getrandbits(128))),
+            topic=rng.choice(self._topics),
+            key=None if rng.random() < 0.05 else f"key-{key}".encode(),
+            value=json.dumps({"n": tick, "pad": padding}).encode(),
+            transaction=transaction,
+            inserted=tick,
+            committed=committed,
+            ordered=rng.random() > 0.02,
+        )
+
+    @staticmethod
+    def _insert(conn: psycopg.Connection, event: Written, rng: random.Random) -> None:
+        delay = None if event.ordered else rng.uniform(0, 3)
+        conn.execute(
+            INSERT, [event.id, event.topic, event.key and event.key.decode(), event.value.decode(), delay]
+        )
