@@ -20,3 +20,5 @@ target_link_libraries(thread_sanitizer PRIVATE PkgConfig::LIBRARIES)
 if(OUTBOX_SANITIZE MATCHES thread)
   target_sources(outbox PRIVATE $<TARGET_OBJECTS:thread_sanitizer>)
 endif()
+
+add_subdirectory(bench)

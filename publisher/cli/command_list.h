@@ -23,3 +23,4 @@ COMMAND(pause)
 COMMAND(resume)
 
 /* Measuring */
+COMMAND(tune)

@@ -31,12 +31,26 @@ static bool may_end(const struct worker *worker)
     return worker->view.stop_by_ms && (worker->flow->rows == 0 || clock_ms() >= worker->view.stop_by_ms);
 }
 
+/* Also books where the time goes, from which `outbox tune` tells which side is the limit. */
+static void rest(struct worker *worker, int64_t *woke_us)
+{
+    struct counters *counters = worker->shared->counters;
+    int64_t began_us = g_get_monotonic_time();
+
+    counters->awake_us += (uint64_t)(began_us - *woke_us);
+    waker_sleep(board_waker(worker->shared->board, worker->number), worker->wake_ms - clock_ms());
+    *woke_us = g_get_monotonic_time();
+    if (worker->flow->rows > (int)worker->flow->delivered->len)
+        counters->awaiting_sinks_us += (uint64_t)(*woke_us - began_us);
+}
+
 static void run(void *argument)
 {
     struct worker *worker = argument;
     struct board *board = worker->shared->board;
     const struct error *kafka_trouble = &worker->outlet.kafka_trouble;
     struct trouble trouble = {0};
+    int64_t woke_us = g_get_monotonic_time();
     struct error err;
 
     for (int64_t resume_ms = 0;;) {
@@ -58,7 +72,7 @@ static void run(void *argument)
                                                            : NULL);
         if (may_end(worker))
             break;
-        waker_sleep(board_waker(board, worker->number), worker->wake_ms - clock_ms());
+        rest(worker, &woke_us);
     }
     if (worker->flow->rows > 0)
         log_warning("stopping with %d events unfinished; they stay pending and may be repeated",

@@ -111,15 +111,18 @@ static void look(struct instance *instance)
     instance->last_value = instance->world->sequence;
 }
 
+/* Marks are gathered across reads, but go before any parking. */
 static void write_outcomes(struct instance *instance)
 {
+    if (instance->flow->parked->len == 0 && !world_one_in(instance->world, 3))
+        return;
     table_mark(instance->world, instance->flow->delivered);
     flow_release_delivered(instance->flow);
     table_park(instance->world, instance->flow);
     flow_release_parked(instance->flow);
 }
 
-static void take_in(struct instance *instance)
+static bool take_in(struct instance *instance)
 {
     struct world *world = instance->world;
     g_autoptr(GPtrArray) admitted = g_ptr_array_new();
@@ -127,10 +130,19 @@ static void take_in(struct instance *instance)
     table_read(world, &instance->read);
     if (world->weather.outages && world_one_in(world, 30)) {
         read_abandon(&instance->read, instance->flow);
-        return;
+        return false;
     }
     flow_admit(instance->flow, &instance->read, admitted, world->now_ms);
     read_conclude(&instance->read, instance->flow, 0);
+
+    /* Their stamp failed. */
+    for (guint i = 0; world->weather.outages && i < admitted->len; i++) {
+        struct parcel *parcel = admitted->pdata[i];
+
+        if (parcel->verdict == VERDICT_NONE && world_one_in(world, 50))
+            parcel->verdict = VERDICT_RETURNED;
+    }
+    return true;
 }
 
 static void read_hot(struct instance *instance)
@@ -139,6 +151,17 @@ static void read_hot(struct instance *instance)
     if (read_begin(&instance->read, instance->flow, instance->world->now_ms) &&
         read_plan_hot(&instance->read, instance->flow, instance->horizon.settled))
         take_in(instance);
+}
+
+static void tidy_opened(struct instance *instance)
+{
+    for (guint i = 0; i < instance->read.scans->len; i++) {
+        const struct scan *scan = &g_array_index(instance->read.scans, struct scan, i);
+
+        if (scan->found == 0 && !partition_lane_is_closed(scan->partition, scan->lane) &&
+            table_lease_holds(instance->world, scan->partition))
+            table_tidy_lane(instance->world, scan->partition->number, scan->lane);
+    }
 }
 
 static void read_lanes(struct instance *instance)
@@ -153,20 +176,17 @@ static void read_lanes(struct instance *instance)
         return;
     flow_list_blocked(flow, blocked, world->now_ms);
     table_list_due(world, flow, blocked, due);
-    if (read_plan_lanes(&instance->read, flow, due, world->now_ms))
-        take_in(instance);
-    write_outcomes(instance);
     for (guint i = 0; i < due->len; i++) {
         const struct due_lane *lane = &g_array_index(due, struct due_lane, i);
-        const struct partition *partition = flow_find_partition(flow, lane->partition);
 
-        if (!table_lease_holds(world, partition))
-            continue;
-        if (lane->id == LANE_DELAYED)
+        if (lane->id == LANE_DELAYED &&
+            table_lease_holds(world, flow_find_partition(flow, lane->partition))) {
             table_release_delayed(world, lane->partition);
-        if (lane->id == LANE_DELAYED || !partition_lane_is_closed(partition, lane->id))
             table_tidy_lane(world, lane->partition, lane->id);
+        }
     }
+    if (read_plan_lanes(&instance->read, flow, due, world->now_ms) && take_in(instance))
+        tidy_opened(instance);
 }
 
 static void exchange_with_sinks(struct instance *instance)

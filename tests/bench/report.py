@@ -1,0 +1,85 @@
+"""A run's results as Markdown."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from .latencies import STEADY_RATE
+from .results import Results
+from .targets import TARGETS
+from .trials import all_trials
+
+BLOCK = re.compile(r"(?<=<!-- scripts/bench --docs writes from here -->\n).*(?=<!-- to here -->)", re.DOTALL)
+
+# For each measure: its heading and its format.
+COLUMNS = {
+    "events": ("Events", ",.0f"),
+    "rate": ("Events/s", ",.0f"),
+    "postgres_us": ("PostgreSQL CPU, µs/event", ".1f"),
+    "relay_us": ("Relay CPU, µs/event", ".1f"),
+    "peak_mb": ("Peak memory, MB", ",.0f"),
+    "p50_ms": ("p50, ms", ".1f"),
+    "p99_ms": ("p99, ms", ".1f"),
+    "first_ms": ("First event, ms", ".0f"),
+    "relay_percent": ("Relay, % of a core", ".1f"),
+    "backends_percent": ("Its backends, % of a core", ".1f"),
+}
+DRAINED = ["events", "rate", "postgres_us", "relay_us", "peak_mb"]
+LOAD = ["relay_percent", "backends_percent"]
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    rule = ["---", *["--:"] * (len(headings) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [headings, rule, *rows])
+
+
+def _cell(results: Results, trial: str, measure: str, with_range: bool) -> str:
+    values, style = results.values(trial, measure), COLUMNS[measure][1]
+    spread = f" ({min(values):{style}}–{max(values):{style}})" if with_range and len(values) > 1 else ""
+    return f"{results.median(trial, measure):{style}}{spread}"
+
+
+def _section(results: Results, title: str, scenarios: Sequence[str], measures: Sequence[str]) -> list[str]:
+    ranged = next(measure for measure in measures if measure != "events")
+    rows = [
+        [trial.label, *(_cell(results, trial.name, measure, measure == ranged) for measure in measures)]
+        for trial in all_trials(results.sizes)
+        if trial.scenario in scenarios and results.samples.get(trial.name)
+    ]
+    return [f"### {title}\n", _table(["", *(COLUMNS[name][0] for name in measures)], rows)] if rows else []
+
+
+def _remark(results: Results, trial: str, measure: str, sentence: str) -> list[str]:
+    value = results.median(trial, measure)
+    return [] if value is None else [sentence.format(f"{value:,.0f}") + "\n"]
+
+
+def render(results: Results, chart: str | None = None) -> str:
+    sizes = results.sizes
+    verdicts = [target.row(value) for target in TARGETS if (value := target.value(results)) is not None]
+    parts = [
+        f"Measured on {results.day}, on {results.machine} shared by all servers, relays and clients.\n"
+        f"{results.software}.\n"
+        f"Each figure is the median of its rounds ({sizes.rounds}); brackets hold the range.\n",
+        *([f"![Events per second and latency of each contender]({chart})\n"] if chart else []),
+        *_section(results, "Draining a backlog", ["drain"], DRAINED),
+        *_remark(
+            results, "drain/textbook", "reordered", "The textbook relay delivered {} events out of order."
+        ),
+        *_section(
+            results, f"Latency at {STEADY_RATE:,} events/s", ["latency"], ["p50_ms", "p99_ms", "rate", *LOAD]
+        ),
+        *_section(results, "outbox in other conditions", ["modes", "history"], DRAINED),
+        *_remark(results, "modes/purging", "purged", "Purging removed {} rows during its drain."),
+        *_section(results, f"After {sizes.quiet_seconds:g} quiet seconds", ["idle"], ["first_ms", *LOAD]),
+        *_section(results, "The application's commits", ["commits"], ["rate"]),
+        *(["### Targets\n", _table(["", "Measured", "Target", ""], verdicts)] if verdicts else []),
+    ]
+    return "\n".join(parts)
+
+
+def write_into(page: Path, text: str) -> None:
+    updated, count = BLOCK.subn(lambda _: text, page.read_text())
+    if count != 1:
+        raise ValueError(f"{page} has lost the comments that mark the generated figures")
+    page.write_text(updated)

@@ -1,0 +1,66 @@
+"""Every trial, by scenario, the most telling first. A scenario's trials take turns, round after round."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from support.debezium import TUNED
+
+from . import commits, drains, events, latencies
+from .rig import Rig, Sample, Sizes
+
+ALONE_AND_DELETING = {"publisher.distributed": False, "retention.processed": "0s"}
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    label: str
+    run: Callable[[Rig], Sample | list[Sample]]
+    rounds_factor: int = 1
+
+    @property
+    def scenario(self) -> str:
+        return self.name.partition("/")[0]
+
+
+def all_trials(sizes: Sizes) -> list[Trial]:
+    many, few = sizes.events, sizes.few_events
+    return [
+        Trial("drain/outbox", "outbox, defaults", lambda rig: drains.outbox(rig, many)),
+        Trial("drain/debezium", "Debezium, tuned", lambda rig: drains.peer(rig, many, TUNED)),
+        Trial("drain/floor", "SQL floor, no broker", lambda rig: drains.sql_floor(rig, many)),
+        Trial(
+            "drain/alone",
+            "outbox, alone and deleting",
+            lambda rig: drains.outbox(rig, many, ALONE_AND_DELETING),
+        ),
+        Trial("drain/textbook", "Textbook relay", lambda rig: drains.textbook(rig, few)),
+        Trial("drain/debezium-defaults", "Debezium, defaults", lambda rig: drains.peer(rig, few, {})),
+        Trial("latency/outbox", "outbox, defaults", latencies.outbox),
+        Trial("latency/debezium", "Debezium, tuned", latencies.peer),
+        Trial(
+            "latency/snapshot",
+            f"outbox, {few:,} rows past an old snapshot",
+            lambda rig: latencies.under_old_snapshot(rig, few),
+        ),
+        Trial("modes/plain", "Defaults", lambda rig: drains.outbox(rig, few)),
+        Trial("modes/exactly-once", "Exactly once", lambda rig: drains.exactly_once(rig, few)),
+        Trial("modes/hot-key", "One hot key", lambda rig: drains.outbox(rig, few, keys=1)),
+        Trial("modes/mapped", "A mapped table", lambda rig: drains.outbox(rig, few, table=events.MAPPED)),
+        Trial(
+            "modes/mapped-index",
+            "The same, with its own index of pending rows",
+            lambda rig: drains.outbox(rig, few, table=events.MAPPED_WITH_INDEX),
+        ),
+        Trial("modes/snapshot", "An old snapshot held open", lambda rig: drains.under_old_snapshot(rig, few)),
+        Trial("modes/purging", "Purging under way", lambda rig: drains.while_purging(rig, few)),
+        Trial("idle/outbox", "outbox, defaults", latencies.after_quiet),
+        Trial("commits/own", "Our table", lambda rig: commits.commit_rate(rig, events.OWN), 4),
+        Trial("commits/classic", "A classic table", lambda rig: commits.commit_rate(rig, events.CLASSIC), 4),
+        Trial("history/none", "No processed rows at first", lambda rig: drains.after_history(rig, few, 0)),
+        Trial(
+            "history/long",
+            f"{sizes.history:,} processed rows",
+            lambda rig: drains.after_history(rig, few, sizes.history),
+        ),
+    ]
