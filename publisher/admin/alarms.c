@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "base/waker.h"
+#include "core/reason.h"
 #include "ops/status.h"
 #include "sink/webhook.h"
 #include "store/alarms.h"
@@ -101,7 +102,7 @@ static char *find_cause(struct db *db, const struct alarm_kind *kind, const json
         struct error ignored = {0};
         json_auto_t *failures = ops_failures(db, &ignored);
 
-        return g_strdup(first_text(failures, "causes", "error"));
+        return reason_without_response(first_text(failures, "causes", "error"));
     }
     const char *const candidates[] = {
         first_text(status, "instances", "trouble"),
@@ -111,11 +112,11 @@ static char *find_cause(struct db *db, const struct alarm_kind *kind, const json
     };
     for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
         if (candidates[i])
-            return g_strdup(candidates[i]);
+            return reason_without_response(candidates[i]);
     return NULL;
 }
 
-/* Chat services render `text`, so the cause, which may quote an event or a receiver, stays out of it. */
+/* Chat services render `text`, so the cause, which may quote an event, stays out of it. */
 static char *compose(const struct alarm_kind *kind, bool firing, const char *summary, const char *cause,
                      const json_t *status)
 {

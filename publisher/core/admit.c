@@ -20,36 +20,15 @@ static void inspect(struct flow *flow, struct row *row)
         reject(row, g_strdup_printf("the event is too large: %" G_GINT64_FORMAT " bytes, and "
                                     "publisher.max_event_size is %" G_GINT64_FORMAT,
                                     row->oversize, flow->settings->publisher.max_event_bytes));
+    else if (!parcel->route->url && row->target->is_http)
+        reject(row, g_strdup_printf("topic \"%s\" has the name of an HTTP route; rename the route",
+                                    parcel->destination));
     else if (!parcel->route->url && !route_topic_is_legal(parcel->destination))
         reject(row, g_strdup_printf("illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, "
                                     "underscores and hyphens",
                                     parcel->destination));
     else if (!format_render(parcel->route, &parcel->event, &flow->message, &err))
         reject(row, g_strdup(err.message));
-}
-
-static int count_http_routes(const struct settings *settings)
-{
-    int count = 0;
-
-    for (size_t i = 0; i < settings->route_count; i++)
-        count += settings->routes[i].url != NULL;
-    return count;
-}
-
-/* HTTP destinations get half the worker's memory, in equal parts, so that a silent one starves no other. */
-static bool has_room(const struct flow *flow, const struct row *row, int64_t now_ms)
-{
-    const struct publisher_settings *publisher = &flow->settings->publisher;
-
-    if (target_room(row->target, now_ms) == 0)
-        return false;
-    if (!row->target->is_http || row->target->rows.length == 0)
-        return true;
-    int64_t half = publisher->max_in_flight_bytes / publisher->workers / 2;
-
-    return flow->slow_bytes + row->size <= half &&
-           row->target->bytes + row->size <= half / MAX(count_http_routes(flow->settings), 1);
 }
 
 static void delay(struct flow *flow, struct row *row)
@@ -73,7 +52,8 @@ static bool place(struct flow *flow, struct row *row, GPtrArray *admitted, int64
 
     if (behind_stream && !behind_destination) {
         flow_park(flow, row, own_lane, true);
-    } else if (!behind_destination && !stream_is_full && has_room(flow, row, now_ms)) {
+    } else if (!behind_destination && !stream_is_full &&
+               flow_room(flow, row->target, row->size, now_ms) > 0) {
         inspect(flow, row);
         streams_append(flow, row, own_lane, now_ms);
         flow->slow_bytes += row->target->is_http ? row->size : 0;
@@ -100,6 +80,10 @@ static bool admit(struct flow *flow, struct row *row, GPtrArray *admitted, int64
     route_destination(flow->settings, parcel->route, &parcel->event, flow->name);
     row->target = flow_target(flow, flow->name->str);
     parcel->destination = row->target->name;
+
+    /* Its destination then waits, so the row stays in the table. */
+    if (row->in_doubt)
+        target_observe(row->target, row, flow->settings->retry.max_backoff_ms, now_ms);
     if (parcel->verdict == VERDICT_DELIVERED)
         g_ptr_array_add(flow->delivered, row);
     else if (row->delay_ms > 0)

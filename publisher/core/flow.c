@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    MAX_SHOWN_KEY = 500
+    MAX_SHOWN_KEY = 500,
+    HTTP_STREAM_ROWS = 64,
 };
 
 static void partition_free(void *pointer)
@@ -55,8 +56,10 @@ struct flow *flow_new(const struct settings *settings, flow_gate *gate, void *ga
     flow->targets = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, target_free);
     flow->streams = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     flow->row_bytes = settings->publisher.max_event_bytes / 16;
+    flow->http_stream_rows = HTTP_STREAM_ROWS;
     flow->delivered = g_ptr_array_new();
     flow->parked = g_ptr_array_new();
+    flow->refiled = g_ptr_array_new();
     flow->lane_changes = g_ptr_array_new_with_free_func(lane_change_free);
     flow->lane_changes_by_id = g_hash_table_new(hash_lane, same_lane);
     flow->name = g_string_new(NULL);
@@ -72,6 +75,7 @@ void flow_free(struct flow *flow)
     g_string_free(flow->name, TRUE);
     g_hash_table_destroy(flow->lane_changes_by_id);
     g_ptr_array_unref(flow->lane_changes);
+    g_ptr_array_unref(flow->refiled);
     g_ptr_array_unref(flow->parked);
     g_ptr_array_unref(flow->delivered);
     g_hash_table_destroy(flow->streams);
@@ -177,6 +181,30 @@ struct target *flow_target(struct flow *flow, const char *name)
     return target;
 }
 
+static int count_http_routes(const struct settings *settings)
+{
+    int count = 0;
+
+    for (size_t i = 0; i < settings->route_count; i++)
+        count += settings->routes[i].url != NULL;
+    return count;
+}
+
+/* HTTP destinations get half the worker's memory, in equal parts, so that a silent one starves no other. */
+int flow_room(const struct flow *flow, const struct target *target, int64_t row_bytes, int64_t now_ms)
+{
+    const struct publisher_settings *publisher = &flow->settings->publisher;
+    int room = target_room(target, now_ms);
+
+    if (!target->is_http || target->rows.length == 0)
+        return room;
+    int64_t half = publisher->max_in_flight_bytes / publisher->workers / 2;
+    int64_t free_bytes =
+        MIN(half - flow->slow_bytes, half / count_http_routes(flow->settings) - target->bytes);
+
+    return (int)CLAMP(free_bytes / MAX(row_bytes, 1), 0, room);
+}
+
 static gboolean is_forgettable(void *name, void *target, void *now_ms)
 {
     (void)name;
@@ -242,6 +270,11 @@ void flow_release_delivered(struct flow *flow)
 void flow_release_parked(struct flow *flow)
 {
     release(flow, flow->parked);
+    for (guint i = 0; i < flow->refiled->len; i++) {
+        struct row *row = flow->refiled->pdata[i];
+
+        row->lane = row->next_lane;
+    }
     g_hash_table_remove_all(flow->lane_changes_by_id);
     g_ptr_array_set_size(flow->lane_changes, 0);
 }

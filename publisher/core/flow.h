@@ -52,14 +52,17 @@ struct flow {
     int rows;            /* in memory */
     int64_t bytes;
     int64_t slow_bytes;
+    int http_stream_rows; /* the most that one such stream may have in memory */
 
-    int64_t row_bytes; /* what a row is expected to weigh */
-    int64_t span;      /* how far a scan looks through finished rows */
-    unsigned turn;     /* which partition is read first */
+    int64_t row_bytes;  /* what a row is expected to weigh */
+    int64_t span;       /* how far a scan looks through finished rows */
+    unsigned turn;      /* which partition is read first */
+    unsigned lane_turn; /* and which of the due lanes */
 
     /* The outcomes. */
     GPtrArray *delivered;
     GPtrArray *parked;
+    GPtrArray *refiled; /* these change lanes with them, but stay in memory */
     GPtrArray *lane_changes;
     GHashTable *lane_changes_by_id;
 
@@ -86,6 +89,10 @@ int64_t partition_safe_watermark(const struct partition *partition);
 
 /* Finds or makes the target, and asks the gate about it if this round has not. */
 struct target *flow_target(struct flow *flow, const char *name);
+
+/* How many more rows of `row_bytes` each the target may have in memory. */
+int flow_room(const struct flow *flow, const struct target *target, int64_t row_bytes, int64_t now_ms);
+
 void flow_forget_idle_targets(struct flow *flow, int64_t now_ms);
 
 /* Decides that the row goes to `lane`. Returns the lane's change, unless the lane is one that needs no

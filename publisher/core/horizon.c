@@ -3,6 +3,7 @@
 void horizon_init(struct horizon *horizon)
 {
     horizon->awaited = g_ptr_array_new_with_free_func(g_free);
+    horizon->era = 0;
     horizon_reset(horizon);
 }
 

@@ -17,6 +17,7 @@ struct horizon {
     int64_t settled;
     int64_t candidate;  /* settled as soon as `awaited` have ended */
     GPtrArray *awaited; /* of names */
+    int64_t era;        /* when the server started, which gives prepared transactions new names */
 };
 
 void horizon_init(struct horizon *horizon);

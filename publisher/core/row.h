@@ -23,6 +23,7 @@ struct row {
     int64_t delay_ms;        /* until deliver_at, if that is still to come */
     bool foreign;            /* another program has a live lease on it */
     const char *transaction; /* the Kafka transaction that may have carried it already */
+    bool in_doubt;           /* that could not be found out; its verdict is VERDICT_UNAVAILABLE */
 
     struct partition *partition;
     struct target *target;

@@ -111,21 +111,28 @@ static int count_lanes_of(const GArray *due, const char *destination)
     return count;
 }
 
+static int expected_room(const struct flow *flow, const struct target *target, int64_t now_ms)
+{
+    return flow_room(flow, target, target->bytes / MAX(target->rows.length, 1), now_ms);
+}
+
+/* Lanes take turns at going first, as the first ones may use up the read. */
 bool read_plan_lanes(struct read *read, struct flow *flow, const GArray *due, int64_t now_ms)
 {
+    flow->lane_turn++;
     for (guint i = 0; i < due->len; i++) {
-        const struct due_lane *lane = &g_array_index(due, struct due_lane, i);
+        const struct due_lane *lane = &g_array_index(due, struct due_lane, (flow->lane_turn + i) % due->len);
         struct partition *partition = flow_find_partition(flow, lane->partition);
 
         if (lane->id == LANE_DELAYED || partition->closing_ms || partition->lanes_after != INT64_MIN)
             continue;
         const struct target *target = flow_target(flow, lane->destination);
-        int room = target_room(target, now_ms);
+        int room = expected_room(flow, target, now_ms);
         bool is_shared = lane->id == lane_of_destination(lane->partition, lane->destination);
         int stream_room = is_shared ? G_MAXINT : streams_room(flow, target, lane->id);
         struct scan scan = {.partition = partition, .lane = lane->id, .after = INT64_MIN, .upto = INT64_MAX};
 
-        if (room == 0 || stream_room < HTTP_STREAM_ROWS / 2)
+        if (room == 0 || stream_room < flow->http_stream_rows / 2)
             continue;
         if (room < read->max_rows)
             room /= MAX(count_lanes_of(due, lane->destination), 1);
@@ -144,7 +151,7 @@ void flow_list_blocked(struct flow *flow, GPtrArray *names, int64_t now_ms)
 
     g_hash_table_iter_init(&iterator, flow->targets);
     while (g_hash_table_iter_next(&iterator, &name, NULL))
-        if (target_room(flow_target(flow, name), now_ms) == 0)
+        if (expected_room(flow, flow_target(flow, name), now_ms) == 0)
             g_ptr_array_add(names, name);
 }
 

@@ -36,7 +36,7 @@ int streams_room(const struct flow *flow, const struct target *target, int64_t l
         return G_MAXINT;
     const struct stream *stream = g_hash_table_lookup(flow->streams, &lane);
 
-    return HTTP_STREAM_ROWS - (stream ? (int)stream->rows.length : 0);
+    return flow->http_stream_rows - (stream ? (int)stream->rows.length : 0);
 }
 
 void streams_append(struct flow *flow, struct row *row, int64_t lane, int64_t now_ms)
@@ -128,6 +128,13 @@ static bool may_follow(const struct flow *flow, const struct stream *stream, enu
             stream->proven_by == flow->producer);
 }
 
+/* A transaction fails as a whole, so only one with a single destination can show which is at fault. */
+static bool may_join(const struct flow *flow, const GPtrArray *ready, const struct row *row, enum way way)
+{
+    return way != WAY_CAREFUL || flow->settings->publisher.delivery != DELIVERY_EXACTLY_ONCE ||
+           ready->len == 0 || ((const struct row *)ready->pdata[0])->target == row->target;
+}
+
 static bool way_accepts(struct dispatch *dispatch, enum way way)
 {
     if (!dispatch->asked[way])
@@ -149,7 +156,7 @@ static bool advance(struct flow *flow, struct stream *stream, struct dispatch *d
         } else if (stream->in_flight > 0 && !may_follow(flow, stream, way)) {
             break;
         } else if (row->target->in_flight >= target_max_in_flight(row->target) ||
-                   !way_accepts(dispatch, way)) {
+                   !may_join(flow, ready[way], row, way) || !way_accepts(dispatch, way)) {
             return true;
         } else {
             stream->unsent = stream->unsent->next;
@@ -177,6 +184,24 @@ void streams_dispatch(struct flow *flow, bool (*accepts)(void *context, enum way
             settle(flow, stream);
         if (!stream->rows.head)
             g_hash_table_remove(flow->streams, stream);
+    }
+}
+
+void streams_refile(struct flow *flow)
+{
+    g_ptr_array_set_size(flow->refiled, 0);
+    for (guint i = 0; i < flow->lane_changes->len; i++) {
+        const struct lane_change *change = flow->lane_changes->pdata[i];
+        const struct stream *stream =
+            change->is_stream ? g_hash_table_lookup(flow->streams, &change->id) : NULL;
+
+        for (const GList *link = stream ? stream->rows.head : NULL; link; link = link->next) {
+            struct row *row = link->data;
+
+            row->next_lane = stream->lane;
+            if (row->lane != stream->lane)
+                g_ptr_array_add(flow->refiled, row);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 #include "daemon/drain.h"
 
 #include "base/clock.h"
+#include "core/reason.h"
 #include "daemon/signals.h"
 #include "store/backlog.h"
 
@@ -39,15 +40,17 @@ static bool is_over(const struct drain *drain, const struct settings *settings, 
 {
     const struct backlog *backlog = &drain->backlog;
     int64_t still_ms = drain->looked_ms - drain->moved_ms;
+    g_autofree char *failure = reason_without_response(backlog->failure);
+    g_autofree char *waiting_cause = reason_without_response(backlog->waiting_cause);
 
     if (!backlog->has_ready && !backlog->has_waiting) {
         if (*backlog->failure)
-            error_set(err, ERROR_FAILED, "events have failed, such as %s", backlog->failure);
+            error_set(err, ERROR_FAILED, "events have failed, such as %s", failure);
     } else if (backlog->paused) {
         error_set(err, ERROR_FAILED, "publishing is paused");
         return !error_hint(err, "run `outbox resume`");
     } else if (!backlog->has_ready && idle && !drain->troubled_ms && still_ms >= WAITING_PATIENCE_MS) {
-        error_set(err, ERROR_FAILED, "events are still waiting for %s", backlog->waiting_cause);
+        error_set(err, ERROR_FAILED, "events are still waiting for %s", waiting_cause);
     } else if (still_ms >= settings->publisher.lease_ms + SLOW_PATIENCE_MS) {
         error_set(err, ERROR_FAILED, "events are pending, and none has moved for %d s",
                   (int)(still_ms / 1000));

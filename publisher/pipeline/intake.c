@@ -36,23 +36,28 @@ void intake_destroy(struct worker *worker)
     read_destroy(&worker->intake.read);
 }
 
-/* Gives the verdict to rows that an earlier Kafka transaction has delivered already. */
-static bool settle_transactions(struct worker *worker, const GPtrArray *rows, struct error *err)
+/* Gives the verdict to rows that an earlier Kafka transaction has delivered already, or may have. */
+static void settle_transactions(struct worker *worker, const GPtrArray *rows)
 {
-    if (!worker->shared->cluster)
-        return true;
-    for (guint i = 0; i < rows->len; i++) {
+    struct error doubt = {0};
+
+    for (guint i = 0; worker->shared->cluster && i < rows->len; i++) {
         struct row *row = rows->pdata[i];
         bool committed = false;
 
-        if (row->transaction && row->status == EVENT_PENDING &&
+        if (!row->transaction || row->status != EVENT_PENDING)
+            continue;
+        row->in_doubt =
+            doubt.kind != ERROR_NONE ||
             !transactions_was_committed(worker->settings, worker->shared->cluster, worker->intake.settled_ids,
-                                        row->transaction, &committed, err))
-            return false;
-        if (committed)
+                                        row->transaction, &committed, &doubt);
+        if (row->in_doubt) {
+            row->parcel.verdict = VERDICT_UNAVAILABLE;
+            row->parcel.reason = g_strdup(doubt.message);
+        } else if (committed) {
             row->parcel.verdict = VERDICT_DELIVERED;
+        }
     }
-    return true;
 }
 
 /* Runs the planned read, and says whether any row was taken. */
@@ -63,11 +68,11 @@ static bool take_in(struct worker *worker, bool *took, struct error *err)
     int rows_before = flow->rows;
     int64_t began_ms = clock_ms();
 
-    if (!reads_run(worker->db, read, worker->settings->publisher.max_event_bytes, err) ||
-        !settle_transactions(worker, read->rows, err)) {
+    if (!reads_run(worker->db, read, worker->settings->publisher.max_event_bytes, err)) {
         read_abandon(read, flow);
         return false;
     }
+    settle_transactions(worker, read->rows);
     int64_t now_ms = clock_ms();
 
     g_ptr_array_set_size(worker->scratch, 0);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "core/lane.h"
+#include "core/reason.h"
 #include "store/events.h"
 
 enum {
@@ -40,6 +41,7 @@ static void report_attempt(struct worker *worker, const struct row *row, int64_t
     const struct parcel *parcel = &row->parcel;
     bool is_last = row->next_lane == LANE_FAILED;
     g_autofree char *subject = g_strconcat(is_last ? "failed " : "retried ", parcel->destination, NULL);
+    g_autofree char *reason = reason_without_response(parcel->reason);
 
     if (is_last)
         worker->shared->counters->failed++;
@@ -47,15 +49,18 @@ static void report_attempt(struct worker *worker, const struct row *row, int64_t
         worker->shared->counters->retried++;
     if (may_log(worker, subject, LOG_ATTEMPTS_MS, now_ms))
         log_warning("event %s failed attempt %d of %d%s: %s", parcel->event.id, row->attempts,
-                    parcel->route->max_attempts, is_last ? " and waits for an operator" : "", parcel->reason);
+                    parcel->route->max_attempts, is_last ? " and waits for an operator" : "", reason);
 }
 
 static void follow_up(struct worker *worker, const struct lane_change *change, int64_t now_ms)
 {
     bool destination_waits = change->cause && !change->is_stream;
+    g_autofree char *cause = destination_waits ? reason_without_response(change->cause) : NULL;
+    g_autofree char *entry =
+        cause ? g_strdup_printf("events for \"%s\" are waiting: %s", change->destination, cause) : NULL;
 
-    if (destination_waits && may_log(worker, change->cause, LOG_WAITING_MS, now_ms))
-        log_warning("events for \"%s\" are waiting: %s", change->destination, change->cause);
+    if (entry && may_log(worker, entry, LOG_WAITING_MS, now_ms))
+        log_warning("%s", entry);
     if (!change->held && !destination_waits)
         worker->intake.lanes_ms = MIN(worker->intake.lanes_ms, now_ms + change->delay_ms);
 }
@@ -64,6 +69,7 @@ static bool park(struct worker *worker, struct error *err)
 {
     struct flow *flow = worker->flow;
 
+    streams_refile(flow);
     if (!events_park(worker->db, flow, err))
         return false;
     int64_t now_ms = clock_ms();
@@ -77,7 +83,7 @@ static bool park(struct worker *worker, struct error *err)
     for (guint i = 0; i < flow->lane_changes->len; i++)
         follow_up(worker, flow->lane_changes->pdata[i], now_ms);
     flow_release_parked(flow);
-    return true;
+    return flow->refiled->len == 0 || events_relocate(worker->db, flow, flow->refiled, err);
 }
 
 static bool must_mark(struct worker *worker)

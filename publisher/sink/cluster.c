@@ -296,6 +296,15 @@ bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_
     return ready;
 }
 
+bool cluster_topic_is_missing(struct cluster *cluster, const char *name)
+{
+    pthread_mutex_lock(&cluster->lock);
+    bool missing =
+        cluster->reachable && ask_about(cluster, name)->code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    pthread_mutex_unlock(&cluster->lock);
+    return missing;
+}
+
 void cluster_look_again(struct cluster *cluster)
 {
     waker_wake(&cluster->waker);

@@ -19,5 +19,8 @@ bool cluster_is_reachable(struct cluster *cluster, struct error *err);
  * asks. */
 bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err);
 
+/* Whether the last answer about the topic was that it does not exist. */
+bool cluster_topic_is_missing(struct cluster *cluster, const char *name);
+
 /* Has the topics confirmed anew, as a producer was refused one. */
 void cluster_look_again(struct cluster *cluster);

@@ -1,6 +1,7 @@
 #include "sink/http_post.h"
 
 #include "base/text.h"
+#include "core/reason.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -192,8 +193,5 @@ char *post_describe_failure(struct post *post, CURLcode result)
     g_autofree char *detail =
         status ? excerpt(post) : text_printable(*post->failure ? post->failure : curl_easy_strerror(result));
 
-    if (!status)
-        return g_strconcat("no HTTP answer: ", detail, NULL);
-    return g_strdup_printf("HTTP %ld%s%s%s", status, status / 100 == 3 ? " (redirects are not followed)" : "",
-                           *detail ? ": " : "", detail);
+    return status ? reason_of_response(status, detail) : g_strconcat("no HTTP answer: ", detail, NULL);
 }

@@ -46,7 +46,9 @@ static bool kafka_accepts(struct sink *sink, struct error *err)
         if (!self->producer)
             back_off(self, err);
     }
-    if (!self->producer)
+    if (self->producer)
+        producer_poll(self->producer, 0); /* a failure that waits unseen must not be overtaken */
+    else
         *err = self->cause;
     return self->producer != NULL;
 }

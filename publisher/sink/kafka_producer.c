@@ -5,10 +5,13 @@
 enum {
     PURGE_EVERY_MS = 2,
     MAX_TOPIC_HANDLES = 10000,
+    INVALID_DIFFERENT_RECORD = -138, /* what newer versions of librdkafka say of a bad record's neighbours */
 };
 
 static enum verdict judge(const struct producer *producer, rd_kafka_resp_err_t code)
 {
+    if ((int)code == INVALID_DIFFERENT_RECORD)
+        return VERDICT_SUSPECT;
     switch (code) {
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
@@ -126,8 +129,7 @@ void producer_close(struct producer *producer)
 {
     if (!producer)
         return;
-    if (producer->client)
-        producer_wind_up(producer, 0);
+    producer_wind_up(producer, 0);
     message_destroy(&producer->message);
     g_ptr_array_unref(producer->reported);
     g_hash_table_destroy(producer->topics);
@@ -195,6 +197,9 @@ void producer_poll(struct producer *producer, int timeout_ms)
 
 void producer_wind_up(struct producer *producer, int patience_ms)
 {
+    if (!producer->client)
+        return;
+
     /* Again and again, as a request that comes back for a retry must not leave once more. Purging what is in
      * flight at once would report written events as failed, and so repeat them. */
     for (int64_t deadline_ms = clock_ms() + patience_ms; producer->in_flight.length > 0;) {
@@ -208,4 +213,20 @@ void producer_wind_up(struct producer *producer, int patience_ms)
     destroy_client(producer);
     for (GList *link; (link = g_queue_pop_head_link(&producer->in_flight));)
         producer_return(producer, link->data);
+}
+
+void producer_blame_topic(struct parcel *parcel, const char *why)
+{
+    parcel->verdict = VERDICT_UNAVAILABLE;
+    g_free(parcel->reason);
+    parcel->reason = g_strdup_printf("topic \"%s\": %s", parcel->destination, why);
+}
+
+void producer_abandon(struct producer *producer, const char *why)
+{
+    guint first = producer->reported->len;
+
+    producer_wind_up(producer, 0);
+    for (guint i = first; i < producer->reported->len; i++)
+        producer_blame_topic(producer->reported->pdata[i], why);
 }

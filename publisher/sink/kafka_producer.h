@@ -31,5 +31,11 @@ void producer_poll(struct producer *producer, int timeout_ms);
 /* Reports a parcel as VERDICT_RETURNED without sending it. */
 void producer_return(struct producer *producer, struct parcel *parcel);
 
+/* Gives the parcel VERDICT_UNAVAILABLE, with the reason. */
+void producer_blame_topic(struct parcel *parcel, const char *why);
+
+/* Winds up at once, and blames the topics of the parcels that were still in flight. */
+void producer_abandon(struct producer *producer, const char *why);
+
 /* Sends nothing more, waits some time for the requests that have left, and reports every parcel. */
 void producer_wind_up(struct producer *producer, int patience_ms);

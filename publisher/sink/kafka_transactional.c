@@ -2,11 +2,13 @@
  * A parcel comes back only once its transaction's fate is certain. */
 #include "sink/kafka.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "sink/kafka_producer.h"
 #include "sink/transactions.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 enum {
     TOPIC_WAIT_MS = 1000,
@@ -14,6 +16,7 @@ enum {
     POLL_MS = 50,
     OPEN_SLICES = 20,
     WIND_UP_MS = 200,
+    FIRST_PATIENCE_MS = 5000,
 };
 
 static const char doing[] = "using Kafka's transactions";
@@ -47,6 +50,8 @@ struct transactional_sink {
     /* The thread's. */
     struct producer *producer;
     struct trouble trouble;
+    int64_t
+        patience_ms; /* for a transaction's reports; it doubles, so that a slow broker still gets through */
 
     pthread_mutex_t lock; /* guards the rest; only the thread writes `id` */
     enum state state;
@@ -143,6 +148,27 @@ static bool commit(struct transactional_sink *self, struct error *err)
     return kafka_succeeded(error, "commit a transaction", err);
 }
 
+/* The topics of parcels that take too long are blamed, or they would hold up all others. */
+static bool await_reports(struct transactional_sink *self)
+{
+    struct producer *producer = self->producer;
+    int64_t began_ms = clock_ms();
+
+    while (producer->in_flight.length > 0 && !producer->failed && !self->closing && !self->recalled) {
+        if (clock_ms() - began_ms >= self->patience_ms) {
+            producer_abandon(producer, "the broker has not acknowledged its events for seconds");
+            self->patience_ms *= 2;
+            return false;
+        }
+        producer_poll(producer, POLL_MS);
+    }
+    if (producer->failed || producer->in_flight.length > 0)
+        return false;
+    if (clock_ms() - began_ms < FIRST_PATIENCE_MS)
+        self->patience_ms = FIRST_PATIENCE_MS;
+    return true;
+}
+
 /* `err` is left alone if the parcels' own verdicts say what went wrong. */
 static bool attempt(struct transactional_sink *self, const struct transaction *transaction, struct error *err)
 {
@@ -152,11 +178,35 @@ static bool attempt(struct transactional_sink *self, const struct transaction *t
         return false;
     for (guint i = 0; i < transaction->parcels->len; i++)
         producer_send(producer, transaction->parcels->pdata[i]);
-    if (producer->failed || !send_number(self, transaction->number, err))
-        return false;
-    while (producer->in_flight.length > 0 && !producer->failed && !self->closing && !self->recalled)
-        producer_poll(producer, POLL_MS);
-    return !producer->failed && producer->in_flight.length == 0 && commit(self, err);
+    return !producer->failed && send_number(self, transaction->number, err) && await_reports(self) &&
+           commit(self, err);
+}
+
+/* A topic that may not be written fails the transaction, and no report says so. A call that is out of turn
+ * returns the transaction's error, and does nothing else. */
+static bool was_forbidden(const struct producer *producer)
+{
+    rd_kafka_error_t *error = producer->client ? rd_kafka_begin_transaction(producer->client) : NULL;
+    bool forbidden = rd_kafka_error_code(error) == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED &&
+                     strstr(rd_kafka_error_string(error), "add partition");
+
+    rd_kafka_error_destroy(error);
+    return forbidden;
+}
+
+/* Among several topics the forbidden one is not known, until each has been tried alone. */
+static void blame_forbidden(const struct transaction *transaction)
+{
+    struct parcel **parcels = (struct parcel **)transaction->parcels->pdata;
+    bool alone = true;
+
+    for (guint i = 0; i < transaction->parcels->len; i++)
+        alone &= g_str_equal(parcels[i]->destination, parcels[0]->destination);
+    for (guint i = 0; i < transaction->parcels->len; i++) {
+        parcels[i]->verdict = VERDICT_SUSPECT;
+        if (alone)
+            producer_blame_topic(parcels[i], rd_kafka_err2str(RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED));
+    }
 }
 
 /* Returns whether any parcel had a fault to show. */
@@ -186,6 +236,7 @@ static void hand_over(struct transactional_sink *self, struct transaction *trans
 static void retire(struct transactional_sink *self, struct transaction *transaction,
                    const struct error *failure)
 {
+    bool forbidden = was_forbidden(self->producer);
     int64_t committed = 0;
     struct error err;
 
@@ -194,6 +245,8 @@ static void retire(struct transactional_sink *self, struct transaction *transact
     pthread_mutex_unlock(&self->lock);
     producer_wind_up(self->producer, self->closing ? 0 : WIND_UP_MS);
     g_clear_pointer(&self->producer, producer_close);
+    if (forbidden)
+        blame_forbidden(transaction);
     while (!transaction->abandoned && !self->closing &&
            !transactions_settle(self->options.settings, self->options.cluster, self->id,
                                 self->options.settings->kafka.transaction_topic, &committed, &err))
@@ -351,6 +404,7 @@ struct sink *kafka_transactional_sink_open(const struct kafka_sink_options *opti
                                .commit = transactional_commit};
     self->options = *options;
     self->deployment = g_strdup(deployment);
+    self->patience_ms = FIRST_PATIENCE_MS;
     self->finished = g_ptr_array_new();
     waker_init(&self->waker);
     pthread_mutex_init(&self->lock, NULL);

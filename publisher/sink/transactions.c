@@ -40,8 +40,17 @@ static bool fence(const struct settings *settings, const char *id, struct error 
 bool transactions_settle(const struct settings *settings, struct cluster *cluster, const char *id,
                          const char *topic, int64_t *committed, struct error *err)
 {
-    return cluster_topic_is_ready(cluster, topic, TOPIC_WAIT_MS, err) && fence(settings, id, err) &&
-           group_read_offset(settings, id, topic, 0, committed, err);
+    struct error why;
+
+    if (cluster_topic_is_ready(cluster, topic, TOPIC_WAIT_MS, &why))
+        return fence(settings, id, err) && group_read_offset(settings, id, topic, 0, committed, err);
+
+    /* A former transaction topic that was deleted has taken its offsets along, and will not come back. */
+    *committed = -1;
+    if (!g_str_equal(topic, settings->kafka.transaction_topic) && cluster_topic_is_missing(cluster, topic))
+        return fence(settings, id, err);
+    *err = why;
+    return false;
 }
 
 bool transactions_was_committed(const struct settings *settings, struct cluster *cluster, GHashTable *settled,
@@ -58,12 +67,15 @@ bool transactions_was_committed(const struct settings *settings, struct cluster 
     const int64_t *last = g_hash_table_lookup(settled, parts[0]);
 
     if (!last) {
+        struct error why;
         int64_t found;
 
-        if (!transactions_settle(settings, cluster, parts[0], parts[1], &found, err)) {
-            if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
+        if (!transactions_settle(settings, cluster, parts[0], parts[1], &found, &why)) {
+            if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE) {
+                *err = why;
                 return false;
-            log_warning("the events of an exactly-once instance may be repeated: %s", err->message);
+            }
+            log_warning("the events of an exactly-once instance may be repeated: %s", why.message);
             found = 0;
         }
         if (g_hash_table_size(settled) >= MAX_REMEMBERED)

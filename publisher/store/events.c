@@ -106,6 +106,21 @@ static GPtrArray *sight(struct db *db, const char *statement, db_params *params,
                : NULL;
 }
 
+static GPtrArray *relocate(struct db *db, const struct flow *flow, const GPtrArray *rows, struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    add_located(&params, flow, rows);
+    return sight(db, "pipeline/relocate", &params, rows, err);
+}
+
+bool events_relocate(struct db *db, const struct flow *flow, const GPtrArray *rows, struct error *err)
+{
+    g_autoptr(GPtrArray) found = relocate(db, flow, rows, err);
+
+    return found != NULL;
+}
+
 bool events_stamp(struct db *db, const GPtrArray *rows, const struct stamp *stamp, struct error *err)
 {
     for (guint first = 0; first < rows->len; first += CHUNK_ROWS) {
@@ -174,15 +189,13 @@ static bool finish_chunk(struct db *db, const struct flow *flow, guint first, st
     g_autoptr(GPtrArray) rows = take_chunk(flow->delivered, first);
 
     for (int pass = 0; pass < MAX_PASSES; pass++) {
-        g_auto(db_params) params = {0};
         bool got_all;
 
         if (!finish_remembered(db, flow->settings->retention.processed_ms == 0, rows, &got_all, err))
             return false;
         if (got_all)
             return true;
-        add_located(&params, flow, rows);
-        g_autoptr(GPtrArray) found = sight(db, "pipeline/relocate", &params, rows, err);
+        g_autoptr(GPtrArray) found = relocate(db, flow, rows, err);
         if (!found || found->len == 0)
             return found != NULL;
         g_ptr_array_unref(rows);
@@ -219,7 +232,7 @@ static void add_outcomes(db_params *params, const GPtrArray *rows)
         const struct row *row = rows->pdata[i];
 
         array_add_int(lanes, row->next_lane);
-        array_add_int(places, row->charged ? ++charged : 0);
+        array_add_int(places, row->charged ? ++charged : row->stream || row->in_doubt ? -1 : 0);
         if (row->charged) {
             array_add_int(attempts, row->attempts);
             add_error(errors, row->parcel.reason);
@@ -258,10 +271,13 @@ static void add_lane_changes(db_params *params, const GPtrArray *changes)
 
 bool events_park(struct db *db, const struct flow *flow, struct error *err)
 {
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
     g_auto(db_params) params = {0};
 
-    add_located(&params, flow, flow->parked);
-    add_outcomes(&params, flow->parked);
+    g_ptr_array_extend(rows, flow->parked, NULL, NULL);
+    g_ptr_array_extend(rows, flow->refiled, NULL, NULL);
+    add_located(&params, flow, rows);
+    add_outcomes(&params, rows);
     add_lane_changes(&params, flow->lane_changes);
     for (int pass = 0; pass < MAX_PASSES; pass++) {
         g_autoptr(PGresult) moved = db_query(db, "pipeline/park", &params, err);

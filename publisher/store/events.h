@@ -20,5 +20,9 @@ MUST_CHECK bool events_stamp(struct db *db, const GPtrArray *rows, const struct 
 /* Marks the flow's delivered rows as processed, or deletes them if nothing is retained. */
 MUST_CHECK bool events_finish(struct db *db, const struct flow *flow, struct error *err);
 
-/* Writes the flow's parked rows and its lane changes. */
+/* Writes the flow's parked and refiled rows, and its lane changes. */
 MUST_CHECK bool events_park(struct db *db, const struct flow *flow, struct error *err);
+
+/* Finds rows again that were refiled, so that their leases can be renewed. */
+MUST_CHECK bool events_relocate(struct db *db, const struct flow *flow, const GPtrArray *rows,
+                                struct error *err);

@@ -142,6 +142,9 @@ bool leases_look(struct db *db, struct horizon *horizon, int64_t *last_value, st
     g_auto(GStrv) holders = g_strsplit(PQgetvalue(result, 0, 1), " ", -1);
 
     *last_value = result_int(result, 0, 0);
+    if (horizon->era != result_int(result, 0, 2))
+        horizon_reset(horizon);
+    horizon->era = result_int(result, 0, 2);
     horizon_observe(horizon, *last_value, (const char *const *)holders);
     return true;
 }

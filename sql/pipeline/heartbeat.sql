@@ -9,10 +9,13 @@ WITH alive AS (
     ON CONFLICT (id) DO UPDATE
     SET expires_at = excluded.expires_at, published = excluded.published, rate = excluded.rate,
         trouble = excluded.trouble
+    RETURNING id
 ),
 dead AS (
     DELETE FROM {own:instances} WHERE id IN (
-        SELECT i.id FROM {own:instances} i WHERE i.expires_at < now() AND i.id <> $1 FOR UPDATE SKIP LOCKED)
+        -- Our own row is locked first, or two expired instances would each wait for the other.
+        SELECT i.id FROM {own:instances} i WHERE i.expires_at < now() AND i.id <> (SELECT a.id FROM alive a)
+        FOR UPDATE OF i SKIP LOCKED)
     RETURNING id
 ),
 freed AS (

@@ -1,6 +1,6 @@
 -- Moves rows to their lanes, fails those without attempts left, and records the lanes, all at once.
 -- Returns how many of the rows that it located had moved meanwhile.
--- For each row: $7 its lane, $8 its place among the charged rows, or 0.
+-- For each row: $7 its lane, $8 its place among the charged rows, or 0, or -1 if it keeps its stamp.
 -- For each of those: $9 attempts, $10 the error, $11 the destination.
 -- For each lane: $12 partition, $13 id, $14 destination, $15 key, $16 is it a stream's, $17 delay in ms,
 -- $18 the seq that holds it, $19 the cause.
@@ -17,9 +17,9 @@ parked AS (
         {bare:retry_count} = coalesce(x.attempts, {retry_count}),
         {bare:error_message} = coalesce(x.error, {error_message}),
         published_topic = coalesce(x.destination, e.published_topic),
-        {bare:locked_by} = CASE WHEN {include:pipeline/foreign} THEN {locked_by} END,
-        {bare:locked_until} = CASE WHEN {include:pipeline/foreign} THEN {locked_until} END,
-        outbox_transaction = NULL
+        {bare:locked_by} = CASE WHEN x.charge < 0 OR {include:pipeline/foreign} THEN {locked_by} END,
+        {bare:locked_until} = CASE WHEN x.charge < 0 OR {include:pipeline/foreign} THEN {locked_until} END,
+        outbox_transaction = CASE WHEN x.charge < 0 THEN e.outbox_transaction END
     FROM outcomes x
     WHERE {include:pipeline/same_row} AND (x.next_lane <> {FAILED} OR {status} + 0 <> 0)
     RETURNING 1
@@ -40,6 +40,9 @@ recorded AS (
     FROM unnest($12::bigint[], $13::bigint[], $14::text[], $15::text[], $16::bigint[], $17::bigint[],
                 $18::bigint[], $19::text[]) AS c (partition, id, destination, key, is_stream, delay_ms, held_by, cause)
     WHERE c.partition = ANY (ARRAY(SELECT f.partition FROM fence f))
+      -- A conflict locks the lane even if it changes nothing, which would deadlock with an operator's retry.
+      AND (c.delay_ms > 0 OR c.held_by IS NOT NULL OR c.cause IS NOT NULL
+           OR (SELECT true FROM {own:lanes} k WHERE k.partition = c.partition AND k.id = c.id) IS NULL)
     ON CONFLICT (partition, id) DO UPDATE
     SET retry_at = CASE WHEN l.id = {DELAYED} THEN least(l.retry_at, excluded.retry_at)
                         WHEN excluded.retry_at > now() THEN excluded.retry_at ELSE l.retry_at END,

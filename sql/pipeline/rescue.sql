@@ -7,6 +7,9 @@ WITH hidden AS MATERIALIZED (
           AND CASE WHEN e.outbox_lane = {HOT}
                    THEN e.outbox_seq <= (SELECT p.watermark FROM {own:partitions} p WHERE p.partition = {partition})
                    WHEN e.outbox_lane = {DELAYED} AND {deliver_at} IS NULL THEN true
+                   -- The partition's lanes are being rebuilt.
+                   WHEN e.outbox_lane > 0
+                        AND (SELECT p.routes FROM {own:partitions} p WHERE p.partition = {partition}) IS NULL THEN false
                    ELSE (SELECT true FROM {own:lanes} l
                          WHERE l.partition = {partition} AND l.id = e.outbox_lane) IS NULL END
         ORDER BY e.outbox_seq + 0

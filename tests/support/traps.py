@@ -1,6 +1,7 @@
 """Ways to stop the program at a chosen step from outside, and to keep it busy meanwhile."""
 
 import asyncio
+import re
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -76,7 +77,8 @@ class KafkaTrap(KafkaProxy):
         self._kind: Request | None = None
         self._direction: Direction = "requests"
         self._sprung = threading.Event()
-        self._forgeries: dict[bytes, bytes] = {}
+        self._forgery: tuple[re.Pattern[bytes], bytes] | None = None
+        self._keeps_forging = False
         super().__init__(int(kafka.brokers.rpartition(":")[2]))
 
     def hold(self, kind: Request, direction: Direction = "requests") -> None:
@@ -91,15 +93,16 @@ class KafkaTrap(KafkaProxy):
     def release(self) -> None:
         """What was held is delivered, even if its sender has died."""
         self._kind = None
+        self._forgery = None
         self.restore()
 
-    def fail_next_produce(self, topic: str, error: int) -> None:
-        """Puts the error code into the next answer about partition 0."""
+    def fail_next_produce(self, topic: str, error: int, and_all_later: bool = False) -> None:
+        """Puts the error code into the next answer about partition 0, and perhaps all until release()."""
         self._sprung.clear()
-        heads = [
-            topic.encode() + one + bytes(4) for one in (b"\0\0\0\1", b"\2")
-        ]  # before and since version 9
-        self._forgeries = {head + bytes(2): head + error.to_bytes(2) for head in heads}
+        self._keeps_forging = and_all_later
+        # The topic, a count of one (in two encodings) and partition 0; no error; offset, time and log start 0.
+        head = b"(" + re.escape(topic.encode()) + rb"(?:\0\0\0\x01|\x02)\0{4})"
+        self._forgery = re.compile(head + rb"\0\0(?=.{16}\0{8})", re.DOTALL), error.to_bytes(2)
 
     async def _read(self, reader: asyncio.StreamReader, direction: Direction) -> bytes:
         if direction == "replies":
@@ -117,12 +120,11 @@ class KafkaTrap(KafkaProxy):
         return length + request
 
     def _falsify(self, reply: bytes) -> bytes:
-        for true, false in self._forgeries.items():
-            if true in reply:
-                self._forgeries = {}
-                self._sprung.set()
-                return reply.replace(true, false)
-        return reply
+        if not (forgery := self._forgery) or not forgery[0].search(reply):
+            return reply
+        self._forgery = forgery if self._keeps_forging else None
+        self._sprung.set()
+        return forgery[0].sub(lambda match: match[1] + forgery[1], reply)
 
 
 class ForgetfulProxy(Proxy):

@@ -16,6 +16,7 @@ OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE 
 # Chores run every few seconds on a slice of the table, whose size is capped. Their comments tell them apart.
 AUDIT = "from ctid"
 CENSUS = "How many events wait"
+ALARM = "The latest failed events"
 CHORE_BLOCKS = 20_000
 
 
@@ -63,7 +64,7 @@ def wait_watermarks_stored(db):
     wait_until(lambda: not db.count(behind, table="outbox_messages_partitions"), "the watermarks", 600)
 
 
-def assert_cost_stays(db, grow, work, chores=f"{AUDIT}|{CENSUS}"):
+def assert_cost_stays(db, grow, work, chores=f"{AUDIT}|{CENSUS}|{ALARM}"):
     """An index gets a level or two deeper. Reading the added rows would cost thousands of blocks."""
     work()
     small = max(n for query, n in blocks_per_statement(db, work).items() if not re.search(chores, query))

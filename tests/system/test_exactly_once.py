@@ -1,8 +1,10 @@
 """A read_committed consumer sees each event once and in order, wherever an instance is stopped."""
 
 import pytest
+from confluent_kafka import KafkaError
 
-from support import stays, wait_until
+from support import free_port, stays, wait_until
+from support.receiver import Receiver, http_route, routes
 from support.traps import (
     Gate,
     KafkaTrap,
@@ -211,6 +213,51 @@ def test_a_successor_with_other_routes_does_not_send_committed_events_again(outb
     kill_between_commit_and_mark(outbox, topic)
     elsewhere = kafka.topic()
     outbox.start(config=f'routes = ( {{ event_type = "*"; topic = "{elsewhere}"; }} );')
+    assert_each_once(outbox)
+
+
+def test_a_successor_with_another_transaction_topic_repeats_nothing(outbox, kafka, topic):
+    kill_between_commit_and_mark(outbox, topic, {"kafka.transaction_topic": kafka.topic(partitions=1)})
+    outbox.start()
+    assert_each_once(outbox)
+
+
+def test_a_transaction_topic_that_is_gone_for_good_costs_repeats_and_no_event(outbox, db, kafka, topic):
+    former = kafka.topic(partitions=1)
+    kill_between_commit_and_mark(outbox, topic, {"kafka.transaction_topic": former})
+    kafka.delete_topic(former)
+    outbox.start()
+    db.wait_processed()
+    outbox.verify(topic)
+
+
+def test_events_in_doubt_wait_for_kafka_without_holding_up_http(outbox, db, topic, cleanup):
+    receiver = cleanup.enter_context(Receiver())
+    config = routes(http_route(receiver.url))
+    kill_between_commit_and_mark(outbox, topic)
+    db.insert_many(100, "hook", keys=100)
+    second = outbox.start({"kafka.brokers": f"127.0.0.1:{free_port()}"}, config=config)
+    db.wait_processed(100)
+    second.stop()
+
+    db.sql("DELETE FROM outbox_messages WHERE event_type = 'hook'")
+    outbox.start(config=config)
+    assert_each_once(outbox)
+
+
+def test_a_topic_that_acknowledges_nothing_does_not_hold_up_the_others(outbox, db, kafka, topic, trap):
+    stuck = kafka.topic(partitions=1)
+    db.insert_many(50, stuck, keys=20)
+    trap.fail_next_produce(stuck, KafkaError.NOT_ENOUGH_REPLICAS, and_all_later=True)
+    instance = outbox.start(
+        {"kafka.brokers": trap.address, "publisher.workers": 1, "publisher.batch_size": 1000},
+        env={"OUTBOX_KAFKA_PROPERTY_TRANSACTION_TIMEOUT_MS": "600000"},
+    )
+    instance.wait_log(f'events for "{stuck}" are waiting')
+    db.insert_many(EVENTS, topic, keys=20)
+    db.wait_processed(2 * EVENTS)
+
+    trap.release()
     assert_each_once(outbox)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from support import free_port, stays, wait_until
 from support.receiver import Answer, Receiver, http_route, routes
+from support.traps import delivery_settings
 
 QUICK_RETRIES = {"retry.backoff": "50ms", "retry.max_backoff": "200ms"}
 MODES = ["at-least-once", "exactly-once"]
@@ -210,7 +211,7 @@ def test_silent_and_dead_receivers_do_not_hold_up_kafka(outbox, db, kafka, recei
     db.insert_many(1_000, "dead", keys=300)
     db.insert_many(2_000, topic, keys=300)
     dead = http_route(f"http://127.0.0.1:{free_port()}/", "dead", "dead")
-    settings = {"publisher.delivery": delivery, "publisher.max_in_flight": "2MB"}
+    settings = delivery_settings(kafka, delivery) | {"publisher.max_in_flight": "2MB"}
 
     outbox.start(settings, config=routes(http_route(receiver.url, timeout="5m"), dead))
     wait_until(lambda: db.count("status = 1 AND event_type = %s", (topic,)) == 2_000, "the Kafka events")
@@ -262,3 +263,67 @@ def test_one_keys_backlog_does_not_hold_up_the_other_keys(relay, db, receiver):
     db.wait_processed(1_600)
 
     assert [n for request in receiver.requests if (n := request.json()["n"]) <= 1_500] == [*range(1, 1_501)]
+
+
+@pytest.mark.parametrize("paused", [False, True], ids=["new", "after a pause"])
+def test_a_long_stream_keeps_its_order_through_a_crash(relay, db, receiver, paused):
+    """Only its head fits in memory, and the rest is parked."""
+    receiver.answer = receiver.hold
+    config = routes(http_route(receiver.url, timeout="5m"))
+    relay.settings |= {"publisher.lease": "1s"}
+    db.insert_many(300, "hook", keys=1)
+    if paused:
+        relay.run("pause", "--destination", "erp", config=config)
+    first = relay.start(config=config)
+    if paused:
+        wait_until(lambda: db.count("outbox_lane > 0") == 300, "the events to be parked")
+        relay.run("resume", config=config)
+    receiver.wait_for(1)
+    in_own_lane = "outbox_lane IN (SELECT id FROM outbox_messages_lanes WHERE is_stream)"
+    wait_until(lambda: db.count(in_own_lane) >= 300 - 64, "the stream's tail to be parked")
+    first.kill()
+
+    receiver.released.set()
+    relay.start(config=config)
+    db.wait_processed()
+    receiver.assert_in_order(keys=1)
+
+
+def test_a_silent_receivers_large_events_do_not_starve_other_waiting_events(relay, db, receiver, cleanup):
+    silent = cleanup.enter_context(Receiver())
+    silent.answer = lambda request: Answer() if len(silent.requests) == 1 else silent.hold(request)
+    config = routes(http_route(silent.url, "silent", "silent", timeout="5m"), http_route(receiver.url))
+    db.insert_many(200, "silent", keys=200, size=100_000)
+    relay.run("pause", "--destination", "erp", config=config)
+    relay.start({"publisher.workers": 1, "publisher.max_in_flight": "2MB"}, config=config)
+    wait_until(lambda: db.count("outbox_lane > 0") > 180, "the large events to be parked")
+    db.insert_many(100, "hook", keys=100)
+    wait_until(lambda: db.count("outbox_lane > 0 AND event_type = 'hook'") == 100, "the others to be parked")
+
+    relay.run("resume", config=config)
+    receiver.wait_for(100)
+    silent.released.set()
+
+
+def test_a_response_that_quotes_the_payload_stays_out_of_the_log(relay, db, receiver):
+    receiver.answer = lambda request: Answer(500, request.body)
+    config = routes(http_route(receiver.url, max_attempts=2))
+    events = [db.insert("hook", f"key-{n}", {"card": "confidential"}) for n in range(5)]
+    instance = relay.start(config=config)
+    instance.wait_log("alarm failed_events is firing.*HTTP 500")
+    instance.stop()
+
+    assert "confidential" in db.row(events[0])["error_message"]
+    assert "confidential" not in instance.log
+    assert "confidential" not in relay.run("run", "--drain", config=config, expect=1).stderr
+
+
+@pytest.mark.parametrize("delivery", MODES)
+def test_an_event_for_a_topic_that_is_named_like_an_http_route_fails_alone(relay, db, receiver, delivery):
+    stray = db.insert("erp", "one")
+    db.insert("hook", "other")
+    settings = {"publisher.delivery": delivery, "retry.max_attempts": 1}
+    relay.drain(settings, config=routes(http_route(receiver.url)), expect=1)
+
+    assert "name of an HTTP route" in db.row(stray)["error_message"]
+    assert len(receiver.accepted) == 1

@@ -96,3 +96,25 @@ def test_a_row_set_back_to_pending_by_hand_goes_again_under_its_id(outbox, db, k
 
     delivery = outbox.verify()
     assert (delivery.duplicates, delivery.messages[-1].id) == (1, event)
+
+
+def test_a_prepared_transaction_is_awaited_through_a_restart(new_postgres, new_outbox, kafka):
+    server = new_postgres({"max_prepared_transactions": 1})
+    db, topic = server.create_database(), kafka.topic()
+    outbox = new_outbox(db, kafka)
+    with db.connect(autocommit=True) as conn:
+        conn.execute("BEGIN")
+        late = db.insert(topic, "key", conn=conn)
+        conn.execute("PREPARE TRANSACTION 'late'")
+    outbox.start()
+    db.insert_many(100, topic)
+    db.wait_processed(100)
+    server.restart()
+    db.insert_many(100, topic)
+    db.wait_processed(200)
+    stays(lambda: not db.count("watermark > 0", table="outbox_messages_partitions"), "the watermarks", 2.5)
+
+    db.sql("COMMIT PREPARED 'late'")
+    later = db.insert(topic, "key")
+    db.wait_processed()
+    assert [message.id for message in outbox.verify().messages if message.key == b"key"] == [late, later]

@@ -7,6 +7,7 @@ from urllib.parse import quote
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
+    AclBindingFilter,
     AclOperation,
     AclPermissionType,
     ResourcePatternType,
@@ -128,7 +129,11 @@ def db(tls_postgres, cleanup):
 @pytest.fixture
 def kafka(guarded_kafka):
     guarded_kafka.topics.clear()
-    return guarded_kafka
+    yield guarded_kafka
+    anything = AclOperation.ANY, AclPermissionType.ANY
+    acls = AclBindingFilter(ResourceType.ANY, None, ResourcePatternType.ANY, None, None, *anything)
+    guarded_kafka.admin.delete_acls([acls])[acls].result(60)
+    wait_until(lambda: not guarded_kafka.admin.describe_acls(acls).result(60), "the ACLs to go")
 
 
 @pytest.fixture
@@ -267,7 +272,10 @@ def test_a_forbidden_topic_waits_alone_and_goes_in_order_once_allowed(relay, db,
     relay.verify(duplicates=False)
 
 
-def test_a_topic_that_may_be_seen_but_not_written_costs_no_attempt(relay, db, kafka, topic):
+@pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
+def test_a_topic_that_may_be_seen_but_not_written_costs_no_attempt(relay, db, kafka, topic, delivery):
+    relay.settings |= delivery_settings(kafka, delivery)
+    allow_as_documented(kafka, "Exactly once", topic)
     read_only = kafka.topic()
     allow(kafka, "TOPIC", read_only, ["DESCRIBE"])
     for _ in range(3):

@@ -13,7 +13,7 @@ enum {
 };
 
 static unsigned first_seed = 1;
-static unsigned seed_count = 60;
+static unsigned seed_count = 200;
 
 static void simulate(struct world *world)
 {

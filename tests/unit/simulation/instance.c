@@ -19,6 +19,7 @@ void instance_start(struct world *world, struct instance *instance)
         .started_in = world->step,
         .answered = g_ptr_array_new(),
     };
+    instance->flow->http_stream_rows = 2 << world_pick(world, 4);
     instance->distributed = !world_one_in(world, 6);
     for (int way = 0; way < WAY_COUNT; way++)
         instance->in_flight[way] = g_ptr_array_new();
@@ -118,6 +119,7 @@ static void write_outcomes(struct instance *instance)
         return;
     table_mark(instance->world, instance->flow->delivered);
     flow_release_delivered(instance->flow);
+    streams_refile(instance->flow);
     table_park(instance->world, instance->flow);
     flow_release_parked(instance->flow);
 }

@@ -168,8 +168,9 @@ static void record_lane(struct world *world, const struct lane_change *change)
 
 void table_park(struct world *world, const struct flow *flow)
 {
-    for (guint i = 0; i < flow->parked->len; i++) {
-        const struct row *row = flow->parked->pdata[i];
+    for (guint i = 0; i < flow->parked->len + flow->refiled->len; i++) {
+        const struct row *row =
+            i < flow->parked->len ? flow->parked->pdata[i] : flow->refiled->pdata[i - flow->parked->len];
         struct record *record = locate(world, row);
 
         if (!record)
