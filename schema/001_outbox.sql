@@ -41,7 +41,7 @@ BEGIN
     EXECUTE format('ALTER SEQUENCE %1$s START %2$s RESTART %2$s', {sequence},
                    pg_relation_size({table_regclass}) / 16 + 1);
 
-    FOREACH setting IN ARRAY ARRAY['fillfactor=70', 'autovacuum_vacuum_scale_factor=0',
+    FOREACH setting IN ARRAY ARRAY['fillfactor=50', 'autovacuum_vacuum_scale_factor=0',
                                    'autovacuum_vacuum_threshold=200000', 'vacuum_truncate=false'] LOOP
         IF NOT EXISTS (SELECT FROM pg_class c, unnest(c.reloptions) AS o
                        WHERE c.oid = {table_regclass} AND split_part(o, '=', 1) = split_part(setting, '=', 1)) THEN

@@ -10,6 +10,8 @@
 enum {
     MAX_ERROR_CHARACTERS = 2000,
     MAX_PASSES = 5,
+    PAGE_NUMBER_SIZE = 4, /* the first part of a location */
+    CROWD_ROWS = 3,
     CHUNK_ROWS = 4000, /* so that an answer fits a socket's buffer, and the commit waits for no client */
 };
 
@@ -169,14 +171,32 @@ static void add_landings(db_params *params, const GPtrArray *rows)
     }
 }
 
+static void add_crowded_pages(db_params *params, const GPtrArray *rows)
+{
+    GString *pages = params_tid_array(params);
+    char page[ROW_LOCATION_SIZE] = {0};
+    int run = 0;
+
+    for (guint i = 0; i < rows->len; i++) {
+        const struct row *row = rows->pdata[i];
+
+        run = memcmp(page, row->location, PAGE_NUMBER_SIZE) == 0 ? run + 1 : 1;
+        memcpy(page, row->location, PAGE_NUMBER_SIZE);
+        if (run == CROWD_ROWS)
+            array_add_bytes(pages, page, sizeof page);
+    }
+}
+
 static bool finish_remembered(struct db *db, bool deletes, const GPtrArray *rows, bool *got_all,
                               struct error *err)
 {
     g_auto(db_params) params = {0};
 
     add_remembered(&params, rows, false);
-    if (!deletes)
+    if (!deletes) {
         add_landings(&params, rows);
+        add_crowded_pages(&params, rows);
+    }
     g_autoptr(PGresult) result = db_query(db, deletes ? "pipeline/delete" : "pipeline/mark", &params, err);
 
     *got_all = result && strtoul(PQcmdTuples(result), NULL, 10) == rows->len;

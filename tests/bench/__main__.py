@@ -91,7 +91,8 @@ def measure(options: argparse.Namespace, results: Results) -> bool:
         rig = Rig(stack, results.sizes, options.brokers)
         results.describe(rig, own_broker=not options.brokers)
         for _ in range(0 if options.brokers else 3):  # warms the broker's JVM
-            drains.outbox(rig, results.sizes.few_events)
+            drains.exactly_once(rig, results.sizes.some_events)
+            drains.outbox(rig, results.sizes.some_events)
         scenarios = groupby(chosen, lambda trial: trial.scenario)
         outcomes = [run_scenario(rig, list(trials), results, options.results) for _, trials in scenarios]
     return all(outcomes)

@@ -87,13 +87,12 @@ def under_old_snapshot(rig: Rig, count: int) -> Sample:
 
 
 def while_purging(rig: Rig, count: int) -> Sample:
-    expired = 3 * count
-    with rig.backlog(OWN, count, expired=expired) as db, rig.topic() as topic:
+    with rig.backlog(OWN, count, expired=count) as db, rig.topic() as topic:
         meter = Meter(db, count)
         with rig.outbox(db, OWN, topic) as program:
             instance = program.start({"retention.interval": "1s"})
             used = meter.follow(instance.pid, lambda: rig.messages_in(topic) >= count)
-        return used | verified_rate(rig, topic, count) | {"purged": expired + count - db.count()}
+        return used | verified_rate(rig, topic, count) | {"purged": 2 * count - db.count()}
 
 
 @cache

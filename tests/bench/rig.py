@@ -44,6 +44,10 @@ class Sizes:
         return self.events // 10
 
     @property
+    def some_events(self) -> int:
+        return self.events * 3 // 10
+
+    @property
     def history(self) -> int:
         return self.events * 10
 

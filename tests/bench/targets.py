@@ -52,7 +52,7 @@ TARGETS = [
     Target("Rate kept on a mapped table", "modes/mapped", PLAIN, least=0.8),
     Target("Rate kept under an old snapshot", "modes/snapshot", PLAIN, least=0.6),
     Target("Rate kept while purging", "modes/purging", PLAIN, least=0.8),
-    Target("Rate kept with ten times the backlog", DRAIN, PLAIN, least=0.8),
+    Target("Rate kept with ten times the backlog", DRAIN, "modes/small", least=0.8),
     Target("Rate kept with a long history", "history/long", "history/none", least=0.8),
     Target(
         "The application's commit rate, to a classic table's", "commits/own", "commits/classic", least=0.9

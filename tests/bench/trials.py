@@ -24,7 +24,7 @@ class Trial:
 
 
 def all_trials(sizes: Sizes) -> list[Trial]:
-    many, few = sizes.events, sizes.few_events
+    many, some, few = sizes.events, sizes.some_events, sizes.few_events
     return [
         Trial("drain/outbox", "outbox, defaults", lambda rig: drains.outbox(rig, many)),
         Trial("drain/debezium", "Debezium, tuned", lambda rig: drains.peer(rig, many, TUNED)),
@@ -43,24 +43,27 @@ def all_trials(sizes: Sizes) -> list[Trial]:
             f"outbox, {few:,} rows past an old snapshot",
             lambda rig: latencies.under_old_snapshot(rig, few),
         ),
-        Trial("modes/plain", "Defaults", lambda rig: drains.outbox(rig, few)),
-        Trial("modes/exactly-once", "Exactly once", lambda rig: drains.exactly_once(rig, few)),
-        Trial("modes/hot-key", "One hot key", lambda rig: drains.outbox(rig, few, keys=1)),
-        Trial("modes/mapped", "A mapped table", lambda rig: drains.outbox(rig, few, table=events.MAPPED)),
+        Trial("modes/plain", "Defaults", lambda rig: drains.outbox(rig, some)),
+        Trial("modes/small", "Defaults, a small backlog", lambda rig: drains.outbox(rig, few)),
+        Trial("modes/exactly-once", "Exactly once", lambda rig: drains.exactly_once(rig, some)),
+        Trial("modes/hot-key", "One hot key", lambda rig: drains.outbox(rig, some, keys=1)),
+        Trial("modes/mapped", "A mapped table", lambda rig: drains.outbox(rig, some, table=events.MAPPED)),
         Trial(
             "modes/mapped-index",
             "The same, with its own index of pending rows",
-            lambda rig: drains.outbox(rig, few, table=events.MAPPED_WITH_INDEX),
+            lambda rig: drains.outbox(rig, some, table=events.MAPPED_WITH_INDEX),
         ),
-        Trial("modes/snapshot", "An old snapshot held open", lambda rig: drains.under_old_snapshot(rig, few)),
-        Trial("modes/purging", "Purging under way", lambda rig: drains.while_purging(rig, few)),
+        Trial(
+            "modes/snapshot", "An old snapshot held open", lambda rig: drains.under_old_snapshot(rig, some)
+        ),
+        Trial("modes/purging", "Purging under way", lambda rig: drains.while_purging(rig, some)),
         Trial("idle/outbox", "outbox, defaults", latencies.after_quiet),
         Trial("commits/own", "Our table", lambda rig: commits.commit_rate(rig, events.OWN), 4),
         Trial("commits/classic", "A classic table", lambda rig: commits.commit_rate(rig, events.CLASSIC), 4),
-        Trial("history/none", "No processed rows at first", lambda rig: drains.after_history(rig, few, 0)),
+        Trial("history/none", "No processed rows at first", lambda rig: drains.after_history(rig, some, 0)),
         Trial(
             "history/long",
             f"{sizes.history:,} processed rows",
-            lambda rig: drains.after_history(rig, few, sizes.history),
+            lambda rig: drains.after_history(rig, some, sizes.history),
         ),
     ]

@@ -39,9 +39,17 @@ def peak_megabytes(pid: int) -> float:
 def server_cpu_seconds(server: Postgres) -> float:
     """Of all of PostgreSQL: backends, WAL senders, checkpointer and autovacuum."""
     postmaster = (server.directory / "postmaster.pid").read_text().split()[0]
-    everyone = (int(entry) for entry in os.listdir("/proc") if entry.isdigit())
-    children = [pid for pid in everyone if _stat(pid)[1:2] == [postmaster]]
-    return cpu_seconds([int(postmaster), *children])
+
+    def family() -> list[int]:
+        everyone = (int(entry) for entry in os.listdir("/proc") if entry.isdigit())
+        return [int(postmaster), *(pid for pid in everyone if _stat(pid)[1:2] == [postmaster])]
+
+    # The time of a child that ends meanwhile moves to the postmaster, and could be missed.
+    while True:
+        members = family()
+        seconds = cpu_seconds(members)
+        if members == family():
+            return seconds
 
 
 def relay_backends(db: Database) -> list[int]:
