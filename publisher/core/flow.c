@@ -199,8 +199,8 @@ int flow_room(const struct flow *flow, const struct target *target, int64_t row_
     if (!target->is_http || target->rows.length == 0)
         return room;
     int64_t half = publisher->max_in_flight_bytes / publisher->workers / 2;
-    int64_t free_bytes =
-        MIN(half - flow->slow_bytes, half / count_http_routes(flow->settings) - target->bytes);
+    int routes = count_http_routes(flow->settings);
+    int64_t free_bytes = MIN(half - flow->slow_bytes, half / MAX(routes, 1) - target->bytes);
 
     return (int)CLAMP(free_bytes / MAX(row_bytes, 1), 0, room);
 }

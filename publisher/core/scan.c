@@ -134,8 +134,9 @@ bool read_plan_lanes(struct read *read, struct flow *flow, const GArray *due, in
 
         if (room == 0 || stream_room < flow->http_stream_rows / 2)
             continue;
-        if (room < read->max_rows)
-            room /= MAX(count_lanes_of(due, lane->destination), 1);
+        int sharers = room < read->max_rows ? count_lanes_of(due, lane->destination) : 1;
+
+        room /= MAX(sharers, 1);
         scan.limit = MAX(MIN(MIN(room, stream_room), read->max_rows / (int)due->len), 1);
         g_array_append_val(read->scans, scan);
     }

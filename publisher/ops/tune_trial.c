@@ -179,7 +179,9 @@ static int by_value(const void *left, const void *right)
 
 static json_t *percentile_ms(const int64_t *sorted_us, int count, int percent)
 {
-    return json_real(round((double)sorted_us[(count - 1) * percent / 100] / 100) / 10);
+    int64_t latency_us = sorted_us[(count - 1) * percent / 100];
+
+    return json_real(round((double)latency_us / 100) / 10);
 }
 
 /* From each commit to its acknowledgement, one event at a time. */

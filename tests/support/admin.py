@@ -78,7 +78,7 @@ class Admin:
         assert reply.status == 200, reply.text
         return {
             sample.name + (f":{sample.labels['le']}" if "le" in sample.labels else ""): sample.value
-            for family in text_string_to_metric_families(reply.text)  # type: ignore[no-untyped-call]
+            for family in text_string_to_metric_families(reply.text)
             for sample in family.samples
         }
 

@@ -100,7 +100,7 @@ class KafkaTrap(KafkaProxy):
         """Puts the error code into the next answer about partition 0, and perhaps all until release()."""
         self._sprung.clear()
         self._keeps_forging = and_all_later
-        # The topic, a count of one (in two encodings) and partition 0; no error; offset, time and log start 0.
+        # Topic, a count of one (in two encodings), partition 0; no error; offset, time, log start 0.
         head = b"(" + re.escape(topic.encode()) + rb"(?:\0\0\0\x01|\x02)\0{4})"
         self._forgery = re.compile(head + rb"\0\0(?=.{16}\0{8})", re.DOTALL), error.to_bytes(2)
 

@@ -1,9 +1,9 @@
 """Alarms: once across all instances, a burst as one message, and again when they clear."""
 
 import pytest
-from support.receiver import Answer, Receiver
 
 from support import stays, wait_until
+from support.receiver import Answer, Receiver
 
 pytestmark = pytest.mark.embedded
 ILLEGAL_TOPIC = "no <!channel> topic"

@@ -168,7 +168,7 @@ def test_stale_statistics_cause_no_sequential_scan_and_no_large_lease(relay, db,
 
 
 def blocks_of_one_read(db):
-    reads = f"{OURS} AND rows > calls * 10"
+    reads = f"{OURS} AND position('Runs a read' IN query) > 0"
     return db.value(
         f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements WHERE {reads}"
     )
@@ -177,7 +177,8 @@ def blocks_of_one_read(db):
 def test_instances_purge_only_expired_rows_in_small_deletes_while_events_flow(relay, db, kafka, size):
     topic = kafka.topic()
     expired = size(30_000, 500_000)
-    add_old = """INSERT INTO outbox_messages (event_type, status, created_at, processed_at, deliver_at, payload)
+    add_old = """INSERT INTO outbox_messages
+                     (event_type, status, created_at, processed_at, deliver_at, payload)
                  SELECT %s, %s, now() - interval '30 days', now() + %s::interval, now() + %s::interval,
                         to_jsonb(repeat('x', 200))
                  FROM generate_series(1, %s)"""

@@ -7,10 +7,10 @@ import shutil
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from playwright.sync_api import expect, sync_playwright
-from support.receiver import Receiver
 
 from support import wait_until
 from support.admin import IDLE, TOKEN, Admin
+from support.receiver import Receiver
 
 DEADLINE_MS = 60_000
 PHONE = {"width": 375, "height": 740}
