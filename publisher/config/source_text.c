@@ -11,7 +11,7 @@ enum {
 /* What libconfig would get wrong, outside of strings, comments and names. */
 static const char pitfalls[] =
     "(?(DEFINE)(?<comment>(?:\\#|//)[^\\n]*+|/\\*.*?\\*/))"
-    "(?:\"(?:[^\"\\\\\\n]++|\\\\.)*+\"|(?&comment)|[A-Za-z][-\\w]*+)(*SKIP)(*FAIL)"
+    "(?:\"(?:[^\"\\\\\\n]++|\\\\.)*+\"|(?&comment)|[A-Za-z][-_A-Za-z0-9]*+)(*SKIP)(*FAIL)"
     "|0[xX][[:xdigit:]]++(?!L)|(?<![.\\d])\\d{10,}+(?![.eEL])" /* it wraps at 32 bits without an L */
     "|,(?=(?:\\s|(?&comment))*+[\\])])"                        /* it refuses a list's last comma */
     "|\\xc2\\xa0"                                              /* and a no-break space from a web page */

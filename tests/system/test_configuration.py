@@ -22,7 +22,7 @@ SAVED = {
     "no last newline": CLEAN.rstrip().encode(),
     "a last comment without a newline": f"{CLEAN}# end".encode(),
     "a comment in latin-1": CLEAN.encode().replace(b"# F\xc3\xbcr", b"# F\xfcr"),
-    "copied from a page": CLEAN.replace("    ", "\u00a0\u00a0").encode(),
+    "copied from a page": CLEAN.replace(" ", "\u00a0").encode(),
     "a last comma": CLEAN.replace("} )", "}, )").encode(),
 }
 
