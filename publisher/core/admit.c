@@ -74,7 +74,7 @@ static bool admit(struct flow *flow, struct row *row, GPtrArray *admitted, int64
         flow_park(flow, row, row->lane, false);
         return true;
     }
-    if (row->foreign)
+    if (row->off_limits)
         return false;
     parcel->route = route_find(flow->settings, parcel->event.event_type);
     route_destination(flow->settings, parcel->route, &parcel->event, flow->name);

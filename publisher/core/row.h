@@ -21,7 +21,7 @@ struct row {
     int64_t oversize;        /* its size in the table, if that was too much to fetch */
     int64_t due_us;          /* since 1970 */
     int64_t delay_ms;        /* until deliver_at, if that is still to come */
-    bool foreign;            /* another program has a live lease on it */
+    bool off_limits;         /* another program has a live lease on it, or there is news of a pause */
     const char *transaction; /* the Kafka transaction that may have carried it already */
     bool in_doubt;           /* that could not be found out; its verdict is VERDICT_UNAVAILABLE */
 

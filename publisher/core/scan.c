@@ -14,6 +14,7 @@ void read_init(struct read *read)
     *read = (struct read){
         .scans = g_array_new(FALSE, FALSE, sizeof(struct scan)),
         .in_memory = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+        .pauses = g_ptr_array_new_with_free_func(g_free),
         .rows = g_ptr_array_new_with_free_func(row_free),
     };
 }
@@ -22,6 +23,7 @@ void read_destroy(struct read *read)
 {
     g_array_unref(read->scans);
     g_array_unref(read->in_memory);
+    g_ptr_array_unref(read->pauses);
     g_ptr_array_unref(read->rows);
 }
 

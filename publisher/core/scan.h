@@ -24,7 +24,8 @@ struct read {
     GArray *in_memory; /* of int64_t: the seqs to leave out */
     int max_rows;
     int64_t max_bytes;
-    int64_t horizon; /* as known before the read began */
+    int64_t horizon;   /* as known before the read began */
+    GPtrArray *pauses; /* likewise; any other pause in the table stops the scans until it is known */
 
     GPtrArray *rows;
     int found; /* also counts rows that were dropped for want of memory */

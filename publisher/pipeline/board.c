@@ -160,6 +160,15 @@ bool board_is_paused(struct board *board, const char *destination)
     return paused;
 }
 
+void board_list_pauses(struct board *board, GPtrArray *names)
+{
+    g_ptr_array_set_size(names, 0);
+    pthread_mutex_lock(&board->lock);
+    for (guint i = 0; i < board->pauses->len; i++)
+        g_ptr_array_add(names, g_strdup(board->pauses->pdata[i]));
+    pthread_mutex_unlock(&board->lock);
+}
+
 static int find_slot(const struct board *board, int partition)
 {
     for (guint i = 0; i < board->now.slots->len; i++)

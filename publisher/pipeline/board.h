@@ -55,6 +55,7 @@ bool board_is_idle(struct board *board);
 void board_stop(struct board *board, int64_t stop_by_ms);
 bool board_is_stopping(struct board *board);
 bool board_is_paused(struct board *board, const char *destination);
+void board_list_pauses(struct board *board, GPtrArray *names); /* as copies, in place of what it held */
 bool board_owns(struct board *board, int partition);
 
 /* For workers. A view reports each due lane once. */

@@ -214,6 +214,7 @@ bool intake_step(struct worker *worker, struct error *err)
 
     if (!(hot || lanes) || !read_begin(&worker->intake.read, worker->flow, now_ms))
         return true;
+    board_list_pauses(worker->shared->board, worker->intake.read.pauses);
     if (lanes && !(hot && now_ms - worker->intake.hot_ms >= HOT_TURN_MS))
         return read_lanes(worker, now_ms, err);
     bool done = read_hot(worker, now_ms, err);

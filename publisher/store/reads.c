@@ -11,7 +11,7 @@ enum column {
     LOCATION,
     STATUS,
     ATTEMPTS,
-    FOREIGN,
+    OFF_LIMITS,
     CREATED_AT,
     DELIVER_AT,
     NOW, /* only if deliver_at is still to come */
@@ -113,7 +113,7 @@ static void take_row(const PGresult *result, void *context)
         .attempts = (int)get_int(result, ATTEMPTS),
         .size = size,
         .oversize = get_int(result, OVERSIZE),
-        .foreign = *PQgetvalue(result, 0, FOREIGN),
+        .off_limits = *PQgetvalue(result, 0, OFF_LIMITS),
     };
     memcpy(row->location, PQgetvalue(result, 0, LOCATION), sizeof row->location);
     fill_content(row, result);
@@ -146,5 +146,9 @@ bool reads_run(struct db *db, struct read *read, int64_t max_event_bytes, struct
         array_add_int(in_memory, g_array_index(read->in_memory, int64_t, i));
     params_int(&params, read->max_rows);
     params_int(&params, max_event_bytes);
+    GString *pauses = params_text_array(&params);
+
+    for (guint i = 0; i < read->pauses->len; i++)
+        array_add_text(pauses, read->pauses->pdata[i]);
     return db_stream(db, "pipeline/read", &params, take_row, read, err);
 }

@@ -1,8 +1,9 @@
 -- Runs a read's scans in turn. It locks nothing, so a client that freezes over the rows blocks nobody.
 -- $1 partitions, $2 tokens, $3 lanes, $4 after, $5 upto, $6 limits; $7 the seqs to leave out;
--- $8 the most rows in all; $9 the largest event to fetch.
+-- $8 the most rows in all; $9 the largest event to fetch; $10 the pauses that the instance knows of.
 -- The usual value of a column is sent as NULL, which costs nothing.
-SELECT r.n::int, r.seq, r.tid, nullif(r.status, 0), nullif(r.attempts, 0), nullif(r.is_foreign, false),
+SELECT r.n::int, r.seq, r.tid, nullif(r.status, 0), nullif(r.attempts, 0),
+       nullif(r.is_foreign OR EXISTS (SELECT FROM {own:pauses} p WHERE p.destination <> ALL ($10::text[])), false),
        r.created_at, r.deliver_at, CASE WHEN r.deliver_at > now() THEN now() END,
        CASE WHEN r.size > $9::bigint THEN r.size END,
        r.id, r.event_type, nullif(r.topic, ''), r.transaction,

@@ -19,6 +19,8 @@ from .paths import binary
 from .process import Closing, end, read_log, spawn
 from .waiting import wait_until
 
+# GLib's own allocator would hide leaks from the sanitizers, and its locks are invisible to them.
+SANITIZER_ENV = {"UBSAN_OPTIONS": "print_stacktrace=1", "G_SLICE": "always-malloc"}
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: |GLib-CRITICAL")
 
 Settings = Mapping[str, object] | None
@@ -161,7 +163,7 @@ class Outbox(Closing):
             for name, value in os.environ.items()
             if not name.startswith(("OUTBOX_", "PG")) and not name.lower().endswith("_proxy")
         }
-        merged = {"UBSAN_OPTIONS": "print_stacktrace=1", **inherited, **self.env, **(env or {})}
+        merged = {**SANITIZER_ENV, **inherited, **self.env, **(env or {})}
         return {name: value for name, value in merged.items() if value is not None}
 
     def run(

@@ -70,3 +70,12 @@ int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *until)
 }
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* librdkafka frees things by counts of references that are not instrumented. And a stop that outlasts its
+ * grace time exits without joining the threads. NOLINTBEGIN(bugprone-reserved-identifier) */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "called_from_lib:librdkafka.so\nthread:thread_start\n";
+}
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -200,6 +200,18 @@ def test_replay_sends_the_same_events_again_in_their_order(outbox, db, kafka):
     assert (trace["changes"][0]["old_offset"], trace["event"]["offset"]) == (7, 1507)
 
 
+@pytest.mark.parametrize("everything", [False, True])
+def test_an_event_written_right_after_a_pause_waits(outbox, db, kafka, everything):
+    topic = kafka.topic()
+    outbox.start({"publisher.poll_interval": "2ms"})
+    for sent in range(3):
+        outbox.run("pause", *([] if everything else ["--destination", topic]))
+        db.insert(topic)
+        stays(lambda sent=sent: db.count("status = 1") == sent, "the pause", 0.3)
+        outbox.run("resume")
+        db.wait_processed()
+
+
 def test_a_pause_stops_one_destination_or_all_until_it_is_resumed(outbox, db, kafka):
     paused, free = kafka.topic(), kafka.topic()
     outbox.run("pause", "--destination", paused, "--reason", "moving")
