@@ -14,9 +14,10 @@ enum {
     TOPIC_WAIT_MS = 1000,
     SLICE_MS = 500,
     POLL_MS = 50,
-    OPEN_SLICES = 20,
+    OPEN_MS = 10000,
     WIND_UP_MS = 200,
     FIRST_PATIENCE_MS = 5000,
+    MAX_PATIENCE_MS = 600000,
 };
 
 static const char doing[] = "using Kafka's transactions";
@@ -50,8 +51,8 @@ struct transactional_sink {
     /* The thread's. */
     struct producer *producer;
     struct trouble trouble;
-    int64_t
-        patience_ms; /* for a transaction's reports; it doubles, so that a slow broker still gets through */
+    int64_t patience_ms; /* for a transaction; it doubles, so that a slow broker still gets through */
+    int64_t deadline_ms; /* of the transaction, or of opening an id */
 
     pthread_mutex_t lock; /* guards the rest; only the thread writes `id` */
     enum state state;
@@ -75,7 +76,8 @@ static void report_trouble(struct transactional_sink *self, const struct error *
 /* A call that ran out of its slice goes on where it was when it is made again. */
 static bool must_resume(const struct transactional_sink *self, rd_kafka_error_t *error)
 {
-    if (!error || !rd_kafka_error_is_retriable(error) || self->closing || self->recalled)
+    if (!error || !rd_kafka_error_is_retriable(error) || self->closing || self->recalled ||
+        clock_ms() >= self->deadline_ms)
         return false;
     rd_kafka_error_destroy(error);
     return true;
@@ -83,19 +85,27 @@ static bool must_resume(const struct transactional_sink *self, rd_kafka_error_t 
 
 static bool open_producer(struct transactional_sink *self, const char *id, struct error *err)
 {
-    const char *const fixed[] = {"transactional.id", id, self->options.careful ? "batch.num.messages" : NULL,
-                                 "1", NULL};
+    /* librdkafka soon stops asking for a group's coordinator that is away, and waits without a limit until
+     * some connection changes its state. Closing idle ones sees to that. */
+    g_autofree char *idle_ms = g_strdup_printf("%" G_GINT64_FORMAT, 2 * self->patience_ms);
+    const char *const fixed[] = {"transactional.id",
+                                 id,
+                                 "connections.max.idle.ms",
+                                 idle_ms,
+                                 self->options.careful ? "batch.num.messages" : NULL,
+                                 "1",
+                                 NULL};
     const char *topic = self->options.settings->kafka.transaction_topic;
     rd_kafka_error_t *error;
-    int slices = 0;
 
     if (!cluster_topic_is_ready(self->options.cluster, topic, TOPIC_WAIT_MS, err) ||
         !(self->producer = producer_open(&self->options, fixed, NULL, err)))
         return false;
     self->recalled = false;
+    self->deadline_ms = clock_ms() + OPEN_MS;
     do
         error = rd_kafka_init_transactions(self->producer->client, SLICE_MS);
-    while (++slices < OPEN_SLICES && must_resume(self, error));
+    while (must_resume(self, error));
     if (kafka_succeeded(error, "start a transactional producer", err))
         return true;
     g_clear_pointer(&self->producer, producer_close);
@@ -152,21 +162,15 @@ static bool commit(struct transactional_sink *self, struct error *err)
 static bool await_reports(struct transactional_sink *self)
 {
     struct producer *producer = self->producer;
-    int64_t began_ms = clock_ms();
 
     while (producer->in_flight.length > 0 && !producer->failed && !self->closing && !self->recalled) {
-        if (clock_ms() - began_ms >= self->patience_ms) {
+        if (clock_ms() >= self->deadline_ms) {
             producer_abandon(producer, "the broker has not acknowledged its events for seconds");
-            self->patience_ms *= 2;
             return false;
         }
         producer_poll(producer, POLL_MS);
     }
-    if (producer->failed || producer->in_flight.length > 0)
-        return false;
-    if (clock_ms() - began_ms < FIRST_PATIENCE_MS)
-        self->patience_ms = FIRST_PATIENCE_MS;
-    return true;
+    return !producer->failed && producer->in_flight.length == 0;
 }
 
 /* `err` is left alone if the parcels' own verdicts say what went wrong. */
@@ -261,9 +265,17 @@ static void retire(struct transactional_sink *self, struct transaction *transact
 
 static void run_transaction(struct transactional_sink *self, struct transaction *transaction)
 {
+    int64_t began_ms = clock_ms();
     struct error failure = {0};
 
-    if (!transaction->abandoned && attempt(self, transaction, &failure)) {
+    self->deadline_ms = began_ms + self->patience_ms;
+    bool committed = !transaction->abandoned && attempt(self, transaction, &failure);
+
+    if (clock_ms() >= self->deadline_ms)
+        self->patience_ms = MIN(2 * self->patience_ms, MAX_PATIENCE_MS);
+    else if (committed && clock_ms() - began_ms < FIRST_PATIENCE_MS)
+        self->patience_ms = FIRST_PATIENCE_MS;
+    if (committed) {
         g_ptr_array_set_size(self->producer->reported, 0);
         trouble_clear(&self->trouble, doing);
         hand_over(self, transaction);

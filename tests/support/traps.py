@@ -9,7 +9,7 @@ from contextlib import suppress
 from enum import IntEnum
 
 import psycopg
-from confluent_kafka import IsolationLevel, KafkaException, TopicPartition
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, OffsetSpec
 
 from .database import TABLE, Database
@@ -63,6 +63,7 @@ class Request(IntEnum):
 
     PRODUCE = 0
     OFFSET_FETCH = 9
+    FIND_COORDINATOR = 10
     INIT_PRODUCER_ID = 22
     ADD_PARTITIONS_TO_TXN = 24
     END_TXN = 26
@@ -79,6 +80,8 @@ class KafkaTrap(KafkaProxy):
         self._sprung = threading.Event()
         self._forgery: tuple[re.Pattern[bytes], bytes] | None = None
         self._keeps_forging = False
+        self.group_lookups_to_fail = 0
+        self._doomed: set[bytes] = set()  # their correlation ids
         super().__init__(int(kafka.brokers.rpartition(":")[2]))
 
     def hold(self, kind: Request, direction: Direction = "requests") -> None:
@@ -111,6 +114,9 @@ class KafkaTrap(KafkaProxy):
         request = await reader.readexactly(int.from_bytes(length))
         kind = int.from_bytes(request[:2])
         self.seen[kind] += 1
+        if kind == Request.FIND_COORDINATOR and request[-1] == 0 and self.group_lookups_to_fail > 0:
+            self.group_lookups_to_fail -= 1
+            self._doomed.add(request[4:8])
         if kind == self._kind:
             self._sprung.set()
             if self._direction == "replies":
@@ -120,6 +126,9 @@ class KafkaTrap(KafkaProxy):
         return length + request
 
     def _falsify(self, reply: bytes) -> bytes:
+        if reply[4:8] in self._doomed and b"127.0.0.1" in reply[14:40]:
+            self._doomed.remove(reply[4:8])
+            return reply[:12] + KafkaError.COORDINATOR_NOT_AVAILABLE.to_bytes(2) + reply[14:]
         if not (forgery := self._forgery) or not forgery[0].search(reply):
             return reply
         self._forgery = forgery if self._keeps_forging else None

@@ -145,6 +145,26 @@ def test_a_successor_that_cannot_learn_the_outcome_waits_and_may_die_too(
     assert_each_once(outbox)
 
 
+def test_a_transaction_that_gets_no_answer_is_given_up_aloud(outbox, topic, trap):
+    trap.hold(Request.TXN_OFFSET_COMMIT)
+    instance = outbox.start(
+        {"kafka.brokers": trap.address}, env={"OUTBOX_KAFKA_PROPERTY_TRANSACTION_TIMEOUT_MS": "600000"}
+    )
+    instance.wait_log("cannot number a transaction", timeout=120)
+    trap.release()
+    assert_each_once(outbox)
+
+
+def test_a_group_coordinator_that_is_late_to_appear_is_found(outbox, db, topic, trap):
+    """As on a new cluster, or during an election."""
+    trap.group_lookups_to_fail = 1_000
+    outbox.start({"kafka.brokers": trap.address, "publisher.workers": 1})
+    wait_until(lambda: trap.group_lookups_to_fail < 1_000, "a failed lookup")
+    stays(lambda: db.count("status = 1") == 0, "the events wait", 2)
+    trap.group_lookups_to_fail = 0
+    assert_each_once(outbox)
+
+
 def test_a_producer_that_someone_fences_is_replaced(outbox, db, kafka, topic, trap):
     trap.hold(Request.END_TXN)
     outbox.start({"kafka.brokers": trap.address})
