@@ -13,10 +13,8 @@ MB = 1 << 20
 BATCH = 1_000
 OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 
-# Chores run every few seconds on a slice of the table, whose size is capped. Their comments tell them apart.
-AUDIT = "from ctid"
-CENSUS = "How many events wait"
-ALARM = "The latest failed events"
+# The audit, and the alarms' look at the status and the failures, come when they like. Their size is capped.
+CHORES = r"ctid >= \$\d+::tid|AS example_id"
 CHORE_BLOCKS = 20_000
 
 
@@ -64,15 +62,23 @@ def wait_watermarks_stored(db):
     wait_until(lambda: not db.count(behind, table="outbox_messages_partitions"), "the watermarks", 600)
 
 
-def assert_cost_stays(db, grow, work, chores=f"{AUDIT}|{CENSUS}|{ALARM}"):
+def status_statements(relay, db):
+    return set(blocks_per_statement(db, lambda: relay.run("status")))
+
+
+def assert_cost_stays(db, grow, work, more_chores=()):
     """An index gets a level or two deeper. Reading the added rows would cost thousands of blocks."""
+
+    def is_chore(query):
+        return query in more_chores or re.search(CHORES, query)
+
     work()
-    small = max(n for query, n in blocks_per_statement(db, work).items() if not re.search(chores, query))
+    small = max(blocks for query, blocks in blocks_per_statement(db, work).items() if not is_chore(query))
     grow()
     wait_watermarks_stored(db)
     work()
     for query, blocks in blocks_per_statement(db, work).items():
-        assert blocks <= (CHORE_BLOCKS if re.search(chores, query) else 3 * small + 50), query
+        assert blocks <= (CHORE_BLOCKS if is_chore(query) else 3 * small + 50), query
 
 
 @pytest.mark.parametrize("kind", ["failed", "held", "delayed"])
@@ -95,8 +101,9 @@ def test_waiting_rows_at_the_head_cost_other_events_nothing(relay, db, kafka, si
         aside = "outbox_lane = -1" if kind == "failed" else "outbox_lane <> 0"
         wait_until(lambda: db.count(aside) == count, "the rows to be set aside", 600)
 
+    status = status_statements(relay, db)
     relay.start({"retry.max_attempts": 1})
-    assert_cost_stays(db, pile_up, lambda: trickle(db, topic))
+    assert_cost_stays(db, pile_up, lambda: trickle(db, topic), status)
     relay.verify()
 
 
@@ -110,8 +117,9 @@ def test_an_old_snapshot_does_not_make_polls_dearer(relay, db, kafka, size):
         db.insert_many(size(30_000, 1_000_000), topic, size=200)
         db.wait_processed(timeout=900)
 
+    status = status_statements(relay, db)
     relay.start()
-    assert_cost_stays(db, pass_many, lambda: trickle(db, topic))
+    assert_cost_stays(db, pass_many, lambda: trickle(db, topic), status)
     relay.verify(duplicates=False)
 
 
@@ -135,7 +143,7 @@ def test_processed_rows_make_neither_leases_nor_status_nor_metrics_dearer(relay,
         )
 
     relay.start({"admin.listen": address})
-    assert_cost_stays(db, add_history, work, chores=AUDIT)
+    assert_cost_stays(db, add_history, work)
 
 
 @pytest.mark.parametrize("history", [0, 2_000], ids=["empty", "all processed"])
@@ -168,7 +176,7 @@ def test_stale_statistics_cause_no_sequential_scan_and_no_large_lease(relay, db,
 
 
 def blocks_of_one_read(db):
-    reads = f"{OURS} AND position('Runs a read' IN query) > 0"
+    reads = f"{OURS} AND position('AS huge' IN query) > 0"
     return db.value(
         f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements WHERE {reads}"
     )
