@@ -121,7 +121,6 @@ def main() -> int:
             outbox.run("migrate")
             for state in states(outbox, db, options.rows):
                 columns[state] = measure(outbox, options.rows, options.repeats)
-                print(state, columns[state], outbox.run("status").stdout[:300], sep="\n", file=sys.stderr)
 
     print("| Median, ms | " + " | ".join(columns) + " |")
     print("|---|" + "---:|" * len(columns))

@@ -1,6 +1,5 @@
 """The work and the memory that an event costs do not grow with the table. Work is counted, never timed."""
 
-import re
 import time
 from urllib.request import ProxyHandler, build_opener
 
@@ -13,8 +12,10 @@ MB = 1 << 20
 BATCH = 1_000
 OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 
-# The audit, and the alarms' look at the status and the failures, come when they like. Their size is capped.
-CHORES = r"ctid >= \$\d+::tid|AS example_id"
+# The audit, and the alarms' look at the failures and the status, come when they like. Their size is capped.
+# These fragments hold no constant or comment, which pg_stat_statements keeps at some times and not at others.
+AUDIT_AND_FAILURES = ("ctid >= ", "AS example_id")
+CHORES = (*AUDIT_AND_FAILURES, "AS held_streams")
 CHORE_BLOCKS = 20_000
 
 
@@ -62,15 +63,11 @@ def wait_watermarks_stored(db):
     wait_until(lambda: not db.count(behind, table="outbox_messages_partitions"), "the watermarks", 600)
 
 
-def status_statements(relay, db):
-    return set(blocks_per_statement(db, lambda: relay.run("status")))
-
-
-def assert_cost_stays(db, grow, work, more_chores=()):
+def assert_cost_stays(db, grow, work, chores=CHORES):
     """An index gets a level or two deeper. Reading the added rows would cost thousands of blocks."""
 
     def is_chore(query):
-        return query in more_chores or re.search(CHORES, query)
+        return any(fragment in query for fragment in chores)
 
     work()
     small = max(blocks for query, blocks in blocks_per_statement(db, work).items() if not is_chore(query))
@@ -101,9 +98,8 @@ def test_waiting_rows_at_the_head_cost_other_events_nothing(relay, db, kafka, si
         aside = "outbox_lane = -1" if kind == "failed" else "outbox_lane <> 0"
         wait_until(lambda: db.count(aside) == count, "the rows to be set aside", 600)
 
-    status = status_statements(relay, db)
     relay.start({"retry.max_attempts": 1})
-    assert_cost_stays(db, pile_up, lambda: trickle(db, topic), status)
+    assert_cost_stays(db, pile_up, lambda: trickle(db, topic))
     relay.verify()
 
 
@@ -117,9 +113,8 @@ def test_an_old_snapshot_does_not_make_polls_dearer(relay, db, kafka, size):
         db.insert_many(size(30_000, 1_000_000), topic, size=200)
         db.wait_processed(timeout=900)
 
-    status = status_statements(relay, db)
     relay.start()
-    assert_cost_stays(db, pass_many, lambda: trickle(db, topic), status)
+    assert_cost_stays(db, pass_many, lambda: trickle(db, topic))
     relay.verify(duplicates=False)
 
 
@@ -143,7 +138,7 @@ def test_processed_rows_make_neither_leases_nor_status_nor_metrics_dearer(relay,
         )
 
     relay.start({"admin.listen": address})
-    assert_cost_stays(db, add_history, work)
+    assert_cost_stays(db, add_history, work, AUDIT_AND_FAILURES)
 
 
 @pytest.mark.parametrize("history", [0, 2_000], ids=["empty", "all processed"])
