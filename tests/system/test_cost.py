@@ -12,11 +12,11 @@ MB = 1 << 20
 BATCH = 1_000
 OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 
-# The audit, and the alarms' look at the failures and the status, come when they like. Their size is capped.
+# The audit, and the alarms' look at the failures and the status, come when they like. Their size is capped:
+# the status reads 32,000 waiting rows of a kind at most, which may each lie in a block of its own.
 # These fragments hold no constant or comment, which pg_stat_statements keeps at some times and not at others.
-AUDIT_AND_FAILURES = ("ctid >= ", "AS example_id")
-CHORES = (*AUDIT_AND_FAILURES, "AS held_streams")
-CHORE_BLOCKS = 20_000
+AUDIT_AND_FAILURES = {"::tid AND e.ctid < ": 20_000, "AS example_id": 20_000}
+CHORES = AUDIT_AND_FAILURES | {"AS held_streams": 40_000}
 
 
 @pytest.fixture(scope="module")
@@ -66,16 +66,16 @@ def wait_watermarks_stored(db):
 def assert_cost_stays(db, grow, work, chores=CHORES):
     """An index gets a level or two deeper. Reading the added rows would cost thousands of blocks."""
 
-    def is_chore(query):
-        return any(fragment in query for fragment in chores)
+    def cap(query):
+        return next((blocks for fragment, blocks in chores.items() if fragment in query), None)
 
     work()
-    small = max(blocks for query, blocks in blocks_per_statement(db, work).items() if not is_chore(query))
+    small = max(blocks for query, blocks in blocks_per_statement(db, work).items() if not cap(query))
     grow()
     wait_watermarks_stored(db)
     work()
     for query, blocks in blocks_per_statement(db, work).items():
-        assert blocks <= (CHORE_BLOCKS if is_chore(query) else 3 * small + 50), query
+        assert blocks <= (cap(query) or 3 * small + 50), query
 
 
 @pytest.mark.parametrize("kind", ["failed", "held", "delayed"])
@@ -157,8 +157,10 @@ def test_stale_statistics_cause_no_sequential_scan_and_no_large_lease(relay, db,
     instance = relay.start()
     trickle(db, topic)  # plans are made and cached while the table is small
 
-    db.sql("SELECT pg_stat_statements_reset()")
-    db.insert_many(count, topic)
+    writer = db.connect()
+    db.insert_many(count, topic, conn=writer)
+    db.sql("SELECT pg_stat_statements_reset()")  # polls have stepped over the rows while they were invisible
+    writer.commit()
     last = db.insert(topic, "last")
     wait_until(lambda: db.row(last)["status"] == 1, "the last event", 900)
     db.wait_processed(timeout=900)
@@ -231,8 +233,10 @@ def test_memory_stays_within_max_in_flight_behind_a_slow_broker(
     trickle(db, topic)
     base = instance.peak_rss()
 
-    kafka_proxy.silence("replies")
-    db.insert_many(size(*counts), topic, size=padding)
+    writer = db.connect()
+    db.insert_many(size(*counts), topic, size=padding, conn=writer)
+    kafka_proxy.silence("replies")  # only now: nothing is read for a broker that is known to be away
+    writer.commit()
     wait_until(lambda: db.count("outbox_lane > 0"), "the overflow to be parked")
     kafka_proxy.restore()
     kafka_proxy.delay(0.01)
