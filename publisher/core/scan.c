@@ -59,8 +59,10 @@ bool read_begin(struct read *read, struct flow *flow, int64_t now_ms)
     g_ptr_array_set_size(read->rows, 0);
     read->found = 0;
     read->found_bytes = 0;
+    read->found_weight = 0;
     read->max_bytes = MAX(budget - (flow->bytes - flow->slow_bytes), 1);
     read->max_rows = (int)CLAMP(read->max_bytes / MAX(flow->row_bytes, 1), 1, publisher->batch_size);
+    read->weight_bytes = 2 * read->max_bytes / read->max_rows;
     flow->round++;
     return rows == 0 || (rows <= (BATCHES_IN_MEMORY - 1) * publisher->batch_size && read->max_bytes > 1 &&
                          read->max_bytes >= budget / 4);
@@ -158,7 +160,7 @@ void flow_list_blocked(struct flow *flow, GPtrArray *names, int64_t now_ms)
             g_ptr_array_add(names, name);
 }
 
-bool read_count(struct read *read, int scan, int64_t size)
+bool read_count(struct read *read, int scan, int64_t size, int64_t extra_weight)
 {
     bool keep = read->found_bytes < read->max_bytes;
 
@@ -166,6 +168,7 @@ bool read_count(struct read *read, int scan, int64_t size)
     g_array_index(read->scans, struct scan, scan).cut |= !keep;
     read->found++;
     read->found_bytes += size;
+    read->found_weight += 1 + extra_weight;
     read->last_scan = scan;
     return keep;
 }
@@ -175,7 +178,7 @@ bool read_completed(const struct read *read, int index)
     const struct scan *scan = &g_array_index(read->scans, struct scan, index);
 
     return !scan->cut && scan->found < scan->limit &&
-           (read->found < read->max_rows || index < read->last_scan);
+           (read->found_weight < read->max_rows || index < read->last_scan);
 }
 
 /* Rises at once and falls by halves, since reading too many large rows is what costs. */

@@ -24,12 +24,14 @@ struct read {
     GArray *in_memory; /* of int64_t: the seqs to leave out */
     int max_rows;
     int64_t max_bytes;
-    int64_t horizon;   /* as known before the read began */
-    GPtrArray *pauses; /* likewise; any other pause in the table stops the scans until it is known */
+    int64_t weight_bytes; /* a row counts once more against max_rows for each so many bytes */
+    int64_t horizon;      /* as known before the read began */
+    GPtrArray *pauses;    /* likewise; any other pause in the table stops the scans until it is known */
 
     GPtrArray *rows;
     int found; /* also counts rows that were dropped for want of memory */
     int64_t found_bytes;
+    int64_t found_weight;
     int last_scan; /* the one that found the last row */
 };
 
@@ -54,7 +56,7 @@ bool read_plan_lanes(struct read *read, struct flow *flow, const GArray *due, in
 void flow_list_blocked(struct flow *flow, GPtrArray *names, int64_t now_ms);
 
 /* For the store: counts a row of `size` bytes that a scan found, and says whether to keep it. */
-bool read_count(struct read *read, int scan, int64_t size);
+bool read_count(struct read *read, int scan, int64_t size, int64_t extra_weight);
 
 /* Whether the scan saw, and admission took, all that its range holds. */
 bool read_completed(const struct read *read, int scan);

@@ -16,6 +16,7 @@ enum column {
     DELIVER_AT,
     NOW, /* only if deliver_at is still to come */
     OVERSIZE,
+    EXTRA_WEIGHT,
     ID,
     EVENT_TYPE,
     TOPIC,
@@ -101,7 +102,7 @@ static void take_row(const PGresult *result, void *context)
 
     for (int column = ID; column <= PAYLOAD_BYTES; column++)
         size += PQgetlength(result, 0, column) + 1;
-    if (!read_count(read, scan, size))
+    if (!read_count(read, scan, size, get_int(result, EXTRA_WEIGHT)))
         return;
     struct row *row = g_malloc(sizeof *row + (size_t)size);
 
@@ -150,5 +151,6 @@ bool reads_run(struct db *db, struct read *read, int64_t max_event_bytes, struct
 
     for (guint i = 0; i < read->pauses->len; i++)
         array_add_text(pauses, read->pauses->pdata[i]);
+    params_int(&params, read->weight_bytes);
     return db_stream(db, "pipeline/read", &params, take_row, read, err);
 }

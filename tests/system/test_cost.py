@@ -245,6 +245,19 @@ def test_memory_stays_within_max_in_flight_behind_a_slow_broker(
     assert db.count("status <> 1") == 0
 
 
+def test_large_rows_after_small_ones_are_not_all_sent_in_one_read(relay, db, kafka):
+    topic = kafka.topic()
+    count = 200
+    relay.start({"publisher.max_in_flight": "4MB"})
+    trickle(db, topic)
+    db.sql("SELECT pg_stat_statements_reset()")
+    db.insert_many(count, topic, size=200_000)
+    db.wait_processed()
+    reads = f"{OURS} AND position('AS huge' IN query) > 0"
+    assert db.value(f"SELECT sum(rows) FROM pg_stat_statements WHERE {reads}") < 1.5 * count
+    relay.verify(duplicates=False)
+
+
 def without_quarantine():
     """AddressSanitizer would keep freed memory."""
     return {"ASAN_OPTIONS": "quarantine_size_mb=0:allocator_release_to_os_interval_ms=0"}

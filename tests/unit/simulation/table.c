@@ -103,12 +103,12 @@ void table_read(struct world *world, struct read *read)
 
         if (!table_lease_holds(world, scan->partition))
             continue;
-        for (guint i = 0; i < pending->len && scan->found < scan->limit && read->found < read->max_rows;
-             i++) {
+        for (guint i = 0;
+             i < pending->len && scan->found < scan->limit && read->found_weight < read->max_rows; i++) {
             struct record *record = pending->pdata[i];
 
             if (record->seq > scan->after && record->seq <= scan->upto && !is_left_out(read, record->seq) &&
-                read_count(read, number, record->size))
+                read_count(read, number, record->size, record->size / read->weight_bytes))
                 g_ptr_array_add(read->rows, fetch(world, record, number));
         }
     }
