@@ -22,6 +22,7 @@ struct drain {
     int64_t moved_ms;
     int64_t troubled_ms; /* since when the pipeline has not been ready; else 0 */
     int64_t looked_ms;
+    int64_t blind_ms; /* since when looks have failed with the workers idle; else 0 */
 };
 
 static bool look(struct drain *drain, struct db *db, struct error *err)
@@ -30,6 +31,8 @@ static bool look(struct drain *drain, struct db *db, struct error *err)
 
     bool known = backlog_read(db, &drain->backlog, err);
     drain->looked_ms = clock_ms();
+    if (known || !drain->blind_ms)
+        drain->blind_ms = known ? 0 : drain->looked_ms;
     if (drain->backlog.progress != progress)
         drain->moved_ms = drain->looked_ms;
     return known;
@@ -85,13 +88,15 @@ bool drain_await(struct pipeline *pipeline, const struct settings *settings, con
         if (done != drain.done)
             drain.moved_ms = drain.looked_ms = clock_ms();
         drain.done = done;
+        if (!idle)
+            drain.blind_ms = 0; /* a look may time out on a long history that the workers are crossing */
         if (has_given_up(&drain, pipeline, err))
             return false;
         if (!pipeline_has_begun(pipeline) ||
             clock_ms() - drain.looked_ms < (idle ? IDLE_LOOK_MS : BUSY_LOOK_MS))
             continue;
         if (!look(&drain, db, err)) {
-            if (drain.looked_ms - drain.moved_ms >= TROUBLE_PATIENCE_MS)
+            if (drain.looked_ms - drain.blind_ms >= TROUBLE_PATIENCE_MS)
                 return false;
             continue;
         }

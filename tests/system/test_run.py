@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from support import stays
+from support.receiver import Receiver, http_route, routes
 
 
 @pytest.mark.embedded
@@ -48,6 +49,24 @@ def test_drain_fails_when_a_server_is_away(outbox, db, kafka, kafka_proxy):
     for settings in ({"kafka.brokers": kafka_proxy.address}, {"database.url": db.url_with(kafka_proxy.port)}):
         assert str(kafka_proxy.port) in outbox.drain(settings, expect=1).stderr
     assert (db.row(event)["status"], db.row(event)["retry_count"]) == (0, 0)
+
+
+@pytest.mark.embedded
+def test_drain_outlasts_failed_looks_at_the_table_while_workers_are_busy(new_outbox, db, cleanup):
+    """In life the look times out, over a long history that the workers have yet to cross."""
+    receiver = cleanup.enter_context(Receiver())
+    receiver.answer = receiver.hold
+    outbox = new_outbox(db)
+    event = db.insert("hook")
+    config = routes(http_route(receiver.url, timeout="1m"))
+    instance = outbox.start(config=config, args=("run", "--drain"))
+    receiver.wait_for(1)
+    db.sql("ALTER TABLE outbox_messages RENAME error_message TO hidden")
+    stays(lambda: instance.running and "stopping" not in instance.log, "the drain going on", 13)
+    db.sql("ALTER TABLE outbox_messages RENAME hidden TO error_message")
+    receiver.released.set()
+    instance.wait()
+    assert db.row(event)["status"] == 1
 
 
 @pytest.mark.embedded
