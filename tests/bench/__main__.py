@@ -15,7 +15,7 @@ from support.paths import ROOT, binary
 from . import chart, drains, report
 from .results import Results
 from .rig import Rig, Sizes
-from .trials import Trial, all_trials
+from .trials import WARM_UP_ROUNDS, Trial, all_trials
 
 FULL = Sizes(events=1_000_000, seconds=10, rounds=3)
 STARTED = time.monotonic()
@@ -61,9 +61,10 @@ def parse_arguments() -> argparse.Namespace:
 def run_scenario(rig: Rig, trials: list[Trial], results: Results, path: Path) -> bool:
     """Takes turns, so that a change in the machine's speed meets every trial. One that fails drops out."""
     succeeded = True
-    for number in range(1, rig.sizes.rounds * trials[0].rounds_factor + 1):
+    rounds = rig.sizes.rounds * trials[0].rounds_factor
+    for number in range(1 - WARM_UP_ROUNDS.get(trials[0].scenario, 0), rounds + 1):
         for trial in trials[:: 1 if number % 2 else -1]:
-            if len(results.samples.get(trial.name, [])) >= number:
+            if len(results.samples.get(trial.name, [])) >= (number if number > 0 else rounds):
                 continue
             try:
                 taken = trial.run(rig)
@@ -73,6 +74,9 @@ def run_scenario(rig: Rig, trials: list[Trial], results: Results, path: Path) ->
                 results.samples.pop(trial.name, None)
                 succeeded = False
                 taken = []
+            if number < 1:
+                say(f"{trial.name}: warmed up")
+                continue
             for sample in taken if isinstance(taken, list) else [taken]:
                 results.samples.setdefault(trial.name, []).append(sample)
                 say(

@@ -38,12 +38,14 @@ def _send(rig: Rig, db: Database, table: Table, topic: str, count: int) -> tuple
 
 
 def _steady(rig: Rig, db: Database, table: Table, topic: str, pid: int) -> Sample:
-    count = round(STEADY_RATE * rig.sizes.seconds)
+    """The warm-up runs into the rest without a gap, or the first events would measure waking up."""
+    warm_up = round(STEADY_RATE * rig.sizes.seconds * WARM_UP_SHARE)
+    count = warm_up + round(STEADY_RATE * rig.sizes.seconds)
     db.sql("CHECKPOINT")
-    _send(rig, db, table, topic, round(count * WARM_UP_SHARE))
+    _send(rig, db, table, topic, 100)  # so that every backend is there to be counted
     load = Load(db, pid)
     latencies, seconds = _send(rig, db, table, topic, count)
-    percentiles = statistics.quantiles(latencies, n=100, method="inclusive")
+    percentiles = statistics.quantiles(latencies[warm_up:], n=100, method="inclusive")
     return load.over(seconds) | {
         "p50_ms": percentiles[49],
         "p99_ms": percentiles[98],

@@ -10,6 +10,9 @@ from .rig import Rig, Sample, Sizes
 
 ALONE_AND_DELETING = {"publisher.distributed": False, "retention.processed": "0s"}
 
+# Rounds that do not count. In them the JVMs compile their code for that load, which takes a core.
+WARM_UP_ROUNDS = {"drain": 1, "latency": 2}
+
 
 @dataclass(frozen=True)
 class Trial:
