@@ -9,6 +9,7 @@
 
 enum {
     MIN_POLL_MS = 2,
+    AWAITING_POLL_MS = 10,
     HOT_TURN_MS = 50, /* lanes go first, as they can only open once they have caught up; but not for longer */
     LANES_PAUSE_MS = 50,
     MIN_LANES = 256,
@@ -86,7 +87,7 @@ static bool take_in(struct worker *worker, bool *took, struct error *err)
 }
 
 /* Polls at twice the rate at which rows have been coming, and not at all once the keeper would see them
- * first. */
+ * first. While a sink has yet to answer, more small batches would only lengthen its queue. */
 static int64_t hot_read_time(const struct worker *worker)
 {
     const struct view *view = &worker->view;
@@ -109,7 +110,9 @@ static int64_t hot_read_time(const struct worker *worker)
     }
     if (!reading || (!behind && pause_ms >= interval_ms))
         return NEVER_MS;
-    return worker->intake.hot_ms + MIN(behind && is_news ? MIN_POLL_MS : pause_ms, interval_ms);
+    int64_t least_ms = worker_awaits_sinks(worker) ? AWAITING_POLL_MS : MIN_POLL_MS;
+
+    return worker->intake.hot_ms + MIN(behind && is_news ? least_ms : MAX(pause_ms, least_ms), interval_ms);
 }
 
 static bool read_hot(struct worker *worker, int64_t now_ms, struct error *err)

@@ -40,7 +40,7 @@ static void rest(struct worker *worker, int64_t *woke_us)
     counters->awake_us += (uint64_t)(began_us - *woke_us);
     waker_sleep(board_waker(worker->shared->board, worker->number), worker->wake_ms - clock_ms());
     *woke_us = g_get_monotonic_time();
-    if (worker->flow->rows > (int)worker->flow->delivered->len)
+    if (worker_awaits_sinks(worker))
         counters->awaiting_sinks_us += (uint64_t)(*woke_us - began_us);
 }
 

@@ -63,6 +63,11 @@ static inline bool worker_is_time(struct worker *worker, int64_t time_ms, int64_
     return time_ms <= now_ms;
 }
 
+static inline bool worker_awaits_sinks(const struct worker *worker)
+{
+    return worker->flow->rows > (int)worker->flow->delivered->len;
+}
+
 /* tenure.c: takes partitions on, and gives them back once they are finished. */
 void tenure_follow_board(struct worker *worker);
 MUST_CHECK bool tenure_tend(struct worker *worker, struct error *err);

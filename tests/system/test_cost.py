@@ -11,6 +11,7 @@ from support.traps import KafkaTrap, Request, Traffic, delivery_settings, limit_
 MB = 1 << 20
 BATCH = 1_000
 OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
+READS = f"{OURS} AND position('AS huge' IN query) > 0"
 
 # The audit, and the alarms' look at the failures and the status, come when they like. Their size is capped:
 # the status reads 32,000 waiting rows of a kind at most, which may each lie in a block of its own.
@@ -173,9 +174,8 @@ def test_stale_statistics_cause_no_sequential_scan_and_no_large_lease(relay, db,
 
 
 def blocks_of_one_read(db):
-    reads = f"{OURS} AND position('AS huge' IN query) > 0"
     return db.value(
-        f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements WHERE {reads}"
+        f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements WHERE {READS}"
     )
 
 
@@ -253,8 +253,7 @@ def test_large_rows_after_small_ones_are_not_all_sent_in_one_read(relay, db, kaf
     db.sql("SELECT pg_stat_statements_reset()")
     db.insert_many(count, topic, size=200_000)
     db.wait_processed()
-    reads = f"{OURS} AND position('AS huge' IN query) > 0"
-    assert db.value(f"SELECT sum(rows) FROM pg_stat_statements WHERE {reads}") < 1.5 * count
+    assert db.value(f"SELECT sum(rows) FROM pg_stat_statements WHERE {READS}") < 1.5 * count
     relay.verify(duplicates=False)
 
 
@@ -289,6 +288,27 @@ def test_one_key_sends_hundreds_of_events_per_round_trip(outbox, db, kafka, clea
     outbox.drain({"kafka.brokers": trap.address})
     assert count / trap.seen[Request.PRODUCE] >= 200
     outbox.verify(duplicates=False)
+
+
+def test_polls_are_fewer_while_the_broker_is_behind(relay, db, kafka, cleanup):
+    """One in 10 ms instead of one in 2. A slow machine only makes them fewer."""
+    topic = kafka.topic()
+    trap = cleanup.enter_context(KafkaTrap(kafka))
+    relay.start({"kafka.brokers": trap.address, "publisher.workers": 1})
+    trickle(db, topic)
+    trap.hold(Request.PRODUCE)
+    db.insert(topic, "first")
+    trap.wait()
+    began = time.monotonic()
+    db.sql("SELECT pg_stat_statements_reset()")
+    while time.monotonic() < began + 1:
+        db.insert(topic, "steady")
+        time.sleep(0.001)
+    reads = db.value(f"SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE {READS}")
+    assert reads <= 120 * (time.monotonic() - began)
+    trap.release()
+    db.wait_processed()
+    relay.verify()
 
 
 @pytest.mark.long
