@@ -95,6 +95,7 @@ struct partition *flow_add_partition(struct flow *flow, int number, int64_t toke
         .watermark = watermark,
         .stored_watermark = watermark,
         .lanes_after = INT64_MIN,
+        .recheck_after = INT64_MIN,
         .closed = g_hash_table_new(NULL, NULL),
         .has_more = true,
     };

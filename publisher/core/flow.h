@@ -13,12 +13,13 @@ struct partition {
     int64_t token;
     int64_t watermark;        /* each hot row up to here is finished or in memory */
     int64_t stored_watermark; /* what the table has */
-    int64_t lanes_after; /* lanes wait until the hot scan is here: the last owner left earlier rows hot */
-    GHashTable *closed;  /* the lanes that have rows which are not in memory */
-    GQueue rows;         /* all that are in memory */
-    bool has_more;       /* its last hot scan did not reach the end */
-    int64_t closing_ms;  /* since when it is being given up, so that it is not read; else 0 */
-    bool stopped;        /* it sends nothing more */
+    int64_t lanes_after;   /* lanes wait until the hot scan is here: the last owner left earlier rows hot */
+    int64_t recheck_after; /* the hold at which the search for deleted failures goes on */
+    GHashTable *closed;    /* the lanes that have rows which are not in memory */
+    GQueue rows;           /* all that are in memory */
+    bool has_more;         /* its last hot scan did not reach the end */
+    int64_t closing_ms;    /* since when it is being given up, so that it is not read; else 0 */
+    bool stopped;          /* it sends nothing more */
 };
 
 /* A lane that parked rows need: created if it is not there, and given the delay or the hold if it has one. */

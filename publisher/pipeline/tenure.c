@@ -8,6 +8,7 @@ enum {
     RECALL_MS = 2000,
     STORE_MS = 1000,
     RECHECK_MS = 10000,
+    RECHECK_MORE_MS = 1000,
 };
 
 static bool is_wanted(const struct worker *worker, const struct slot *slot)
@@ -91,10 +92,12 @@ bool tenure_tend(struct worker *worker, struct error *err)
         worker->tenure.store_ms = now_ms + STORE_MS;
     }
     if (now_ms >= worker->tenure.recheck_ms) {
-        if (!partitions_recheck(worker->db, flow, now_ms, err))
+        bool has_more;
+
+        if (!partitions_recheck(worker->db, flow, now_ms, &has_more, err))
             return false;
         flow_forget_idle_targets(flow, now_ms);
-        worker->tenure.recheck_ms = now_ms + RECHECK_MS;
+        worker->tenure.recheck_ms = now_ms + (has_more ? RECHECK_MORE_MS : RECHECK_MS);
     }
     return true;
 }

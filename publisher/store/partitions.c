@@ -142,19 +142,33 @@ bool partitions_store_watermarks(struct db *db, struct flow *flow, struct error 
     return true;
 }
 
-bool partitions_recheck(struct db *db, struct flow *flow, int64_t now_ms, struct error *err)
+bool partitions_recheck(struct db *db, struct flow *flow, int64_t now_ms, bool *has_more, struct error *err)
 {
     g_auto(db_params) params = {0};
 
     fence_flow_params(&params, flow);
     params_int(&params, route_fingerprint(flow->settings));
-    g_autoptr(PGresult) stale = db_query(db, "pipeline/recheck", &params, err);
+    GString *numbers = params_int_array(&params);
+    GString *after = params_int_array(&params);
 
-    for (int i = 0; i < PQntuples(stale); i++) {
-        struct partition *partition = flow_find_partition(flow, (int)result_int(stale, i, 0));
+    for (guint i = 0; i < flow->partitions->len; i++) {
+        const struct partition *partition = flow->partitions->pdata[i];
 
-        if (!partition->closing_ms)
-            partition->closing_ms = now_ms;
+        array_add_int(numbers, partition->number);
+        array_add_int(after, partition->recheck_after);
     }
-    return stale != NULL;
+    params_int(&params, CHUNK_ROWS / MAX(flow->partitions->len, 1) + 1);
+    g_autoptr(PGresult) checked = db_query(db, "pipeline/recheck", &params, err);
+
+    *has_more = false;
+    for (int i = 0; i < PQntuples(checked); i++) {
+        struct partition *partition = flow_find_partition(flow, (int)result_int(checked, i, 0));
+        bool saw_last = PQgetisnull(checked, i, 2);
+
+        if (result_bool(checked, i, 1) && !partition->closing_ms)
+            partition->closing_ms = now_ms;
+        partition->recheck_after = saw_last ? INT64_MIN : result_int(checked, i, 2);
+        *has_more |= !saw_last;
+    }
+    return checked != NULL;
 }

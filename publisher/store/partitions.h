@@ -12,5 +12,7 @@ MUST_CHECK bool partitions_load(struct db *db, struct flow *flow, int number, in
 /* Stores the watermarks that have moved. */
 MUST_CHECK bool partitions_store_watermarks(struct db *db, struct flow *flow, struct error *err);
 
-/* Catches up with changes made by hand, and starts to close the partitions that must be loaded again. */
-MUST_CHECK bool partitions_recheck(struct db *db, struct flow *flow, int64_t now_ms, struct error *err);
+/* Catches up with changes made by hand, and starts to close the partitions that must be loaded again.
+ * With many held streams that takes several calls, and `has_more` says so. */
+MUST_CHECK bool partitions_recheck(struct db *db, struct flow *flow, int64_t now_ms, bool *has_more,
+                                   struct error *err);

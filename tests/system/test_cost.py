@@ -13,11 +13,13 @@ BATCH = 1_000
 OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 READS = f"{OURS} AND position('AS huge' IN query) > 0"
 
-# The audit, and the alarms' look at the failures and the status, come when they like. Their size is capped:
-# the status reads 32,000 waiting rows of a kind at most, which may each lie in a block of its own.
+# The audit, the recheck of holds, and the alarms' look at the failures and the status, come when they like.
+# Their size is capped: the status reads 32,000 waiting rows of a kind at most, which may each lie in a block
+# of its own.
 # These fragments hold no constant or comment, which pg_stat_statements keeps at some times and not at others.
 AUDIT_AND_FAILURES = {"::tid AND e.ctid < ": 20_000, "AS example_id": 20_000}
-CHORES = AUDIT_AND_FAILURES | {"AS held_streams": 40_000}
+RECHECK = "p.routes IS DISTINCT FROM"
+CHORES = AUDIT_AND_FAILURES | {"AS held_streams": 40_000, RECHECK: 15_000}
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +104,25 @@ def test_waiting_rows_at_the_head_cost_other_events_nothing(relay, db, kafka, si
     relay.start({"retry.max_attempts": 1})
     assert_cost_stays(db, pile_up, lambda: trickle(db, topic))
     relay.verify()
+
+
+def test_a_deleted_failure_is_found_among_many_in_small_steps(relay, db, kafka, size):
+    topic = kafka.topic()
+    count = size(20_000, 100_000)
+    relay.start({"retry.max_attempts": 1})
+    db.insert_many(count, "no such topic!", keys=count, size=200)
+    limit_event_size(kafka, topic, 100_000)
+    failure = db.insert(topic, "last", {"pad": "x" * 200_000})
+    follower = db.insert(topic, "last")
+    wait_until(lambda: db.count("outbox_lane = -1") == count + 1, "the rows to fail", 600)
+    assert db.row(follower)["status"] == 0
+
+    def delete():
+        db.sql("DELETE FROM outbox_messages WHERE id = %s", (failure,))
+        wait_until(lambda: db.row(follower)["status"] == 1, "the stream to go on", 120)
+
+    (blocks,) = (blocks for query, blocks in blocks_per_statement(db, delete).items() if RECHECK in query)
+    assert blocks <= CHORES[RECHECK]
 
 
 def test_an_old_snapshot_does_not_make_polls_dearer(relay, db, kafka, size):
