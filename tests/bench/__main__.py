@@ -73,7 +73,8 @@ def run_scenario(rig: Rig, trials: list[Trial], results: Results, path: Path) ->
                 trials.remove(trial)
                 results.samples.pop(trial.name, None)
                 succeeded = False
-                taken = []
+                results.save(path)
+                continue
             if number < 1:
                 say(f"{trial.name}: warmed up")
                 continue
