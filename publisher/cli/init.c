@@ -70,7 +70,7 @@ static bool run(const struct invocation *invocation, struct error *err)
     struct proposal proposal = {0};
 
     if (!name && config_origin(invocation->config, &database->table))
-        name = database->copy_from ? database->copy_from : database->table;
+        name = database->copy_from ? database->copy_from[0] : database->table;
     db_set_timeout(db, 0);
     bool done = proposal_make(db, name, &proposal, err);
     if (done)

@@ -46,7 +46,7 @@ const struct option options[] = {
      .help = "The database that holds the outbox table. Required."},
     {.path = "database.table", .offset = SETTING(database.table), .fallback = "outbox_messages",
      .help = "The outbox table, as \"table\" or \"schema.table\"."},
-    {.path = "database.copy_from", .offset = SETTING(database.copy_from),
+    {.path = "database.copy_from", .type = OPTION_LIST, .offset = SETTING(database.copy_from),
      .help = "A table that cannot be polled, such as Debezium's. A trigger copies what is inserted there into "
              "database.table. The group columns then describes that table, with Debezium's names by default."},
 

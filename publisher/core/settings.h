@@ -68,7 +68,7 @@ struct column_settings {
 struct database_settings {
     char *url;
     char *table;
-    char *copy_from; /* a table whose inserts a trigger copies into `table` */
+    char **copy_from; /* tables whose inserts a trigger copies into `table`; NULL, or ended by it */
     struct column_settings columns;
 };
 

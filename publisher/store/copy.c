@@ -1,6 +1,8 @@
 #include "store/copy.h"
 
+#include "base/embedded.h"
 #include "store/mapping.h"
+#include "store/query.h"
 
 #include <string.h>
 
@@ -93,7 +95,7 @@ static bool check_source(const struct table *source, const struct table *target,
 bool copy_define(struct layout *layout, struct db *db, const struct table *target, struct error *err)
 {
     const struct database_settings *database = db_settings(db);
-    g_autoptr(owned_table) source = table_describe(db, "database.copy_from", database->copy_from, err);
+    g_autoptr(owned_table) source = table_describe(db, "database.copy_from", database->copy_from[0], err);
 
     if (!source || !check_source(source, target, err))
         return false;
@@ -109,5 +111,21 @@ bool copy_define(struct layout *layout, struct db *db, const struct table *targe
     layout_define(layout, "copy_table", name);
     layout_define(layout, "id_type", id->kind == COLUMN_UUID ? "uuid" : "text");
     define_values(layout, definitions, columns);
+    layout_define(layout, "copy_script", "{include:table/copy}");
     return true;
+}
+
+bool copy_check_installed(const struct layout *layout, struct db *db, const struct table *target,
+                          struct error *err)
+{
+    if (!db_settings(db)->copy_from)
+        return true;
+    g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/copies.sql"));
+    g_autoptr(PGresult) result = db_query_text(db, sql, NULL, err);
+
+    if (!result || result_bool(result, 0, 0))
+        return result != NULL;
+    error_set(err, ERROR_FAILED, "no trigger copies the rows of database.copy_from into %s", target->shown);
+    return error_hint(
+        err, "run `outbox migrate`, or `outbox migrate --print` to get the SQL for your own migrations");
 }

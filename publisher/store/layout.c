@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "core/lane.h"
+#include "store/copy.h"
 #include "store/mapping.h"
 #include "store/query.h"
 
@@ -240,12 +241,11 @@ bool layout_read_installed(struct layout *layout, struct db *db, const struct ta
 
     installed->version = (int)result_int(result, 0, 0);
     installed->partitions = (int)result_int(result, 0, 1);
-    installed->copies = result_bool(result, 0, 3);
     layout->installed_mapping = g_strdup(result_text(result, 0, 2));
     installed->same_mapping =
         strcmp(layout->installed_mapping, g_hash_table_lookup(layout->definitions, "mapping")) == 0;
     layout_set_partitions(layout, installed->partitions);
-    if (installed->version <= layout_latest_version())
+    if (MIN(installed->version, result_int(result, 0, 3)) <= layout_latest_version())
         return true;
     error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program knows only up to %d",
               table->shown, installed->version, layout_latest_version());
@@ -264,13 +264,9 @@ static bool check_installed(struct layout *layout, struct db *db, const struct t
                   table->shown, layout->installed_mapping);
         return error_hint(err, "use those, or stop every instance and run `outbox migrate` to change them");
     }
-    bool current = installed.version == layout_latest_version();
-    if (current && (installed.copies || !db_settings(db)->copy_from))
-        return true;
-    if (current)
-        error_set(err, ERROR_FAILED, "no trigger copies the rows of database.copy_from into %s",
-                  table->shown);
-    else if (installed.version)
+    if (installed.version >= layout_latest_version())
+        return copy_check_installed(layout, db, table, err);
+    if (installed.version)
         error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program needs %d",
                   table->shown, installed.version, layout_latest_version());
     else if (table->exists)

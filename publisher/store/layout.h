@@ -35,14 +35,14 @@ struct installed {
     int version;
     int partitions;
     bool same_mapping;
-    bool copies; /* a trigger on another table copies into this one */
 };
 
 /* A layout for the table as it is or will be. It fails if the settings do not fit the table. */
 struct layout *layout_new(const struct table *table, const struct database_settings *settings,
                           struct error *err);
 
-/* Reads the record, and takes its count of partitions. It fails if a newer program has written it. */
+/* Reads the record, and takes its count of partitions. It fails if a newer program has written it, unless
+ * that one has named ours as compatible; `version` is then above layout_latest_version. */
 MUST_CHECK bool layout_read_installed(struct layout *layout, struct db *db, const struct table *table,
                                       struct installed *installed, struct error *err);
 

@@ -82,7 +82,7 @@ static GString *gather(const struct migration *migration, int from)
                 text, "\n%s\nUPDATE {own:schema} SET version = %d, migrated_at = now() WHERE version < %d;\n",
                 layout_migration(version), version, version);
     if (migration->settings->copy_from)
-        g_string_append_printf(text, "\n%s", embedded_text("sql/table/copy.sql"));
+        g_string_append(text, "\n{copy_script}");
     return text;
 }
 
@@ -192,8 +192,8 @@ static bool apply(const struct migration *migration, struct error *err)
              : table->exists                            ? "now has"
                                                         : "was created, with",
              layout_latest_version());
-    if (migration->settings->copy_from)
-        log_info("what is inserted into %s from now on is copied into it", migration->settings->copy_from);
+    for (char **source = migration->settings->copy_from; source && *source; source++)
+        log_info("what is inserted into %s from now on is copied into it", *source);
     return true;
 }
 

@@ -1,6 +1,4 @@
--- What migrate has recorded, and whether a trigger copies into the table.
-SELECT m.version, m.partitions, m.mapping,
-       EXISTS (SELECT FROM pg_proc p JOIN pg_trigger t ON t.tgfoid = p.oid
-               WHERE p.proname = {text:copy} AND p.pronamespace = quote_ident({schema_text})::regnamespace
-                 AND t.tgenabled IN ('O', 'A'))
+-- What migrate has recorded. Last, the oldest schema version whose programs may run on this one; the column is
+-- sought by name, as schemas before version 4 lack it.
+SELECT m.version, m.partitions, m.mapping, coalesce((to_jsonb(m) ->> 'compatible')::int, m.version)
 FROM {own:schema} m
