@@ -55,7 +55,13 @@ bool config_assign(struct config *config, const struct option *option, void *own
                    const char *origin, struct error *err)
 {
     g_autofree char *value = g_strstrip(g_strdup(text));
+    struct column_settings *columns = &config->settings.database.columns;
 
+    /* A comma may be part of a column's name, and only the table can tell, so the text is kept whole. */
+    if (option_field(option, owner) == &columns->id_items) {
+        g_free(columns->id);
+        columns->id = *value ? g_strdup(value) : NULL;
+    }
     config_note(config, option_field(option, owner), *value ? origin : NULL);
     if (*value)
         return option_store(option, owner, value) || refuse_value(option, value, origin, err);
@@ -219,6 +225,7 @@ void config_free(struct config *config)
         for (size_t i = 0; option_is_in(option, ROUTES_GROUP) && i < config->settings.route_count; i++)
             option_clear(option, &config->settings.routes[i]);
     }
+    g_free(config->settings.database.columns.id);
     g_free(config->settings.routes);
     g_free(config->path);
     g_strfreev(config->environment);

@@ -14,6 +14,7 @@ static const char *const deliveries[] = {"at-least-once", "exactly-once", NULL};
 static const char *const failure_modes[] = {"hold", "continue", NULL};
 static const char *const formats[] = {"plain",       "cloudevents", "cloudevents-structured",
                                       "masstransit", "debezium",    NULL};
+static const char *const key_formats[] = {"text", "bytes", NULL};
 static const char *const log_levels[] = {"debug", "info", "warning", "error", NULL};
 static const char *const log_formats[] = {"text", "json", NULL};
 
@@ -50,9 +51,9 @@ const struct option options[] = {
      .help = "A table that cannot be polled, such as Debezium's. A trigger copies what is inserted there into "
              "database.table. The group columns then describes that table, with Debezium's names by default."},
 
-    {.path = "columns.id", .offset = SETTING(database.columns.id),
-     .help = "The column that identifies an event, on a table of your own. Required with any other of "
-             "these."},
+    {.path = "columns.id", .type = OPTION_LIST, .offset = SETTING(database.columns.id_items),
+     .help = "The column that identifies an event, on a table of your own, or a list of columns that do so "
+             "together. Required with any other of these."},
     {.path = "columns.event_type", .offset = SETTING(database.columns.event_type),
      .help = "The column that routes match. Without one, the topic stands in, or else the table's name."},
     {.path = "columns.topic", .offset = SETTING(database.columns.topic),
@@ -62,10 +63,13 @@ const struct option options[] = {
     {.path = "columns.key", .offset = SETTING(database.columns.key),
      .help = "The column that is the message's key, and orders its stream. Without one, events have no "
              "order."},
+    {.path = "columns.key_format", .type = OPTION_CHOICE, .offset = SETTING(database.columns.key_format),
+     .fallback = "text", .choices = key_formats,
+     .help = "With \"bytes\", a bytea key is sent byte for byte. With \"text\", one that is not text is sent in hex."},
     {.path = "columns.payload", .offset = SETTING(database.columns.payload),
      .help = "The column that is the message's value. Required with columns.id."},
     {.path = "columns.headers", .offset = SETTING(database.columns.headers),
-     .help = "A column that holds a JSON object of headers."},
+     .help = "A column that holds the headers as JSON, or two text arrays as \"names, values\"."},
     {.path = "columns.header_columns", .type = OPTION_LIST,
      .offset = SETTING(database.columns.header_columns),
      .help = "Columns to send as headers, each as \"column\" or \"column:header\"."},

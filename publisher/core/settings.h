@@ -26,6 +26,11 @@ enum format {
     FORMAT_DEBEZIUM,
 };
 
+enum key_format {
+    KEY_FORMAT_TEXT,
+    KEY_FORMAT_BYTES,
+};
+
 /* `format`, `source`, `max_attempts` and `on_failure` hold the inherited value where the route gives none. */
 struct route {
     char *event_type; /* a shell glob */
@@ -46,13 +51,15 @@ struct route {
 /* The user's own names for a mapped table; all NULL on the product's own table and on a classic one.
  * With `copy_from` they describe that table instead. */
 struct column_settings {
-    char *id;
+    char *id;        /* a column, or several with commas between them */
+    char **id_items; /* the same, cut at its commas; only config/ uses it */
     char *event_type;
     char *topic;
     char *topic_prefix;
     char *key;
+    enum key_format key_format;
     char *payload;
-    char *headers;
+    char *headers;         /* a column, or two arrays as "names, values" */
     char **header_columns; /* "column" or "column:header"; each list ends with NULL */
     char *created_at;
     char *deliver_at;

@@ -9,8 +9,8 @@
 #define CLEARED .written = true, .cleared = true
 
 const struct role_rule role_rules[ROLE_COUNT] = {
-    [ROLE_ID] = {ROLE(id), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER,
-                 .types = "uuid, text or an integer"},
+    [ROLE_ID] = {ROLE(id), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER | COLUMN_XID8,
+                 .types = "uuid, text, an integer or xid8"},
     [ROLE_EVENT_TYPE] = {ROLE(event_type), A_NAME},
     [ROLE_TOPIC] = {ROLE(topic), A_NAME},
     [ROLE_KEY] = {ROLE(key), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER | COLUMN_BYTES,
@@ -151,5 +151,7 @@ bool roles_are_classic(const struct table *table, struct error *err)
 
 bool roles_are_set(const struct column_settings *settings)
 {
-    return memcmp(settings, &(struct column_settings){0}, sizeof *settings) != 0;
+    static const struct column_settings none; /* static, so that its padding is zero too */
+
+    return memcmp(settings, &none, sizeof none) != 0;
 }

@@ -20,7 +20,7 @@ enum {
     AT_CATEGORY,
     AT_MAX_CHARACTERS,
     AT_NULLABLE,
-    AT_UNIQUE,
+    AT_UNIQUE_KEYS,
 };
 
 static enum column_kind kind_of(const char *base_type, const char *category)
@@ -29,10 +29,11 @@ static enum column_kind kind_of(const char *base_type, const char *category)
         const char *type;
         enum column_kind kind;
     } kinds[] = {
-        {"uuid", COLUMN_UUID},        {"int2", COLUMN_INTEGER}, {"int4", COLUMN_INTEGER},
-        {"int8", COLUMN_INTEGER},     {"bool", COLUMN_BOOLEAN}, {"timestamp", COLUMN_TIME},
-        {"timestamptz", COLUMN_TIME}, {"jsonb", COLUMN_JSONB},  {"json", COLUMN_JSON},
-        {"bytea", COLUMN_BYTES},
+        {"uuid", COLUMN_UUID},           {"int2", COLUMN_INTEGER}, {"int4", COLUMN_INTEGER},
+        {"int8", COLUMN_INTEGER},        {"bool", COLUMN_BOOLEAN}, {"timestamp", COLUMN_TIME},
+        {"timestamptz", COLUMN_TIME},    {"jsonb", COLUMN_JSONB},  {"json", COLUMN_JSON},
+        {"bytea", COLUMN_BYTES},         {"xid8", COLUMN_XID8},    {"_text", COLUMN_TEXT_ARRAY},
+        {"_varchar", COLUMN_TEXT_ARRAY},
     };
 
     if (*category == 'S' || *category == 'E')
@@ -60,6 +61,7 @@ static struct table *table_new(const char *schema, const char *name)
     table->name = g_strdup(name);
     table->shown = g_strdup_printf("\"%s.%s\"", schema, name);
     table->columns = g_ptr_array_new_with_free_func(column_free);
+    table->unique_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     return table;
 }
 
@@ -72,10 +74,24 @@ static void add_column(struct table *table, const PGresult *result, int row)
     column->kind = kind_of(result_text(result, row, AT_BASE_TYPE), result_text(result, row, AT_CATEGORY));
     column->max_characters = (int)result_int(result, row, AT_MAX_CHARACTERS);
     column->nullable = result_bool(result, row, AT_NULLABLE);
-    column->unique = result_bool(result, row, AT_UNIQUE);
     g_ptr_array_add(table->columns, column);
     if (!table->sequence)
         table->sequence = g_strdup(result_text(result, row, AT_SEQUENCE));
+}
+
+/* `places` holds indexes into the table's columns, with spaces between them. */
+static void add_unique_key(struct table *table, const char *places)
+{
+    g_auto(GStrv) numbers = g_strsplit(places, " ", -1);
+    GPtrArray *key = g_ptr_array_new();
+
+    for (char **number = numbers; *number; number++) {
+        struct column *column = table->columns->pdata[g_ascii_strtoll(*number, NULL, 10)];
+
+        column->unique |= !numbers[1];
+        g_ptr_array_add(key, column);
+    }
+    g_ptr_array_add(table->unique_keys, key);
 }
 
 static struct table *look_up(struct db *db, const struct sql_name *schema, const struct sql_name *name,
@@ -98,6 +114,10 @@ static struct table *look_up(struct db *db, const struct sql_name *schema, const
     table->hides_rows = result_bool(result, 0, AT_HIDES_ROWS);
     for (int row = 0; row < PQntuples(result) && result_text(result, row, AT_COLUMN); row++)
         add_column(table, result, row);
+
+    g_auto(GStrv) keys = g_strsplit(result_text(result, 0, AT_UNIQUE_KEYS), ",", -1);
+    for (char **key = keys; *key; key++)
+        add_unique_key(table, *key);
     return table;
 }
 
@@ -146,6 +166,7 @@ void table_free(struct table *table)
     g_free(table->shown);
     g_free(table->database);
     g_free(table->sequence);
+    g_ptr_array_unref(table->unique_keys);
     g_ptr_array_unref(table->columns);
     g_free(table);
 }

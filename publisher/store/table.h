@@ -16,7 +16,9 @@ enum column_kind {
     COLUMN_JSON = 1 << 7,
     COLUMN_BYTES = 1 << 8,
     COLUMN_ENUM = 1 << 9,
-    COLUMN_ANY = (1 << 10) - 1,
+    COLUMN_XID8 = 1 << 10,
+    COLUMN_TEXT_ARRAY = 1 << 11,
+    COLUMN_ANY = (1 << 12) - 1,
 };
 
 struct column {
@@ -38,6 +40,9 @@ struct table {
     bool hides_rows;
     char *sequence;     /* the name of the one behind outbox_seq, if that column is there */
     GPtrArray *columns; /* of struct column, in the table's order */
+    /* Each is a GPtrArray of the columns of a unique index, in its order. The primary key comes first, and
+     * then the shorter ones. */
+    GPtrArray *unique_keys;
 };
 
 /* `name` is as in the setting `option`. A table that does not exist is described by where it would be made.

@@ -9,6 +9,19 @@ WITH found AS (
                ELSE n.nspname IN ($1, $2::name) END
     ORDER BY n.nspname <> $1, array_position(current_schemas(false), n.nspname), c.relname <> $3
     LIMIT 1
+),
+places AS (
+    SELECT a.attnum, row_number() OVER (ORDER BY a.attnum) - 1 AS place
+    FROM found f JOIN pg_catalog.pg_attribute a ON a.attrelid = f.oid AND a.attnum > 0 AND NOT a.attisdropped
+),
+-- The unique indexes over whole columns and all rows, each as the places of its columns: "0 2".
+unique_keys AS (
+    SELECT i.indexrelid, i.indisprimary, i.indnkeyatts, string_agg(p.place::text, ' ' ORDER BY k.n) AS places
+    FROM found f JOIN pg_catalog.pg_index i ON i.indrelid = f.oid
+    CROSS JOIN LATERAL unnest(i.indkey) WITH ORDINALITY AS k (attnum, n)
+    JOIN places p ON p.attnum = k.attnum AND k.n <= i.indnkeyatts
+    WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
+    GROUP BY 1, 2, 3
 )
 SELECT coalesce(f.nspname, (SELECT n.nspname FROM pg_catalog.pg_namespace n WHERE n.nspname = $1), $2,
                 nullif(current_schema(), 'pg_catalog'), 'public'),
@@ -20,9 +33,8 @@ SELECT coalesce(f.nspname, (SELECT n.nspname FROM pg_catalog.pg_namespace n WHER
        a.attname, format_type(a.atttypid, a.atttypmod), t.typname, t.typcategory,
        CASE WHEN t.typcategory = 'S' THEN greatest(greatest(a.atttypmod, d.typtypmod) - 4, 0) END,
        NOT (a.attnotnull OR d.typnotnull),
-       EXISTS (SELECT FROM pg_catalog.pg_index i
-               WHERE i.indrelid = f.oid AND i.indisunique AND i.indisvalid AND i.indnkeyatts = 1
-                 AND i.indkey[0] = a.attnum AND i.indpred IS NULL)
+       (SELECT coalesce(string_agg(u.places, ',' ORDER BY NOT u.indisprimary, u.indnkeyatts, u.indexrelid), '')
+        FROM unique_keys u)
 FROM (SELECT) one
 LEFT JOIN found f ON true
 LEFT JOIN pg_catalog.pg_attribute a ON a.attrelid = f.oid AND a.attnum > 0 AND NOT a.attisdropped
