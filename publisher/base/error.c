@@ -22,3 +22,8 @@ bool error_hint(struct error *err, const char *format, ...)
     va_end(arguments);
     return false;
 }
+
+char *error_text(const struct error *err)
+{
+    return g_strconcat(err->message, *err->hint ? "; hint: " : "", err->hint, NULL);
+}

@@ -17,9 +17,12 @@ struct error {
     enum error_kind kind;
     char code[6]; /* the SQLSTATE, where PostgreSQL gave one */
     char message[1024];
-    char hint[512];
+    char hint[1024];
 };
 
 /* Fills `err`, clearing its code and hint. Both return false, for `return error_set(...)`. */
 bool error_set(struct error *err, enum error_kind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool error_hint(struct error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The message and the hint as one line. Free it with g_free. */
+char *error_text(const struct error *err);

@@ -4,12 +4,15 @@
 #include "base/text.h"
 
 #include <jansson.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum {
-    REPEAT_MS = 30000,
+    CHANGE_MS = 10000,
+    MAX_CAUSES = 32,
     FIRST_BACKOFF_MS = 50,
     MAX_DOUBLINGS = 5,
 };
@@ -72,12 +75,53 @@ void log_write(enum log_level level, const char *format, ...)
             shown);
 }
 
+/* Notes that a cause begins or ends, and returns whether it was news. It knows only the latest few. */
+static bool note_cause(const struct error *err, bool stands)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static guint standing[MAX_CAUSES];
+    static unsigned next;
+    guint cause = g_str_hash(err->message) | 1;
+    bool is_news = true;
+
+    pthread_mutex_lock(&lock);
+    for (int i = 0; i < MAX_CAUSES; i++)
+        if (standing[i] == cause) {
+            is_news = false;
+            standing[i] = stands ? cause : 0;
+        }
+    if (is_news && stands)
+        standing[next++ % MAX_CAUSES] = cause;
+    pthread_mutex_unlock(&lock);
+    return is_news;
+}
+
+void log_cause(const char *effect, const struct error *err)
+{
+    g_autofree char *text = error_text(err);
+
+    if (note_cause(err, true))
+        log_warning("%s: %s", effect, text);
+}
+
+void log_cause_ends(const struct error *err)
+{
+    note_cause(err, false);
+}
+
 int trouble_report(struct trouble *trouble, const char *doing, const struct error *err)
 {
     int64_t now_ms = clock_ms();
+    bool has_changed =
+        now_ms - trouble->logged_ms >= CHANGE_MS && strcmp(trouble->cause.message, err->message) != 0;
 
-    if (trouble->failures == 0 || now_ms - trouble->logged_ms >= REPEAT_MS) {
-        log_warning("%s failed: %s%s%s", doing, err->message, *err->hint ? "; hint: " : "", err->hint);
+    if (trouble->failures == 0 || has_changed) {
+        g_autofree char *effect = g_strconcat(doing, " failed", NULL);
+
+        if (trouble->failures > 0)
+            log_cause_ends(&trouble->cause);
+        log_cause(effect, err);
+        trouble->cause = *err;
         trouble->logged_ms = now_ms;
     }
     unsigned doublings = MIN(trouble->failures, MAX_DOUBLINGS);
@@ -87,7 +131,9 @@ int trouble_report(struct trouble *trouble, const char *doing, const struct erro
 
 void trouble_clear(struct trouble *trouble, const char *doing)
 {
-    if (trouble->failures > 0)
+    if (trouble->failures > 0) {
+        log_cause_ends(&trouble->cause);
         log_info("%s works again", doing);
+    }
     trouble->failures = 0;
 }

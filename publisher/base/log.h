@@ -29,13 +29,18 @@ void log_write(enum log_level level, const char *format, ...) G_GNUC_PRINTF(2, 3
 #define log_warning(...) log_write(LOG_LEVEL_WARNING, __VA_ARGS__)
 #define log_error(...) log_write(LOG_LEVEL_ERROR, __VA_ARGS__)
 
+/* Warns of a cause with its remedy: once, however many threads meet it, until one says that it has ended. */
+void log_cause(const char *effect, const struct error *err);
+void log_cause_ends(const struct error *err);
+
 /* A fault that a loop meets again and again. One thread owns each; it starts zeroed. */
 struct trouble {
     unsigned failures;
     int64_t logged_ms;
+    struct error cause; /* as logged then */
 };
 
-/* Logs the first failure and then one every half minute. Returns how long to back off, in milliseconds. */
+/* Logs the first failure, and later ones if their cause is another. Returns how long to back off, in ms. */
 int trouble_report(struct trouble *trouble, const char *doing, const struct error *err);
 
 /* Logs the recovery, if there was trouble. */

@@ -68,6 +68,18 @@ static void print_totals(const json_t *status)
     output_line("Rate     %.0f events/s", member_number(status, "rate"));
 }
 
+static void print_findings(const json_t *findings)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+
+        putchar('\n');
+        output_line("%-9s%s", member_is(finding, "result", "warning") ? "Warning" : "Problem",
+                    member_text(finding, "message"));
+        output_line("%-9shint: %s", "", member_text(finding, "hint"));
+    }
+}
+
 static void print_status(json_t *status)
 {
     const json_t *instances = json_object_get(status, "instances");
@@ -76,6 +88,7 @@ static void print_status(json_t *status)
     json_t *each;
 
     print_totals(status);
+    print_findings(json_object_get(status, "findings"));
     operator_print_pauses(status);
     output_section(member_int(status, "held_streams") >
                            (int64_t)json_array_size(json_object_get(status, "holds"))

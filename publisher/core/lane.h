@@ -8,6 +8,8 @@ enum {
     LANE_FAILED = -1,
     LANE_DELAYED = -2,
     LANE_CANCELLED = -3,
+    LANE_EDITED = -4,   /* only while the UPDATE runs that takes a row out of its stream */
+    LANE_NOTICES = -10, /* no row's; an id below it in the table of lanes asks for the lanes to be rebuilt */
 };
 
 /* Both are positive. An event without a key is a stream of its own. */

@@ -56,6 +56,18 @@ int64_t route_fingerprint(const struct settings *settings)
     return (int64_t)hash;
 }
 
+int64_t route_full_fingerprint(const struct settings *settings)
+{
+    uint64_t hash = (uint64_t)route_fingerprint(settings);
+
+    for (size_t i = 0; i < settings->route_count; i++) {
+        const struct route *route = &settings->routes[i];
+
+        hash = mix(mix(hash + route->format, route->url), route->source);
+    }
+    return (int64_t)hash;
+}
+
 bool route_is_http(const struct settings *settings, const char *destination)
 {
     for (size_t i = 0; i < settings->route_count; i++)

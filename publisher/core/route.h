@@ -17,5 +17,8 @@ bool route_topic_is_legal(const char *topic);
 /* Changes whenever some event would get another destination. */
 int64_t route_fingerprint(const struct settings *settings);
 
+/* Also changes when some event would get another URL or format. */
+int64_t route_full_fingerprint(const struct settings *settings);
+
 /* Whether the destination is an HTTP route's name, and so no topic. */
 bool route_is_http(const struct settings *settings, const char *destination);

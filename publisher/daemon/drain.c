@@ -4,6 +4,7 @@
 #include "core/reason.h"
 #include "daemon/signals.h"
 #include "store/backlog.h"
+#include "store/conditions.h"
 
 enum {
     TICK_MS = 20,
@@ -76,6 +77,19 @@ static bool has_given_up(struct drain *drain, struct pipeline *pipeline, struct 
     return drain->troubled_ms && now_ms - MAX(drain->troubled_ms, drain->moved_ms) >= TROUBLE_PATIENCE_MS;
 }
 
+/* Never a false all-clear: a table that looks empty proves nothing unless the conditions hold. */
+static bool conditions_hold(struct db *db, const struct settings *settings, struct error *err)
+{
+    g_autoptr(GArray) findings = conditions_test(db, settings, err);
+    const struct finding *problem = findings ? conditions_problem(findings) : NULL;
+
+    if (problem) {
+        *err = problem->what;
+        err->kind = ERROR_FAILED;
+    }
+    return findings && !problem;
+}
+
 bool drain_await(struct pipeline *pipeline, const struct settings *settings, const struct counters *counters,
                  struct db *db, struct error *err)
 {
@@ -102,7 +116,7 @@ bool drain_await(struct pipeline *pipeline, const struct settings *settings, con
         }
         *err = (struct error){0};
         if (is_over(&drain, settings, idle, err))
-            return err->kind == ERROR_NONE;
+            return err->kind == ERROR_NONE && conditions_hold(db, settings, err);
     }
     return error_set(err, ERROR_FAILED, "stopped by a signal before the outbox was drained");
 }

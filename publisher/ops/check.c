@@ -2,6 +2,7 @@
 
 #include "core/route.h"
 #include "sink/bearer.h"
+#include "store/conditions.h"
 #include "store/inspect.h"
 
 #include <string.h>
@@ -64,33 +65,50 @@ static bool check_connection(json_t *findings, struct db *db)
     return true;
 }
 
+static bool has_problem(const GArray *found, const char *subject)
+{
+    for (guint i = 0; i < found->len; i++) {
+        const struct finding *finding = &g_array_index(found, struct finding, i);
+
+        if (finding->level > LEVEL_WARNING && strcmp(finding->subject, subject) == 0)
+            return true;
+    }
+    return false;
+}
+
+void check_add_conditions(json_t *findings, const GArray *found)
+{
+    for (guint i = 0; i < found->len; i++) {
+        const struct finding *finding = &g_array_index(found, struct finding, i);
+
+        check_add_error(findings, finding->subject,
+                        finding->level == LEVEL_WARNING ? VERDICT_WARNING : VERDICT_PROBLEM, &finding->what);
+    }
+}
+
 static bool check_table(json_t *findings, const struct settings *settings, struct db *db)
 {
-    struct error schema_err = {0};
-    struct error grants_err = {0};
-    g_autofree char *grants = NULL;
-    bool whole = inspect_schema(db, &schema_err);
-    bool known =
-        inspect_grants(db, settings->retention.processed_ms != DURATION_FOREVER, &grants, &grants_err);
-    g_autofree char *remedy = g_strconcat("as the table's owner, run ", grants, NULL);
+    struct error err = {0};
+    g_autoptr(GArray) found = conditions_test(db, settings, &err);
 
-    if (whole)
-        check_add(findings, "schema", VERDICT_OK, NULL, "%s is up to date", settings->database.table);
-    else if (grants && strcmp(schema_err.code, "42501") == 0)
-        check_add(findings, "schema", VERDICT_SKIPPED, NULL, "it needs the grants");
-    else
-        check_add_error(findings, "schema", VERDICT_PROBLEM, &schema_err);
-
-    if (grants)
-        check_add(findings, "grants", VERDICT_PROBLEM, remedy,
-                  "the role lacks rights that the publisher needs");
-    else if (known)
-        check_add(findings, "grants", VERDICT_OK, NULL, "the role has the rights that the publisher needs");
-    else if (whole)
-        check_add_error(findings, "grants", VERDICT_PROBLEM, &grants_err);
-    else
+    if (!found) {
+        check_add_error(findings, "schema", VERDICT_PROBLEM, &err);
         check_add(findings, "grants", VERDICT_SKIPPED, NULL, "they need the schema");
-    return whole && !grants;
+        return false;
+    }
+    bool whole = !has_problem(found, "schema");
+    bool granted = !has_problem(found, "grants");
+
+    if (whole && granted) {
+        check_add(findings, "schema", VERDICT_OK, NULL, "%s is up to date", settings->database.table);
+        check_add(findings, "grants", VERDICT_OK, NULL, "the role has the rights that the publisher needs");
+    }
+    if (whole && !granted)
+        check_add(findings, "schema", VERDICT_SKIPPED, NULL, "it needs the grants");
+    check_add_conditions(findings, found);
+    if (granted && !whole)
+        check_add(findings, "grants", VERDICT_SKIPPED, NULL, "they need the schema");
+    return whole && granted;
 }
 
 static void demand_for_row(const char *event_type, const char *topic, void *context)

@@ -18,6 +18,7 @@ enum verdict {
 void check_add(json_t *findings, const char *subject, enum verdict verdict, const char *hint,
                const char *format, ...) G_GNUC_PRINTF(5, 6);
 void check_add_error(json_t *findings, const char *subject, enum verdict verdict, const struct error *err);
+void check_add_conditions(json_t *findings, const GArray *found); /* of store/conditions.h */
 size_t check_count(const json_t *findings, enum verdict verdict);
 
 /* The database, its schema and grants, the HTTP routes, the brokers and the topics. */

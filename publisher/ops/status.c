@@ -1,6 +1,8 @@
 #include "ops/status.h"
 
+#include "ops/check.h"
 #include "ops/members.h"
+#include "store/conditions.h"
 #include "store/rows.h"
 
 static bool attach(json_t *status, const char *member, struct db *db, const char *statement,
@@ -36,7 +38,8 @@ static void add_totals(json_t *status)
 json_t *ops_status(struct db *db, struct error *err)
 {
     json_auto_t *status = json_pack("{s:s}", "table", db_settings(db)->table);
-    json_auto_t *queues = rows_query(db, "ops/queues", NULL, err);
+    g_autoptr(GArray) found = conditions_test(db, NULL, err);
+    json_auto_t *queues = found ? rows_query(db, "ops/queues", NULL, err) : NULL;
 
     if (!queues)
         return NULL;
@@ -46,6 +49,8 @@ json_t *ops_status(struct db *db, struct error *err)
         !attach(status, "open_transactions", db, "ops/open_transactions", err))
         return NULL;
     add_totals(status);
+    json_object_set_new(status, "findings", json_array());
+    check_add_conditions(json_object_get(status, "findings"), found);
     return json_incref(status);
 }
 

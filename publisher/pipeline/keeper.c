@@ -4,11 +4,14 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "core/share.h"
+#include "store/conditions.h"
 
 #include <string.h>
 
 enum {
     SURVEY_MS = 250,
+    WATCH_MS = 10000,
+    TROUBLED_WATCH_MS = 2000,
     MAX_HEARTBEAT_MS = 2000,
     BUSY_LOOK_MS = 20,
     MAX_TROUBLE_CHARACTERS = 1000,
@@ -29,15 +32,68 @@ struct keeper {
     int64_t last_value;
     GArray *leases; /* scratch */
     bool must_recover;
-    int owned;  /* as last logged */
-    int listed; /* how many leases the board had at the last survey */
+    GArray *findings; /* of the last watch */
+    int owned;        /* as last logged */
+    int listed;       /* how many leases the board had at the last survey */
 
     int64_t heartbeat_ms; /* when the last good one was asked for */
     uint64_t published;   /* by then */
     int64_t next_heartbeat_ms;
     int64_t next_survey_ms;
     int64_t next_look_ms;
+    int64_t watched_ms; /* 0 if it is to watch at once */
 };
+
+static bool is_stopped(const struct keeper *keeper)
+{
+    const struct finding *problem = conditions_problem(keeper->findings);
+
+    return problem && problem->level == LEVEL_STOP;
+}
+
+static bool has_finding(const GArray *findings, const struct finding *sought)
+{
+    for (guint i = 0; i < findings->len; i++)
+        if (strcmp(g_array_index(findings, struct finding, i).what.message, sought->what.message) == 0)
+            return true;
+    return false;
+}
+
+/* Tests the conditions, and logs each finding once, when it comes and when it goes. */
+static bool watch(struct keeper *keeper, struct error *err)
+{
+    GArray *findings = conditions_test(keeper->db, keeper->shared->settings, err);
+
+    if (!findings)
+        return false;
+    for (guint i = 0; i < keeper->findings->len; i++)
+        if (!has_finding(findings, &g_array_index(keeper->findings, struct finding, i)))
+            log_cause_ends(&g_array_index(keeper->findings, struct finding, i).what);
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = &g_array_index(findings, struct finding, i);
+
+        if (!has_finding(keeper->findings, finding))
+            log_cause(finding->level == LEVEL_STOP ? "publishing stops" : "the table needs attention",
+                      &finding->what);
+    }
+    if (conditions_problem(keeper->findings) && !conditions_problem(findings))
+        log_info("the table is sound again");
+    g_array_unref(keeper->findings);
+    keeper->findings = findings;
+    keeper->watched_ms = clock_ms();
+    keeper->must_recover = true; /* which does nothing unless rows have come with numbers of their own */
+    if (is_stopped(keeper))
+        board_give_all(keeper->shared->board);
+    return true;
+}
+
+static bool watch_is_due(const struct keeper *keeper)
+{
+    struct error why;
+    bool healthy = board_is_healthy(keeper->shared->board, &why);
+
+    return !keeper->watched_ms || clock_ms() - keeper->watched_ms >= (healthy ? WATCH_MS : TROUBLED_WATCH_MS);
+}
 
 static bool beat(struct keeper *keeper, struct error *err)
 {
@@ -47,9 +103,11 @@ static bool beat(struct keeper *keeper, struct error *err)
     struct heartbeat heartbeat = {.instance = keeper->instance,
                                   .stamps = shared_stamps_rows(shared),
                                   .published = shared->counters->published,
+                                  .stopped = is_stopped(keeper),
                                   .leases = keeper->leases};
     bool troubled = keeper->heartbeat_ms && !shared_is_ready(shared, &why);
-    g_autofree char *trouble = troubled ? text_cut(why.message, MAX_TROUBLE_CHARACTERS) : NULL;
+    g_autofree char *cause = troubled ? error_text(&why) : NULL;
+    g_autofree char *trouble = troubled ? text_cut(cause, MAX_TROUBLE_CHARACTERS) : NULL;
 
     heartbeat.trouble = trouble;
     heartbeat.rate = (double)(heartbeat.published - keeper->published) * 1000 /
@@ -61,8 +119,9 @@ static bool beat(struct keeper *keeper, struct error *err)
     keeper->published = heartbeat.published;
     keeper->next_heartbeat_ms = now_ms + MIN(shared->settings->publisher.lease_ms / 3, MAX_HEARTBEAT_MS);
     keeper->next_survey_ms = 0;
-    keeper->must_recover |= !keeper->facts.same_origin;
-    return true;
+
+    /* Whatever changed the sequence may have broken a condition. */
+    return keeper->facts.same_origin || is_stopped(keeper) || watch(keeper, err);
 }
 
 static bool recover(struct keeper *keeper, struct error *err)
@@ -137,7 +196,8 @@ static bool act_on(struct keeper *keeper, const struct survey *survey, struct er
     board_list_leases(shared->board, false, keeper->leases);
     if (survey->self < 0 || survey->has_dead_owner || survey->leases->len > keeper->leases->len)
         keeper->next_heartbeat_ms = MIN(keeper->next_heartbeat_ms, keeper->heartbeat_ms + BUSY_LOOK_MS);
-    return survey->self < 0 || board_is_stopping(shared->board) || rebalance(keeper, survey, err);
+    return survey->self < 0 || board_is_stopping(shared->board) || is_stopped(keeper) ||
+           rebalance(keeper, survey, err);
 }
 
 static int count_slots(struct keeper *keeper)
@@ -181,14 +241,16 @@ static bool look(struct keeper *keeper, struct error *err)
 
 static bool step(struct keeper *keeper, struct error *err)
 {
+    if (watch_is_due(keeper) && !watch(keeper, err))
+        return false;
     if (clock_ms() >= keeper->next_heartbeat_ms && !beat(keeper, err))
         return false;
-    if (keeper->must_recover && !recover(keeper, err))
+    if (keeper->must_recover && !is_stopped(keeper) && !recover(keeper, err))
         return false;
     if ((clock_ms() >= keeper->next_survey_ms || count_slots(keeper) != keeper->listed) &&
         !take_survey(keeper, err))
         return false;
-    if (count_slots(keeper) == 0)
+    if (count_slots(keeper) == 0 || is_stopped(keeper))
         keeper->next_look_ms = keeper->next_survey_ms;
     return clock_ms() < keeper->next_look_ms || look(keeper, err);
 }
@@ -203,8 +265,12 @@ static void keep(void *argument)
     while (!keeper->ending) {
         bool done = step(keeper, &err);
         int64_t next_ms = MIN(keeper->next_heartbeat_ms, MIN(keeper->next_survey_ms, keeper->next_look_ms));
+        const struct finding *problem = conditions_problem(keeper->findings);
 
-        board_check_in(board, BOARD_KEEPER, false, done ? NULL : &err);
+        /* A condition that is broken tells more than the statement that fails for it. */
+        if (problem && (done || err.kind != ERROR_UNAVAILABLE))
+            err = problem->what;
+        board_check_in(board, BOARD_KEEPER, false, done && !problem ? NULL : &err);
         if (done)
             trouble_clear(&trouble, doing);
         waker_sleep(board_waker(board, BOARD_KEEPER),
@@ -222,7 +288,7 @@ struct keeper *keeper_start(const struct shared *shared)
     keeper->db = db_new(&shared->settings->database, "keeper", DB_PLANS_INDEXED);
     keeper->instance = leases_random_id();
     keeper->leases = g_array_new(FALSE, FALSE, sizeof(struct lease));
-    keeper->must_recover = true;
+    keeper->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
     horizon_init(&keeper->horizon);
     keeper->thread = thread_start("keeper", keep, keeper);
     return keeper;
@@ -234,6 +300,7 @@ void keeper_stop(struct keeper *keeper)
     waker_wake(board_waker(keeper->shared->board, BOARD_KEEPER));
     pthread_join(keeper->thread, NULL);
     horizon_destroy(&keeper->horizon);
+    g_array_unref(keeper->findings);
     g_array_unref(keeper->leases);
     db_free(keeper->db);
     g_free(keeper);

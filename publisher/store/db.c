@@ -8,10 +8,14 @@
 
 enum {
     DEFAULT_TIMEOUT_MS = 8000,
+    MIN_SERVER_VERSION = 14,
     EXTRA_PATIENCE_MS = 2000, /* so that a live server ends a slow statement before we leave it behind */
 };
 
 static const char begin_sql[] = "BEGIN ISOLATION LEVEL READ COMMITTED";
+
+/* Rises when some connection finds that the table has changed under its layout. */
+static _Atomic unsigned layout_changes;
 
 struct db {
     const struct database_settings *settings;
@@ -25,7 +29,8 @@ struct db {
     bool pooled; /* the session is shared, so it gets no lasting setting and no named statement */
     bool configured;
     struct layout *layout;
-    GHashTable *statements; /* name -> fitted text; prepared too, unless pooled */
+    unsigned layout_changes; /* as of its loading */
+    GHashTable *statements;  /* name -> fitted text; prepared too, unless pooled */
 };
 
 struct request {
@@ -200,6 +205,11 @@ static bool open_connection(struct db *db, struct error *err)
         wire_lost(&db->wire, err);
         return error_hint(err, "check database.url, and that the server is up and lets this role in");
     }
+    if (PQserverVersion(connection) < MIN_SERVER_VERSION * 10000) {
+        error_set(err, ERROR_FAILED, "the server is PostgreSQL %s, and outbox needs %d or later",
+                  PQparameterStatus(connection, "server_version"), MIN_SERVER_VERSION);
+        return error_hint(err, "upgrade the server");
+    }
     PQsetNoticeReceiver(connection, log_notice, NULL);
 
     /* A pooler makes up the process id that it gives its client. */
@@ -254,9 +264,27 @@ bool db_script(struct db *db, const char *sql, struct error *err)
 
 const struct layout *db_layout(struct db *db, struct error *err)
 {
-    if (!db->layout)
+    if (db->layout && db->layout_changes != layout_changes && !db->in_transaction)
+        disconnect(db);
+    if (!db->layout) {
+        db->layout_changes = layout_changes;
         db->layout = layout_load(db, err);
+    }
     return db->layout && get_ready(db, err) ? db->layout : NULL;
+}
+
+bool db_renew_layout(struct db *db, struct error *err)
+{
+    if (!db->layout)
+        return db_layout(db, err) != NULL;
+    struct layout *fresh = layout_load(db, err);
+
+    if (!fresh)
+        return false;
+    if (db->layout && !layout_equal(db->layout, fresh))
+        layout_changes++;
+    layout_free(fresh);
+    return true;
 }
 
 static const char *prepare(struct db *db, const char *name, struct error *err)

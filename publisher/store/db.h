@@ -28,3 +28,7 @@ void db_set_last_deadline(int64_t deadline_ms);
 MUST_CHECK bool db_begin(struct db *db, struct error *err);
 MUST_CHECK bool db_commit(struct db *db, struct error *err);
 void db_rollback(struct db *db);
+
+/* Fails, with the remedy, unless the table still fits the settings. If it fits them in another way than
+ * before, every connection of the process fits its statements anew. */
+MUST_CHECK bool db_renew_layout(struct db *db, struct error *err);

@@ -1,7 +1,6 @@
 #include "store/inspect.h"
 
 #include "base/embedded.h"
-#include "store/layout.h"
 #include "store/query.h"
 
 bool inspect_server(struct db *db, char **description, bool *durable, struct error *err)
@@ -14,42 +13,6 @@ bool inspect_server(struct db *db, char **description, bool *durable, struct err
                                    result_text(result, 0, 1), result_text(result, 0, 0));
     *durable = result_bool(result, 0, 3);
     return true;
-}
-
-bool inspect_grants(struct db *db, bool deletes, char **grants, struct error *err)
-{
-    /* Not db_query, whose layout already needs some of the rights. */
-    const struct database_settings *settings = db_settings(db);
-    g_autoptr(owned_table) table = table_describe(db, "database.table", settings->table, err);
-
-    if (table && !table->sequence)
-        return error_set(err, ERROR_FAILED, "table %s has not been migrated", table->shown);
-    struct layout *layout = table ? layout_new(table, settings, err) : NULL;
-    if (!layout)
-        return false;
-    g_autofree char *sql = layout_expand(layout, embedded_text("sql/check/grants.sql"));
-    g_auto(db_params) params = {0};
-
-    layout_free(layout);
-    params_text(&params, table->name);
-    params_bool(&params, deletes);
-    g_autoptr(PGresult) result = db_query_text(db, sql, &params, err);
-    *grants = result ? g_strdup(result_text(result, 0, 0)) : NULL;
-    return result != NULL;
-}
-
-bool inspect_schema(struct db *db, struct error *err)
-{
-    g_autoptr(PGresult) damage = db_query(db, "check/damage", NULL, err);
-
-    if (!damage || PQntuples(damage) == 0)
-        return damage != NULL;
-    const char *remedy = result_text(damage, 0, 1);
-    error_set(err, ERROR_FAILED, "%s", result_text(damage, 0, 0));
-    return error_hint(err, "as the table's owner, run %s",
-                      remedy ? remedy
-                             : "the script that `outbox migrate --print` gives, which blocks writers while "
-                               "it builds an index");
 }
 
 bool inspect_pending(struct db *db, void (*take)(const char *event_type, const char *topic, void *context),

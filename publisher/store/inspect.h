@@ -7,13 +7,6 @@
 /* Sets `*description` to the server's version, the database and the role. */
 MUST_CHECK bool inspect_server(struct db *db, char **description, bool *durable, struct error *err);
 
-/* Sets `*grants` to the statements that give the role what it lacks, or to NULL if that is nothing.
- * It fails if the table has not been migrated. */
-MUST_CHECK bool inspect_grants(struct db *db, bool deletes, char **grants, struct error *err);
-
-/* Fails, with the remedy, unless the schema is current and whole. */
-MUST_CHECK bool inspect_schema(struct db *db, struct error *err);
-
 /* Calls `take` for each pair of event type and topic in a sample of the pending rows. */
 MUST_CHECK bool inspect_pending(struct db *db,
                                 void (*take)(const char *event_type, const char *topic, void *context),

@@ -123,10 +123,12 @@ static void define_common(struct layout *layout)
     g_autofree char *table = sql_qualified(layout->schema, layout->name);
     g_autofree char *regclass = sql_regclass(layout->schema, layout->name);
     g_autofree char *schema = sql_literal(layout->schema);
+    g_autofree char *name = sql_literal(layout->name);
 
     layout_define(layout, "schema_text", schema);
     layout_define(layout, "table", table);
     layout_define(layout, "table_regclass", regclass);
+    mapping_define(layout->definitions, "table_oid", "to_regclass(format('%%I.%%I', %s, %s))", schema, name);
     layout_define(layout, "sequence", "{regclass:seq}");
     layout_define(layout, "partition", "((hashtext({stream}) & 2147483647) % {partition_count})");
     layout_define(layout, "filed_lane",
@@ -135,6 +137,9 @@ static void define_common(struct layout *layout)
     mapping_define(layout->definitions, "FAILED", "(%d)", LANE_FAILED);
     mapping_define(layout->definitions, "DELAYED", "(%d)", LANE_DELAYED);
     mapping_define(layout->definitions, "CANCELLED", "(%d)", LANE_CANCELLED);
+    mapping_define(layout->definitions, "EDITED", "(%d)", LANE_EDITED);
+    mapping_define(layout->definitions, "NOTICES", "(%d)", LANE_NOTICES);
+    mapping_define(layout->definitions, "MAX_SEQ", "%" G_GINT64_FORMAT, INT64_MAX / 2);
 }
 
 static bool has_column_settings(const struct database_settings *settings)
@@ -142,8 +147,7 @@ static bool has_column_settings(const struct database_settings *settings)
     return !settings->copy_from && roles_are_set(&settings->columns);
 }
 
-/* Rows are addressed by ctid, which only a plain table keeps unique, and a hidden row would be passed over.
- */
+/* Rows are addressed by ctid, which only a plain table keeps unique. */
 static bool check_table(const struct table *table, const struct database_settings *settings,
                         struct error *err)
 {
@@ -155,10 +159,6 @@ static bool check_table(const struct table *table, const struct database_setting
                   "%s is not a plain table: it is partitioned, inherited from, or no table", table->shown);
         return error_hint(err,
                           "name it in database.copy_from, and its inserts are copied into a plain table");
-    }
-    if (table->hides_rows) {
-        error_set(err, ERROR_FAILED, "row-level security may hide rows of %s from this role", table->shown);
-        return error_hint(err, "connect as the table's owner, or as a role with BYPASSRLS");
     }
     return has_column_settings(settings) || roles_are_classic(table, err);
 }
@@ -194,6 +194,15 @@ void layout_free(struct layout *layout)
     g_free(layout);
 }
 
+bool layout_equal(const struct layout *one, const struct layout *other)
+{
+    static const char sample[] = "{sequence} {include:pipeline/read} {include:pipeline/mark}";
+    g_autofree char *first = layout_expand(one, sample);
+    g_autofree char *second = layout_expand(other, sample);
+
+    return strcmp(first, second) == 0;
+}
+
 const char *layout_migration(int version)
 {
     g_autofree char *start = g_strdup_printf("schema/%03d_", version);
@@ -225,10 +234,20 @@ static bool name_sequence(struct layout *layout, struct db *db, struct error *er
     return taken != NULL;
 }
 
+static bool check_policies(const struct layout *layout, struct db *db, struct error *err)
+{
+    g_autofree char *sql = layout_expand(layout, "DO $outbox$ {include:table/sees_all} $outbox$");
+    g_autoptr(PGresult) result = db_query_text(db, sql, NULL, err);
+
+    return result != NULL;
+}
+
 bool layout_read_installed(struct layout *layout, struct db *db, const struct table *table,
                            struct installed *installed, struct error *err)
 {
     *installed = (struct installed){0};
+    if (table->hides_rows && !check_policies(layout, db, err))
+        return false;
     if (!table->sequence)
         return !table->exists || name_sequence(layout, db, err);
 

@@ -4,7 +4,9 @@
  *   {table}                  the table; {sequence}, its sequence as a regclass; {partition_count}
  *   {own:x}, {name:x}        the table's companion object x, with and without its schema
  *   {regclass:x}             the same as a regclass; {table_regclass}, the table as one
- *   {HOT} {FAILED} {DELAYED} {CANCELLED}   the lanes of core/lane.h
+ *   {table_oid}              whatever has the table's name when the statement runs, or NULL
+ *   {MAX_SEQ}                no number from here on was drawn from the sequence
+ *   {HOT} {FAILED} {DELAYED} {CANCELLED} {EDITED} {NOTICES}   the lanes of core/lane.h
  *   {id} {event_type} {topic} {key} {headers} {payload} {payload_bytes} {created_at} {deliver_at}
  *   {processed_at} {retry_count} {error_message} {locked_by} {locked_until}
  *                            the column, or an expression in its place; {key} is text
@@ -27,6 +29,9 @@ struct layout *layout_load(struct db *db, struct error *err);
 void layout_free(struct layout *layout);
 
 char *layout_expand(const struct layout *layout, const char *text);
+
+/* Whether both fit the pipeline's statements alike. */
+bool layout_equal(const struct layout *one, const struct layout *other);
 
 /* The rest is for migrations. */
 

@@ -1,5 +1,6 @@
 #include "store/leases.h"
 
+#include "core/route.h"
 #include "store/query.h"
 
 #include <sys/random.h>
@@ -34,6 +35,8 @@ bool leases_heartbeat(struct db *db, const struct settings *settings, const stru
     params_int(&params, (int64_t)heartbeat->published);
     params_text(&params, g_ascii_formatd(rate, sizeof rate, "%.1f", heartbeat->rate));
     params_text(&params, heartbeat->trouble);
+    params_int(&params, route_full_fingerprint(settings));
+    params_bool(&params, heartbeat->stopped);
     g_autoptr(PGresult) result = db_query(db, "pipeline/heartbeat", &params, err);
 
     if (!result)

@@ -17,6 +17,7 @@ struct heartbeat {
     uint64_t published;
     double rate;
     const char *trouble;
+    bool stopped;         /* by a condition, so the others should take its share */
     const GArray *leases; /* those to keep */
 };
 

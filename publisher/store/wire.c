@@ -60,6 +60,23 @@ static bool needs_new_connection(const char *code)
            strcmp(code, "25006") == 0;
 }
 
+/* The detail, unless the error is about data, where it may quote a payload; and the function that failed. */
+static char *particulars(const PGresult *result, const char *code)
+{
+    const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+    const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
+    const char *function = context ? strstr(context, "PL/pgSQL function ") : NULL;
+    GString *text = g_string_new(NULL);
+
+    if (g_str_has_prefix(code, "22"))
+        return g_string_free(text, FALSE);
+    if (detail && !g_str_has_prefix(code, "23"))
+        g_string_append_printf(text, "; detail: %s", detail);
+    if (function && !strstr(function, "inline_code_block") && strcmp(code, "55000") != 0)
+        g_string_append_printf(text, "; in %.*s", (int)strcspn(function, "\n"), function);
+    return g_string_free(text, FALSE);
+}
+
 static void describe(const struct wire *wire, const PGresult *result, struct error *err)
 {
     const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -69,9 +86,10 @@ static void describe(const struct wire *wire, const PGresult *result, struct err
         wire_lost(wire, err);
         return;
     }
-    /* The detail is left out, as it may quote a row with its payload. */
-    error_set(err, needs_new_connection(code) ? ERROR_UNAVAILABLE : ERROR_FAILED, "PostgreSQL: %s",
-              PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+    g_autofree char *rest = particulars(result, code);
+
+    error_set(err, needs_new_connection(code) ? ERROR_UNAVAILABLE : ERROR_FAILED, "PostgreSQL: %s%s",
+              PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), rest);
     g_strlcpy(err->code, code, sizeof err->code);
     if (hint)
         error_hint(err, "%s", hint);

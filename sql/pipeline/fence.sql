@@ -3,6 +3,6 @@
 fence AS MATERIALIZED (
     SELECT l.partition, CASE WHEN NOT $2::boolean THEN set_config('synchronous_commit', 'off', true) END
     FROM {own:leases} l
-    WHERE l.partition >= 0 AND l.token = ANY ($1::bigint[])
+    WHERE l.partition >= 0 AND l.token = ANY ($1::bigint[]) AND {include:pipeline/sees_all}
     FOR KEY SHARE
 )

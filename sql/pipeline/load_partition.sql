@@ -1,6 +1,6 @@
 -- What a new owner needs: the watermark, the routes that made the lanes, and each lane, with the last seq
 -- in it if it is a destination's. $1 the partition.
-SELECT p.watermark, p.routes, l.id, l.last_seq
+SELECT p.watermark, CASE WHEN NOT {include:pipeline/noticed} THEN p.routes END, l.id, l.last_seq
 FROM {own:partitions} p
 LEFT JOIN LATERAL (
     SELECT l.id, CASE WHEN NOT l.is_stream THEN (

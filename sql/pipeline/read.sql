@@ -47,4 +47,4 @@ FROM (
     CROSS JOIN LATERAL (SELECT CASE WHEN size <= $9 THEN size / $11::bigint ELSE 0 END AS extra) weighed
     LIMIT $8::bigint
 ) r
-WHERE r.piece = 0
+WHERE r.piece = 0 AND {include:pipeline/sees_all}

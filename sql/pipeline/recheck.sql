@@ -23,7 +23,7 @@ woken AS (
     WHERE l.partition = ANY (ARRAY(SELECT DISTINCT o.partition FROM orphans o))
       AND l.held_by IS NOT NULL AND l.held_by = ANY (ARRAY(SELECT o.held_by FROM orphans o))
 )
-SELECT p.partition, p.routes IS DISTINCT FROM $3::bigint,
+SELECT p.partition, p.routes IS DISTINCT FROM $3::bigint OR {include:pipeline/noticed},
        (SELECT max(h.held_by) FROM holds h WHERE h.partition = p.partition HAVING count(*) = $6::bigint)
 FROM {own:partitions} p
 WHERE p.partition = ANY (ARRAY(SELECT f.partition FROM fence f))

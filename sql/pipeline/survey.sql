@@ -1,7 +1,7 @@
 -- What the keeper of instance $1 acts on, as rows of (kind, number, flag, text).
 SELECT s.kind, s.number, s.flag, s.text FROM (
     SELECT 'i' AS kind, i.id AS number, i.distributed AS flag, NULL AS text, i.started_at AS at
-    FROM {own:instances} i WHERE i.expires_at >= now() OR i.id = $1::bigint
+    FROM {own:instances} i WHERE (i.expires_at >= now() AND NOT i.stopped) OR i.id = $1::bigint
     UNION ALL
     -- Our leases, with whether a lane is due.
     SELECT 'l', l.token, (SELECT true FROM {own:lanes} n

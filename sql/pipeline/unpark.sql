@@ -12,7 +12,7 @@ moved AS (
 ),
 dropped AS (
     DELETE FROM {own:lanes} l
-    WHERE l.partition = $3 AND l.id > 0 AND l.held_by IS NULL
+    WHERE l.partition = $3 AND (l.id > 0 OR l.id < {NOTICES}) AND l.held_by IS NULL
       AND EXISTS (SELECT FROM fence) AND NOT EXISTS (SELECT FROM parked)
 ),
 rewound AS (
