@@ -24,13 +24,17 @@ static void print_comment(const char *indent, const char *start, const char *tex
     putchar('\n');
 }
 
+/* `migrate` takes a question as answered once the setting right below it is given. So that setting is
+ * commented out, and a question that no setting answers has an empty line below it. */
 static void print_entry(const struct proposed *entry)
 {
     if (entry->note)
         print_comment("    ", entry->is_open ? " DECIDE:" : "", entry->note);
+    if (entry->is_open && !entry->name)
+        putchar('\n');
     if (!entry->name)
         return;
-    printf("    %s%s = \"", entry->value ? "" : "# ", entry->name);
+    printf("    %s%s = \"", entry->value && !entry->is_open ? "" : "# ", entry->name);
     for (const char *at = entry->value; at && *at; at++)
         if (g_ascii_iscntrl(*at))
             printf("\\x%02x", *at);
@@ -71,14 +75,12 @@ static bool run(const struct invocation *invocation, struct error *err)
 
     if (!name && config_origin(invocation->config, &database->table))
         name = database->copy_from ? database->copy_from[0] : database->table;
-    db_set_timeout(db, 0);
     bool done = proposal_make(db, name, &proposal, err);
     if (done)
         log_info("%s", proposal.summary);
     if (done && print_proposal(&proposal) > 0) {
-        error_set(err, ERROR_FAILED, "the table's names and types do not settle the whole mapping");
-        done =
-            error_hint(err, "complete what the configuration marks with DECIDE, then run `outbox migrate`");
+        error_set(err, ERROR_FAILED, "the table's names, types and rows do not settle the whole mapping");
+        done = error_hint(err, "answer what the configuration marks with DECIDE, then run `outbox migrate`");
     }
     proposal_clear(&proposal);
     db_free(db);
@@ -97,8 +99,8 @@ const struct command command_init = {
     .name = "init",
     .summary = "Find the outbox table, and print a configuration for it.",
     .description =
-        "It changes nothing. What it cannot tell from names, types and status values, it marks with DECIDE, "
-        "and then exits with 1.",
+        "It changes nothing. It guesses from names and types, and tests each guess against the rows. What "
+        "stays in doubt it marks with DECIDE, and then exits with 1.",
     .example = "outbox init > outbox.conf\noutbox init --table Messaging.OutboxMessages",
     .flags = flags,
     .uses = USES_DATABASE,

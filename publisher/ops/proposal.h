@@ -8,7 +8,7 @@
 struct proposed {
     const char *group;
     const char *name; /* NULL for a remark alone */
-    char *value;      /* NULL if there is none to propose */
+    char *value;      /* or NULL; of an open entry, only a suggestion */
     char *note;       /* or NULL */
     bool is_open;     /* the user has to decide it */
 };

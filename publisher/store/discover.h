@@ -1,17 +1,13 @@
-/* What `outbox init` asks the database. It writes nothing. The caller owns the results. */
+/* The tables that `outbox init` chooses among. It writes nothing. Main's thread. */
 #pragma once
 
-#include "store/table.h"
+#include "store/db.h"
 
-/* A name or a value, with what is known of it. */
-struct discovery {
-    char *text;
-    int64_t number;
+struct candidate {
+    char *name; /* as a setting takes it */
+    int rank;   /* 0 if nothing but a column's name speaks for it; the higher, the likelier */
 };
 
-/* The tables with a column of one of `names`; `number` is 1 for those that are called an outbox. */
-GArray *discover_tables(struct db *db, char *const *names, struct error *err);
-
-/* The values that a status column has or allows, the commonest first; `number` counts the rows. */
-GArray *discover_values(struct db *db, const struct table *table, const struct column *status,
-                        struct error *err);
+/* The tables with a column of one of `names`, or with all the columns of one of `shapes`, whose names have
+ * spaces between them. The caller owns the array of struct candidate. */
+GArray *discover_tables(struct db *db, char *const *names, char *const *shapes, struct error *err);

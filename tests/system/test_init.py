@@ -1,20 +1,10 @@
 """`outbox init`: it finds the table, proposes what it can tell, and says what it cannot."""
 
-import re
-
 import pytest
 
 from support.debezium import TABLE_SQL
+from support.proposal import group, questions
 from support.tables import CLASSIC, GO, MAPPED, PRISMA
-
-
-def group(config, name):
-    body = re.search(rf"^{name} = {{\n(.*?)^}};", config, re.DOTALL | re.MULTILINE)
-    return dict(re.findall(r'^ *(\w+) = "(.*)";$', body[1], re.MULTILINE)) if body else {}
-
-
-def questions(config):
-    return " ".join(re.findall(r"DECIDE: (.*)", re.sub(r"\n *# (?!DECIDE)", " ", config)))
 
 
 @pytest.mark.parametrize("table", MAPPED.values(), ids=list(MAPPED))
@@ -98,7 +88,7 @@ def test_what_it_cannot_tell_is_left_open_and_migrate_refuses_it(db_outbox, db, 
         "INSERT INTO outbox DEFAULT VALUES"
     )
     config = db_outbox.run("init", expect=1).stdout
-    assert question in questions(config)
+    assert question in " ".join(questions(config))
     db_outbox.run("migrate", config=config, expect=2)
 
 
