@@ -9,8 +9,12 @@ struct message_header {
     size_t value_size;
 };
 
-/* Appends the members of the JSON object `json`: a string as it is, null left out, anything else as its JSON
- * text. NULL and JSON null have none. The members point into `storage`, whose content is replaced. */
+/* Begins the JSON string that stands for the headers of a row that cannot be read; the reason follows. */
+#define HEADERS_UNREADABLE "unreadable: "
+
+/* Appends the members of the JSON object `json`, or the entries of an array of {"key": ..., "value": ...}: a
+ * string as it is, null left out, anything else as its JSON text. NULL and JSON null have none. The headers
+ * point into `storage`, whose content is replaced. */
 MUST_CHECK bool headers_split(const char *json, GArray *headers, GString *storage, struct error *err);
 
 /* The last header of that name. Its value is NULL if there is none. */

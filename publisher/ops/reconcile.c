@@ -69,7 +69,8 @@ static void sort_row(struct run *run, const json_t *row)
             sought = g_ptr_array_new_with_free_func(sought_free);
             g_hash_table_insert(run->topics, g_strdup(destination), sought);
         }
-        g_ptr_array_add(sought, sought_new(row, member_text(row, "earliest"), member_text(row, "latest")));
+        g_ptr_array_add(
+            sought, sought_new(run->settings, row, member_text(row, "earliest"), member_text(row, "latest")));
     }
 }
 

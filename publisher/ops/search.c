@@ -1,6 +1,7 @@
 #include "ops/search.h"
 
 #include "base/clock.h"
+#include "core/key.h"
 #include "ops/members.h"
 
 enum {
@@ -33,13 +34,18 @@ static int64_t time_ms(const char *text, int64_t fallback_ms)
     return time ? g_date_time_to_unix(time) * 1000 + g_date_time_get_microsecond(time) / 1000 : fallback_ms;
 }
 
-struct sought *sought_new(const json_t *row, const char *earliest, const char *latest)
+struct sought *sought_new(const struct settings *settings, const json_t *row, const char *earliest,
+                          const char *latest)
 {
     struct sought *sought = g_new0(struct sought, 1);
     bool placed = member_is_set(row, "partition") && member_is_set(row, "offset");
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    size_t key_size;
+    const char *key =
+        key_decode(settings->database.columns.key_format, member_text(row, "key"), buffer, &key_size);
 
     sought->id = g_strdup(member_text(row, "id"));
-    sought->key = g_strdup(member_text(row, "key"));
+    sought->key = key ? g_bytes_new(key, key_size) : NULL;
     sought->earliest_ms = time_ms(earliest, 0);
     sought->latest_ms = time_ms(latest, g_get_real_time() / 1000);
     sought->partition = placed ? (int32_t)member_int(row, "partition") : -1;
@@ -54,7 +60,7 @@ void sought_free(void *sought)
     if (!self)
         return;
     g_free(self->id);
-    g_free(self->key);
+    g_bytes_unref(self->key);
     g_free(self);
 }
 
@@ -129,7 +135,7 @@ bool search_offsets(const struct search *search, struct error *err)
 
 static void note_key(const struct reading *reading, const struct record *record)
 {
-    g_autofree char *key = g_strndup(record->key, record->key_size);
+    g_autoptr(GBytes) key = g_bytes_new_static(record->key, record->key_size);
     int64_t *newest_ms = g_hash_table_lookup(reading->newest_by_key, key);
 
     if (newest_ms)
@@ -234,7 +240,7 @@ static void judge(const struct reading *reading, struct sought *sought)
 bool search_topic(const struct search *search, struct error *err)
 {
     g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_bytes_hash, g_bytes_equal, NULL, g_free);
     struct reading reading = {search, by_id, by_key, .oldest_anonymous_ms = INT64_MAX};
     int64_t earliest_ms = INT64_MAX;
 

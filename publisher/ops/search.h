@@ -17,7 +17,7 @@ enum finding {
 
 struct sought {
     char *id;
-    char *key;
+    GBytes *key;         /* as it is sent; NULL if it has none */
     int64_t earliest_ms; /* it was sent, if at all, between these times */
     int64_t latest_ms;
     int32_t partition; /* as stored, or -1; once it is present, where it was found */
@@ -31,7 +31,8 @@ struct sought {
 };
 
 /* From a row with id, key, partition and offset, and the two times in RFC 3339; a NULL `latest` is now. */
-struct sought *sought_new(const json_t *row, const char *earliest, const char *latest);
+struct sought *sought_new(const struct settings *settings, const json_t *row, const char *earliest,
+                          const char *latest);
 void sought_free(void *sought);
 
 struct search {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "core/format.h"
+#include "core/key.h"
 #include "core/route.h"
 #include "ops/change.h"
 #include "ops/inbox.h"
@@ -57,6 +58,7 @@ static void trace_outbox(const struct trace *trace)
 }
 
 struct comparison {
+    enum key_format key_format;
     const struct event *event;
     const struct message *message;
     const char *verdict;
@@ -71,9 +73,11 @@ static bool compare(const struct record *record, void *context)
 {
     struct comparison *comparison = context;
     const struct message *message = comparison->message;
-    const char *key = comparison->event->key;
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    size_t key_size;
+    const char *key = key_decode(comparison->key_format, comparison->event->key, buffer, &key_size);
 
-    if (!same_bytes(record->key, record->key_size, key, key ? strlen(key) : 0))
+    if (!same_bytes(record->key, record->key_size, key, key_size))
         comparison->verdict = "but its key differs from the row's";
     else if (!same_bytes(record->value, record->value_size, message->value, message->value_size))
         comparison->verdict = "but its value differs from what row and route give now";
@@ -87,7 +91,8 @@ static const char *compare_record(const struct trace *trace, struct error *err)
 {
     g_auto(stored_content) content = {0};
     struct message message;
-    struct comparison comparison = {&content.event, &message, "but could not be compared with the row"};
+    struct comparison comparison = {trace->settings->database.columns.key_format, &content.event, &message,
+                                    "but could not be compared with the row"};
     struct scan scan = {.topic = trace->destination,
                         .partition = trace->sought->partition,
                         .from = trace->sought->offset,
@@ -174,7 +179,7 @@ static void trace_broker(struct trace *trace)
     } else if (!member_is_set(trace->event, "offset") && route_is_http(trace->settings, trace->destination)) {
         trace_receiver(trace);
     } else {
-        trace->sought = sought_new(trace->event, member_text(trace->event, "created_at"),
+        trace->sought = sought_new(trace->settings, trace->event, member_text(trace->event, "created_at"),
                                    member_text(trace->event, "processed_at"));
         trace_topic(trace);
     }

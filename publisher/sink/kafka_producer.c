@@ -1,6 +1,7 @@
 #include "sink/kafka_producer.h"
 
 #include "base/clock.h"
+#include "core/key.h"
 
 enum {
     PURGE_EVERY_MS = 2,
@@ -113,6 +114,7 @@ struct producer *producer_open(const struct kafka_sink_options *options, const c
     producer->topics =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rd_kafka_topic_destroy);
     producer->reported = g_ptr_array_new();
+    producer->key = g_string_new(NULL);
     message_init(&producer->message);
     if (waker)
         wake_on_reports(producer->client, waker);
@@ -130,6 +132,7 @@ void producer_close(struct producer *producer)
     if (!producer)
         return;
     producer_wind_up(producer, 0);
+    g_string_free(producer->key, TRUE);
     message_destroy(&producer->message);
     g_ptr_array_unref(producer->reported);
     g_hash_table_destroy(producer->topics);
@@ -154,7 +157,9 @@ static rd_kafka_topic_t *topic_handle(struct producer *producer, const char *nam
 static rd_kafka_resp_err_t produce(struct producer *producer, struct parcel *parcel, rd_kafka_topic_t *topic)
 {
     const struct message *message = &producer->message;
-    const char *key = parcel->event.key;
+    size_t key_size;
+    const char *key = key_decode(producer->options->settings->database.columns.key_format, parcel->event.key,
+                                 producer->key, &key_size);
     int flags = message->value == parcel->event.value ? 0 : RD_KAFKA_MSG_F_COPY;
     rd_kafka_headers_t *headers = rd_kafka_headers_new(message->headers->len);
 
@@ -164,7 +169,7 @@ static rd_kafka_resp_err_t produce(struct producer *producer, struct parcel *par
         rd_kafka_header_add(headers, header->name, -1, header->value, (ssize_t)header->value_size);
     }
     rd_kafka_resp_err_t code = rd_kafka_producev(
-        producer->client, RD_KAFKA_V_RKT(topic), RD_KAFKA_V_KEY(key, key ? strlen(key) : 0),
+        producer->client, RD_KAFKA_V_RKT(topic), RD_KAFKA_V_KEY(key, key_size),
         RD_KAFKA_V_VALUE((void *)message->value, message->value_size), RD_KAFKA_V_HEADERS(headers),
         RD_KAFKA_V_MSGFLAGS(flags), RD_KAFKA_V_OPAQUE(parcel), RD_KAFKA_V_END);
     if (code)

@@ -10,6 +10,7 @@ struct producer {
     const struct kafka_sink_options *options;
     rd_kafka_t *client;
     GHashTable *topics; /* name -> handle */
+    GString *key;       /* room to decode one in */
     struct message message;
 
     GQueue in_flight;    /* of parcels */

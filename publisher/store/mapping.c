@@ -15,6 +15,17 @@ void mapping_define(GHashTable *definitions, const char *name, const char *forma
     va_end(arguments);
 }
 
+/* A joined id needs an index of ours. Any other has the table's own, so the migration is given the name of an
+ * index that is there, and builds none. */
+static void define_id_index(GHashTable *definitions, bool is_joined)
+{
+    const char *index = is_joined ? "joined_id" : "queue";
+
+    mapping_define(definitions, "name:id_index", "{name:%s}", index);
+    mapping_define(definitions, "text:id_index", "{text:%s}", index);
+    mapping_define(definitions, "own:id_index", "{own:%s}", index);
+}
+
 void mapping_define_own(GHashTable *definitions)
 {
     static const char *const own[][2] = {
@@ -22,7 +33,6 @@ void mapping_define_own(GHashTable *definitions)
         {"stream", "coalesce(" ROW "message_key, " ROW "partition_key::text, " ROW "id::text)"},
         {"payload_bytes", ROW "payload_bytes"},
         {"payload_is_json", "true"},
-        {"correlation_id", "(" ROW "headers ->> 'correlation_id')"},
         {"set_pending", "status = 0, processed_at = NULL"},
         {"set_processed", "status = 1, processed_at = now()"},
         {"set_failed", "status = 2"},
@@ -41,6 +51,8 @@ void mapping_define_own(GHashTable *definitions)
         mapping_define(definitions, role_rules[role].name, ROW "%s", role_rules[role].name);
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         mapping_define(definitions, own[i][0], "%s", own[i][1]);
+    mapping_define_correlation_id(definitions, ROW "headers", false);
+    define_id_index(definitions, false);
 }
 
 char *const *mapping_values(const struct column_settings *settings, const struct column *status,
@@ -193,25 +205,41 @@ static void define_books(GHashTable *definitions, const struct column *columns[R
         if (!columns[role])
             g_string_append_printf(added, ", ADD COLUMN IF NOT EXISTS outbox_%s %s", rule->name, rule->added);
     }
+    /* The first migration's indexes may call these functions, and this is the one place before them. */
+    g_string_append(added, ";\n{include:table/column_functions}NULL");
     mapping_define(definitions, "added_columns", "%s", added->str);
-    mapping_define(definitions, "insert_order",
-                   columns[ROLE_ID]->kind == COLUMN_INTEGER ? "{id}" : "{created_at}, e.ctid");
 }
 
-static void define_routing_columns(GHashTable *definitions, const struct column *columns[ROLE_COUNT])
+/* An id gives the order of the rows from before migrate if it counts, within a key or over all of them. */
+static void define_insert_order(GHashTable *definitions, const struct column *id, const struct column *key)
+{
+    g_autoptr(GString) order = g_string_new(NULL);
+    bool counts = true;
+
+    for (unsigned i = 0; i < (id->parts ? id->parts->len : 1); i++) {
+        const struct column *part = id->parts ? id->parts->pdata[i] : id;
+        g_autofree char *reference = mapping_reference(part);
+
+        counts &= part->kind & (COLUMN_INTEGER | COLUMN_XID8) || (id->parts && part == key);
+        g_string_append_printf(order, "%s%s", i ? ", " : "", reference);
+    }
+    mapping_define(definitions, "insert_order", "%s", counts ? order->str : "{created_at}, e.ctid");
+}
+
+static void define_routing_columns(GHashTable *definitions, const struct table *table,
+                                   const struct column *columns[ROLE_COUNT])
 {
     g_autoptr(GString) names = g_string_new(NULL);
 
-    for (int role = ROLE_ID; role <= ROLE_KEY; role++) {
-        bool listed = !columns[role];
+    for (unsigned i = 0; i < table->columns->len; i++) {
+        const struct column *column = table->columns->pdata[i];
+        g_autofree char *name = sql_identifier(column->name);
+        bool is_read = false;
 
-        for (int earlier = ROLE_ID; earlier < role; earlier++)
-            listed |= columns[earlier] == columns[role];
-        if (!listed) {
-            g_autofree char *name = sql_identifier(columns[role]->name);
-
+        for (int role = ROLE_ID; role <= ROLE_KEY; role++)
+            is_read |= column_reads(columns[role], column);
+        if (is_read)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", name);
-        }
     }
     mapping_define(definitions, "routing_columns", "%s", names->str);
 }
@@ -232,6 +260,8 @@ static void define_record(GHashTable *definitions, const struct column_settings 
         if (*values)
             g_string_append_printf(record, "%s = \"%s\"; ", mapping_status_names[which], list);
     }
+    if (settings->key_format == KEY_FORMAT_BYTES)
+        g_string_append(record, "key_format = \"bytes\";");
     mapping_define(definitions, "mapping", "%s", g_strchomp(record->str));
 }
 
@@ -249,7 +279,9 @@ bool mapping_define_mapped(GHashTable *definitions, const struct table *table,
         return false;
     define_books(definitions, columns);
     define_marker(definitions, settings, columns);
-    define_routing_columns(definitions, columns);
+    define_insert_order(definitions, columns[ROLE_ID], columns[ROLE_KEY]);
+    define_id_index(definitions, column_is_list(columns[ROLE_ID]));
+    define_routing_columns(definitions, table, columns);
     define_record(definitions, settings, columns);
     return true;
 }

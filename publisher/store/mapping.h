@@ -19,12 +19,22 @@ MUST_CHECK bool mapping_define_content(GHashTable *definitions, const struct tab
                                        const struct column_settings *settings,
                                        const struct column *columns[ROLE_COUNT], struct error *err);
 
+/* The part of that for headers and correlation_id. */
+MUST_CHECK bool mapping_define_headers(GHashTable *definitions, const struct table *table,
+                                       const struct column_settings *settings,
+                                       const struct column *columns[ROLE_COUNT], struct error *err);
+
+/* `headers` is SQL of type json or jsonb, or with `is_text` of text that may be malformed. */
+void mapping_define_correlation_id(GHashTable *definitions, const char *headers, bool is_text);
+
 /* Defines all of them for a mapped table. */
 MUST_CHECK bool mapping_define_mapped(GHashTable *definitions, const struct table *table,
                                       const struct column_settings *settings, struct error *err);
 
-/* The column as SQL, after MAPPING_ALIAS. Free it with g_free. */
-char *mapping_reference(const struct column *column);
+/* These give SQL, with MAPPING_ALIAS before each column; free it with g_free. */
+char *mapping_reference(const struct column *column); /* in its own type; a derived one as text */
+char *mapping_text(const struct column *column);      /* NULL is SQL's NULL */
+char *mapping_member(const struct column *column);    /* as json or jsonb; SQL's NULL if the row lacks it */
 
 /* The values of the column `status` that mean `which`: those set, or a boolean's own. Never NULL. */
 char *const *mapping_values(const struct column_settings *settings, const struct column *status,

@@ -120,6 +120,69 @@ static bool check_status(struct preflight *preflight, struct error *err)
     return check_rows(preflight, err);
 }
 
+/* Text beside the key is refused, as it may be too long for the id's index, which would fail an INSERT. */
+static bool covers(const struct column *id, GPtrArray *key)
+{
+    bool covered = true;
+
+    for (unsigned i = 0; i < key->len; i++)
+        covered &= column_reads(id, key->pdata[i]);
+    for (unsigned i = 0; id->parts && i < id->parts->len; i++) {
+        const struct column *part = id->parts->pdata[i];
+
+        covered &= part->kind != COLUMN_TEXT || g_ptr_array_find(key, part, NULL);
+    }
+    return covered;
+}
+
+/* Columns that differ can join to one text if two of them may hold a colon: "a:b", "c" and "a", "b:c". */
+static bool check_joined_ids(const struct preflight *preflight, const struct column *id, struct error *err)
+{
+    g_autoptr(GString) texts = g_string_new(NULL);
+    int count = 0;
+
+    for (unsigned i = 0; i < id->parts->len; i++) {
+        const struct column *part = id->parts->pdata[i];
+        g_autofree char *name = sql_identifier(part->name);
+
+        g_string_append_printf(texts, "%se.%s::text COLLATE \"C\"", i ? " || ':' || " : "", name);
+        count += part->kind == COLUMN_TEXT;
+    }
+    if (count < 2)
+        return true;
+    g_autofree char *table = sql_qualified(preflight->table->schema, preflight->table->name);
+    g_autofree char *sql =
+        g_strdup_printf("SELECT %s FROM %s e GROUP BY 1 HAVING count(*) > 1 LIMIT 1", texts->str, table);
+    g_autoptr(PGresult) repeated = db_query_text(preflight->db, sql, NULL, err);
+
+    if (!repeated || !PQntuples(repeated))
+        return repeated != NULL;
+    error_set(err, ERROR_USAGE, "several rows of %s would have the id \"%s\"", preflight->table->shown,
+              result_text(repeated, 0, 0));
+    return error_hint(err, "the columns of columns.id are joined by \":\"; change or delete such rows");
+}
+
+static bool check_id(const struct preflight *preflight, struct error *err)
+{
+    const struct column *id = preflight->columns[ROLE_ID];
+    const GPtrArray *keys = preflight->table->unique_keys;
+
+    for (unsigned i = 0; !id->nullable && i < keys->len; i++)
+        if (covers(id, keys->pdata[i]))
+            return !id->parts || check_joined_ids(preflight, id, err);
+    if (id->parts) {
+        error_set(err, ERROR_USAGE,
+                  "columns %s of %s cannot be the id: they may be NULL, or are no unique key", id->name,
+                  preflight->table->shown);
+        return error_hint(err,
+                          "list the columns of the primary key, or of a unique index on NOT NULL columns");
+    }
+    error_set(err, ERROR_USAGE, "column \"%s\" of %s cannot be the id: it may be NULL, or repeat", id->name,
+              preflight->table->shown);
+    return error_hint(err, "the id must be the primary key, or NOT NULL with a unique index of its own;"
+                           " if the key has several columns, list them all");
+}
+
 bool preflight_check(struct db *db, const struct table *table, const struct column_settings *mapping,
                      struct error *err)
 {
@@ -131,13 +194,6 @@ bool preflight_check(struct db *db, const struct table *table, const struct colu
                                   .literals = literals,
                                   .settings = mapping ? mapping : &classic};
 
-    if (!roles_assign(table, preflight.settings, preflight.columns, err))
-        return false;
-    const struct column *id = preflight.columns[ROLE_ID];
-    if (!id->unique || id->nullable) {
-        error_set(err, ERROR_USAGE, "column \"%s\" of %s cannot be the id: it may be NULL, or repeat",
-                  id->name, table->shown);
-        return error_hint(err, "the id must be the primary key, or NOT NULL with a unique index of its own");
-    }
-    return !preflight.columns[ROLE_STATUS] || check_status(&preflight, err);
+    return roles_assign(table, preflight.settings, preflight.columns, err) && check_id(&preflight, err) &&
+           (!preflight.columns[ROLE_STATUS] || check_status(&preflight, err));
 }

@@ -6,19 +6,28 @@
 #define A_TIME .kinds = COLUMN_TIME, .types = "timestamp or timestamptz"
 #define A_NAME .kinds = COLUMN_TEXT | COLUMN_ENUM | COLUMN_INTEGER, .types = "text, an enum or an integer"
 #define SOME_TEXT(length) .kinds = COLUMN_TEXT, .types = "text", .min_characters = (length)
+#define OR_A_MEMBER .forms = {.member = true, .kind = COLUMN_TEXT}
 #define CLEARED .written = true, .cleared = true
 
 const struct role_rule role_rules[ROLE_COUNT] = {
     [ROLE_ID] = {ROLE(id), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER | COLUMN_XID8,
-                 .types = "uuid, text, an integer or xid8"},
-    [ROLE_EVENT_TYPE] = {ROLE(event_type), A_NAME},
-    [ROLE_TOPIC] = {ROLE(topic), A_NAME},
+                 .types = "uuid, text, an integer or xid8",
+                 .forms = {.list_kinds =
+                               COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER | COLUMN_XID8 | COLUMN_TIME,
+                           .list_types = "uuid, text, an integer, xid8 or a timestamp",
+                           .kind = COLUMN_TEXT}},
+    [ROLE_EVENT_TYPE] = {ROLE(event_type), A_NAME, OR_A_MEMBER},
+    [ROLE_TOPIC] = {ROLE(topic), A_NAME, OR_A_MEMBER},
     [ROLE_KEY] = {ROLE(key), .kinds = COLUMN_UUID | COLUMN_TEXT | COLUMN_INTEGER | COLUMN_BYTES,
-                  .types = "text, uuid, an integer or bytea"},
+                  .types = "text, uuid, an integer or bytea", OR_A_MEMBER},
     [ROLE_PAYLOAD] = {ROLE(payload), .kinds = COLUMN_JSONB | COLUMN_JSON | COLUMN_TEXT | COLUMN_BYTES,
-                      .types = "jsonb, json, text or bytea"},
+                      .types = "jsonb, json, text or bytea", OR_A_MEMBER},
     [ROLE_HEADERS] = {ROLE(headers), .kinds = COLUMN_JSONB | COLUMN_JSON | COLUMN_TEXT,
-                      .types = "jsonb, json or text"},
+                      .types = "jsonb, json or text",
+                      .forms = {.member = true,
+                                .list_kinds = COLUMN_TEXT_ARRAY,
+                                .list_types = "text[] or varchar[]",
+                                .kind = COLUMN_JSONB}},
     [ROLE_CREATED_AT] = {ROLE(created_at), A_TIME, .added = "timestamptz NOT NULL DEFAULT now()"},
     [ROLE_DELIVER_AT] = {ROLE(deliver_at), A_TIME, .added = "timestamptz"},
     [ROLE_PROCESSED_AT] = {ROLE(processed_at), A_TIME, CLEARED, .added = "timestamptz"},
@@ -44,36 +53,14 @@ char *role_objection(enum role role, const struct column *column)
     return NULL;
 }
 
-const struct column *roles_find_column(const struct table *table, const char *option,
-                                       const struct sql_name *name, struct error *err)
-{
-    const struct column *found = table_column(table, name->exact);
-    g_autoptr(GString) names = g_string_new(NULL);
-
-    if (found || (found = table_column(table, name->folded)))
-        return found;
-    for (unsigned i = 0; i < table->columns->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "",
-                               ((struct column *)table->columns->pdata[i])->name);
-    error_set(err, ERROR_USAGE, "columns.%s: table %s has no column \"%s\"", option, table->shown,
-              name->exact);
-    error_hint(err, "it has: %s", names->str);
-    return NULL;
-}
-
 static bool assign(const struct table *table, enum role role, const char *text, const struct column **column,
                    struct error *err)
 {
     const struct role_rule *rule = &role_rules[role];
-    struct sql_name name = {0};
 
     if (rule->added && g_str_has_prefix(text, "outbox_") && strcmp(text + strlen("outbox_"), rule->name) == 0)
         return true;
-    if (sql_read_name(&text, "", &name))
-        *column = roles_find_column(table, rule->name, &name, err);
-    else
-        error_set(err, ERROR_USAGE, "columns.%s is not a column's name", rule->name);
-    sql_name_clear(&name);
+    *column = column_forms_read(table, rule->name, &rule->forms, &text, "", err);
     if (!*column)
         return false;
 
@@ -81,6 +68,8 @@ static bool assign(const struct table *table, enum role role, const char *text, 
     if (!objection)
         return true;
     error_set(err, ERROR_USAGE, "columns.%s cannot be \"%s\": %s", rule->name, (*column)->name, objection);
+    if (role == ROLE_HEADERS && (*column)->kind == COLUMN_TEXT_ARRAY)
+        return error_hint(err, "name two arrays, as in headers = \"header_names, header_values\";");
     return rule->added ? error_hint(err, "leave it out, and `outbox migrate` adds a column for it")
                        : error_hint(err, "`outbox init` proposes a mapping");
 }
@@ -90,12 +79,29 @@ static bool check_writes(const struct column *columns[ROLE_COUNT], struct error 
     for (int role = 0; role < ROLE_COUNT; role++)
         for (int other = 0; other < ROLE_COUNT; other++)
             if (role_rules[role].written && columns[role] && other != role &&
-                columns[role] == columns[other]) {
+                column_reads(columns[other], columns[role])) {
                 error_set(err, ERROR_USAGE, "columns.%s and columns.%s are both \"%s\"",
                           role_rules[role].name, role_rules[other].name, columns[role]->name);
                 return error_hint(err, "the publisher writes columns.%s, so it needs a column to itself",
                                   role_rules[role].name);
             }
+    return true;
+}
+
+static bool check_forms(const struct column_settings *settings, const struct column *columns[ROLE_COUNT],
+                        struct error *err)
+{
+    const struct column *headers = columns[ROLE_HEADERS];
+    const struct column *key = columns[ROLE_KEY];
+
+    if (headers && column_is_list(headers) && headers->parts->len != 2) {
+        error_set(err, ERROR_USAGE, "columns.headers lists %u columns", headers->parts->len);
+        return error_hint(err, "list two: the array of names, and then that of values");
+    }
+    if (settings->key_format == KEY_FORMAT_BYTES && !(key && key->kind == COLUMN_BYTES)) {
+        error_set(err, ERROR_USAGE, "columns.key_format is \"bytes\", and columns.key is no bytea column");
+        return error_hint(err, "leave columns.key_format out; any other key is sent as its text");
+    }
     return true;
 }
 
@@ -109,7 +115,7 @@ bool roles_assign(const struct table *table, const struct column_settings *setti
         if (text && !assign(table, role, text, &columns[role], err))
             return false;
     }
-    return check_writes(columns, err);
+    return check_forms(settings, columns, err) && check_writes(columns, err);
 }
 
 bool roles_are_classic(const struct table *table, struct error *err)

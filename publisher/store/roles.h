@@ -1,7 +1,7 @@
 /* The parts that columns play, and which column of a user's table plays each. Pure; any thread. */
 #pragma once
 
-#include "store/table.h"
+#include "store/column_forms.h"
 
 enum role {
     ROLE_ID,
@@ -26,6 +26,7 @@ struct role_rule {
     size_t offset;     /* in struct column_settings */
     const char *types; /* `kinds` in words */
     const char *added; /* the type of the column outbox_<name> that stands in for a missing one; or NULL */
+    struct column_forms forms;
     unsigned kinds;
     int min_characters;
     bool written; /* the publisher writes it */
@@ -37,11 +38,8 @@ extern const struct role_rule role_rules[ROLE_COUNT];
 /* Why the column cannot play the role, to be freed; NULL if it can. */
 char *role_objection(enum role role, const struct column *column);
 
-/* The column that `name` means, in the setting columns.<option>. */
-const struct column *roles_find_column(const struct table *table, const char *option,
-                                       const struct sql_name *name, struct error *err);
-
-/* Fills `columns`, with NULL where the settings name none, or name the one that migrate adds. */
+/* Fills `columns`, with NULL where the settings name none, or name the one that migrate adds.
+ * A member of a JSON column, or a list of columns, is a derived column there. */
 MUST_CHECK bool roles_assign(const struct table *table, const struct column_settings *settings,
                              const struct column *columns[ROLE_COUNT], struct error *err);
 

@@ -50,6 +50,8 @@ static void column_free(void *pointer)
 
     g_free(column->name);
     g_free(column->type);
+    g_clear_pointer(&column->parts, g_ptr_array_unref);
+    g_strfreev(column->path);
     g_free(column);
 }
 
@@ -61,6 +63,7 @@ static struct table *table_new(const char *schema, const char *name)
     table->name = g_strdup(name);
     table->shown = g_strdup_printf("\"%s.%s\"", schema, name);
     table->columns = g_ptr_array_new_with_free_func(column_free);
+    table->derived = g_ptr_array_new_with_free_func(column_free);
     table->unique_keys = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     return table;
 }
@@ -166,6 +169,7 @@ void table_free(struct table *table)
     g_free(table->shown);
     g_free(table->database);
     g_free(table->sequence);
+    g_ptr_array_unref(table->derived);
     g_ptr_array_unref(table->unique_keys);
     g_ptr_array_unref(table->columns);
     g_free(table);

@@ -28,6 +28,10 @@ struct column {
     int max_characters; /* 0 if there is no limit */
     bool nullable;
     bool unique; /* by an index on it alone */
+
+    /* Set on a derived column: one that a setting makes of the table's own (see column_forms.h). */
+    GPtrArray *parts; /* of struct column: those listed, or the one that holds the JSON */
+    char **path;      /* to a member of that JSON; NULL for a list */
 };
 
 struct table {
@@ -43,6 +47,7 @@ struct table {
     /* Each is a GPtrArray of the columns of a unique index, in its order. The primary key comes first, and
      * then the shorter ones. */
     GPtrArray *unique_keys;
+    GPtrArray *derived; /* of struct column; it grows as settings are read, even through a const table */
 };
 
 /* `name` is as in the setting `option`. A table that does not exist is described by where it would be made.

@@ -1,4 +1,5 @@
 #include "core/format.h"
+#include "core/key.h"
 
 #include <jansson.h>
 #include <setjmp.h>
@@ -83,7 +84,7 @@ static void plain_keeps_the_payload_and_each_members_spelling(void **state)
 
 static void absent_null_and_empty_headers_have_no_members(void **state)
 {
-    const char *const none[] = {NULL, "null", "{}", " { } "};
+    const char *const none[] = {NULL, "null", "{}", " { } ", "[ ]"};
 
     (void)state;
     for (size_t i = 0; i < G_N_ELEMENTS(none); i++) {
@@ -114,6 +115,37 @@ static void headers_that_are_no_object_fail_with_the_reason(void **state)
     assert_refused("{} {}", "not valid JSON");
     assert_refused("{\"a\":\"\\", "not valid JSON");
     assert_refused(deep, "nested");
+}
+
+static void an_array_of_entries_keeps_its_order_and_its_repeats(void **state)
+{
+    (void)state;
+    event.headers =
+        "[ {\"key\":\"b\",\"value\":\"1\"} , {\"value\" : {\"key\":2}, \"key\" : \"a\", \"type\":\"x\"},"
+        "{\"key\":\"no\",\"value\":null},{\"key\":\"alone\"},{\"key\":\"b\",\"value\":3.0} ]";
+    assert_headers("b=1|a={\"key\":2}|b=3.0|" PLAIN_HEADERS);
+    assert_refused("[{}]", "each of its items");
+    assert_refused("[[\"a\",\"b\"]]", "each of its items");
+    assert_refused("[{\"key\":null,\"value\":1}]", "each of its items");
+    assert_refused("[{\"key\":\"a\",\"val\":1}]", "each of its items");
+    assert_refused("[{\"key\":\"\\u0000\",\"value\":1}]", "zero byte");
+}
+
+static void a_key_is_decoded_only_as_bytes_and_only_if_it_is_hex(void **state)
+{
+    const char *const plain[] = {"", "00ff", "\\x", "\\x0", "\\x0g"};
+    g_autoptr(GString) buffer = g_string_new(NULL);
+    size_t size;
+
+    (void)state;
+    assert_memory_equal(key_decode(KEY_FORMAT_BYTES, "\\x00ff", buffer, &size), "\0\xff", 2);
+    assert_int_equal(size, 2);
+    assert_string_equal(key_decode(KEY_FORMAT_TEXT, "\\x00ff", buffer, &size), "\\x00ff");
+    assert_null(key_decode(KEY_FORMAT_BYTES, NULL, buffer, &size));
+    for (size_t i = 0; i < G_N_ELEMENTS(plain); i++) {
+        assert_ptr_equal(key_decode(KEY_FORMAT_BYTES, plain[i], buffer, &size), plain[i]);
+        assert_int_equal(size, strlen(plain[i]));
+    }
 }
 
 static char *mutate(GRand *random, const char *seed)
@@ -267,6 +299,8 @@ int main(void)
         TEST(absent_null_and_empty_headers_have_no_members),
         TEST(a_value_may_hold_a_zero_byte_and_a_name_may_not),
         TEST(headers_that_are_no_object_fail_with_the_reason),
+        TEST(an_array_of_entries_keeps_its_order_and_its_repeats),
+        TEST(a_key_is_decoded_only_as_bytes_and_only_if_it_is_hex),
         TEST(splitting_agrees_with_a_parser_on_damaged_text),
         TEST(every_creation_time_is_rfc_3339),
         TEST(debezium_adds_only_the_id),
