@@ -50,7 +50,8 @@ const struct column *guess_column(struct study *study, enum role role, bool *ask
 static void explain_absence(struct study *study, enum role role)
 {
     static const char *const notes[ROLE_COUNT] = {
-        [ROLE_ID] = "No column is plainly the id. Name the primary key below.",
+        [ROLE_ID] =
+            "No column is plainly the id. Name the columns of a unique key below; they must be NOT NULL.",
         [ROLE_PAYLOAD] = "No column is plainly the payload. Name it below.",
         [ROLE_EVENT_TYPE] =
             "No column is plainly the event's type, so routes match its topic, or else the table's name.",
@@ -99,22 +100,79 @@ static bool test_headers(const struct study *study, const struct column *column,
     return true;
 }
 
-static bool propose_role(struct study *study, enum role role, struct error *err)
+/* Covers the columns, and returns them as a setting lists them; NULL if there are none. */
+static char *listed(struct study *study, const GPtrArray *columns)
 {
-    bool asked = false;
-    const struct column *column = study->columns[role] = guess_column(study, role, &asked);
+    GString *list = g_string_new(NULL);
+
+    for (unsigned i = 0; i < columns->len; i++) {
+        g_autofree char *name = study_spelt(((struct column *)columns->pdata[i])->name);
+
+        study_list(list, name);
+        g_hash_table_add(study->covered, columns->pdata[i]);
+    }
+    return g_string_free(list, list->len == 0);
+}
+
+static bool can_be_id(const GPtrArray *key)
+{
+    for (unsigned i = 0; i < key->len; i++) {
+        const struct column *column = key->pdata[i];
+
+        if (column->nullable || !(column->kind & role_rules[ROLE_ID].kinds))
+            return false;
+    }
+    return true;
+}
+
+/* A setting for a role that no whole column plays alone: several columns, or a member of one. Or NULL. */
+static char *guess_compound(struct study *study, enum role role)
+{
+    const GPtrArray *keys = study->table->unique_keys;
+
+    for (unsigned i = 0; role == ROLE_ID && i < keys->len; i++)
+        if (can_be_id(keys->pdata[i]))
+            return listed(study, keys->pdata[i]);
+    if (role == ROLE_HEADERS) {
+        g_autoptr(GPtrArray) arrays = vocabulary_header_arrays(study->table);
+
+        return listed(study, arrays);
+    }
+    return role == ROLE_KEY ? g_strdup(study->relay->key_member) : NULL;
+}
+
+static bool propose_column(struct study *study, enum role role, const struct column *column,
+                           struct error *err)
+{
     char *doubt = NULL;
 
-    if (!column) {
-        if (!asked)
-            explain_absence(study, role);
-        return true;
-    }
     if ((role == ROLE_PAYLOAD && !test_payload(study, column, &doubt, err)) ||
         (role == ROLE_HEADERS && !test_headers(study, column, &doubt, err)))
         return false;
     g_hash_table_add(study->covered, (void *)column);
-    (doubt ? study_ask : study_propose)(study, role_rules[role].name, study_spelt(column->name), doubt);
+    if (doubt)
+        study_ask(study, role_rules[role].name, study_spelt(column->name), doubt);
+    else
+        study_propose(study, role_rules[role].name, study_spelt(column->name), NULL);
+    if (role == ROLE_KEY && column->kind == COLUMN_BYTES)
+        study_propose(study, "key_format", g_strdup("bytes"),
+                      g_strdup("The key goes out byte for byte, also if it is not text."));
+    return true;
+}
+
+static bool propose_role(struct study *study, enum role role, struct error *err)
+{
+    bool asked = false;
+    const struct column *column = study->columns[role] = guess_column(study, role, &asked);
+
+    if (column || asked)
+        return asked || propose_column(study, role, column, err);
+
+    char *compound = guess_compound(study, role);
+    if (compound)
+        study_propose(study, role_rules[role].name, compound, NULL);
+    else
+        explain_absence(study, role);
     return true;
 }
 

@@ -86,12 +86,14 @@ static struct tally named(const struct guesses *guesses, enum event_status statu
 }
 
 /* No loss: a value is taken for sent only if no row and no default speaks against it, and if either its rows
- * have their time of sending, or its name can mean nothing else. In doubt it is suggested as pending. */
+ * have their time of sending, or its name can mean nothing else. In doubt it is suggested as pending, unless
+ * most of its rows have that time. */
 static void test_processed(const struct guesses *guesses, struct guess *guess)
 {
     const struct status_value *value = guess->value;
     bool has_rival = named(guesses, EVENT_PROCESSED).matches > 1;
     bool stands_for_pending = !named(guesses, EVENT_PENDING).matches;
+    bool is_borne_out = value->timed && !vocabulary_is_ambiguous(guesses->time->name);
 
     assert(guess->status == EVENT_PROCESSED);
     if (guesses->time && value->timed < value->rows)
@@ -99,9 +101,9 @@ static void test_processed(const struct guesses *guesses, struct guess *guess)
                                        guesses->time->name, value->rows - value->timed);
     else if (value->is_default)
         guess->doubt = g_strdup("sounds sent, but is the default of a new row");
-    else if (!value->timed && vocabulary_is_ambiguous(value->text) && (has_rival || stands_for_pending))
+    else if (!is_borne_out && vocabulary_is_ambiguous(value->text) && (has_rival || stands_for_pending))
         guess->doubt = g_strdup("can mean sent, or written and still to be sent");
-    if (guess->doubt && value->timed * 2 <= value->rows)
+    if (guess->doubt && !(is_borne_out && value->timed * 2 > value->rows))
         guess->status = EVENT_PENDING;
 }
 

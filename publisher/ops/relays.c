@@ -13,6 +13,11 @@ static const struct relay relays[] = {
         .shape = "listenerid eventtype serializedevent publicationdate completiondate",
         .settings = {[ROLE_CREATED_AT] = "publication_date"},
         .statuses = "PUBLISHED PROCESSING RESUBMITTED COMPLETED FAILED",
+        .question =
+            "Spring Modulith completes a row itself once its listener has run, and the publisher does not "
+            "send a completed row. If the listeners are to go on running, set database.copy_from to this "
+            "table and database.table to a new one, and keep only id, event_type, payload and created_at "
+            "here. Then, or if they are not, delete this comment.",
     },
     {
         .name = "namastack outbox",
@@ -25,7 +30,8 @@ static const struct relay relays[] = {
         .settings = {[ROLE_HEADERS] = "metadata"},
         .header_column = "uuid",
         .header = "_watermill_message_uuid",
-        .progress = "Watermill leaves sent rows as they are, and keeps its place in a table of offsets.",
+        .progress = "Watermill leaves sent rows as they are, and keeps its place in a table of offsets. "
+                    "The envelopes of its forwarder are sent as they are, not unwrapped.",
     },
     {
         .name = "KafkaFlow's outbox",
@@ -38,6 +44,7 @@ static const struct relay relays[] = {
     {
         .name = "Eventuate Tram",
         .shape = "id destination headers payload published",
+        .key_member = "headers->PARTITION_ID",
         .question =
             "Eventuate's CDC service wraps payload and headers in one JSON value; the publisher sends "
             "the payload as the value, and the headers as headers. And unless that service polls, it "

@@ -7,7 +7,8 @@ struct relay {
     const char *name;
     const char *shape;                /* the columns that tell its table, for vocabulary_has_columns */
     const char *settings[ROLE_COUNT]; /* for the columns whose names do not give them away */
-    const char *header_column;        /* a column, and the header that it went out as */
+    const char *key_member;
+    const char *header_column; /* a column, and the header that it went out as */
     const char *header;
     const char *statuses; /* the values that it writes, with spaces between */
     bool deletes_sent;

@@ -68,7 +68,7 @@ static bool has_name(const struct column *column, enum role role, int rank)
     g_autofree char *word = plain(column->name);
 
     return names[role][rank] && column->kind & role_rules[role].kinds &&
-           (role != ROLE_ID || column->unique) &&
+           (role != ROLE_ID || (column->unique && !column->nullable)) &&
            is_among(word, names[role][rank], column->kind == COLUMN_TIME ? time_endings : "");
 }
 
@@ -85,6 +85,24 @@ GPtrArray *vocabulary_columns(const struct table *table, enum role role)
         for (unsigned i = 0; i < table->columns->len; i++)
             if (has_name(table->columns->pdata[i], role, rank))
                 g_ptr_array_add(found, table->columns->pdata[i]);
+    return found;
+}
+
+GPtrArray *vocabulary_header_arrays(const struct table *table)
+{
+    static const char *const patterns[] = {"headers?(keys|names)$", "headers?values$"};
+    GPtrArray *found = g_ptr_array_new();
+
+    for (unsigned part = 0; part < G_N_ELEMENTS(patterns); part++)
+        for (unsigned i = 0; found->len == part && i < table->columns->len; i++) {
+            struct column *column = table->columns->pdata[i];
+            g_autofree char *word = plain(column->name);
+
+            if (column->kind == COLUMN_TEXT_ARRAY && g_regex_match_simple(patterns[part], word, 0, 0))
+                g_ptr_array_add(found, column);
+        }
+    if (found->len < G_N_ELEMENTS(patterns))
+        g_ptr_array_set_size(found, 0);
     return found;
 }
 
@@ -109,11 +127,11 @@ bool vocabulary_status(const char *value, enum event_status *status, bool *is_in
     return *is_interim;
 }
 
-bool vocabulary_is_ambiguous(const char *value)
+bool vocabulary_is_ambiguous(const char *name)
 {
-    g_autofree char *word = plain(value);
+    g_autofree char *word = plain(name);
 
-    return is_among(word, "published dispatched", "");
+    return is_among(word, "published dispatched", time_endings);
 }
 
 bool vocabulary_flag(const char *column, bool *means_sent)

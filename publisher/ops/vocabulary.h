@@ -13,12 +13,16 @@ bool vocabulary_suggests(const struct column *column, enum role role);
 /* The table's columns whose names say most clearly that they play the role; there may be none, or several. */
 GPtrArray *vocabulary_columns(const struct table *table, enum role role);
 
+/* The array of the headers' names and that of their values; empty unless the table has both. */
+GPtrArray *vocabulary_header_arrays(const struct table *table);
+
 /* What a status value says. `*is_interim` is set for one such as "sending", which is pending but not to be
  * written. */
 bool vocabulary_status(const char *value, enum event_status *status, bool *is_interim);
 
-/* Whether a value that is taken for sent is also said of an event that the application has only written. */
-bool vocabulary_is_ambiguous(const char *value);
+/* Whether a status or a time that is taken for sent is also said of an event that the application has only
+ * written. */
+bool vocabulary_is_ambiguous(const char *name);
 
 /* Whether a column's name makes it a flag, such as "published" or "unsent", and what it says when set. */
 bool vocabulary_flag(const char *column, bool *means_sent);

@@ -51,6 +51,10 @@ DOUBTS = {
         ["status text CHECK (status IN ('NEW', 'PUBLISHED', 'COMPLETED'))"],
         "PUBLISHED (0 rows) can mean sent, or written",
     ),
+    "published with a time that may mean the same": (
+        ["status text, published_at timestamp", "'PUBLISHED', now()", "'COMPLETED', now()"],
+        "PUBLISHED (1 rows) can mean sent, or written",
+    ),
     "published and nothing before it": (["state text", "'published'"], "published (1 rows) can mean sent"),
     "sent and then acknowledged": (
         ["status text, acked_at timestamp", "'NEW'", "'SENT'", "'ACKED', now()"],
@@ -213,8 +217,9 @@ def test_of_a_large_table_it_reads_a_sample_with_old_and_new_rows(db_outbox, db)
     rows = 20_000
     db.sql(f"""CREATE UNLOGGED TABLE outbox (id int PRIMARY KEY, payload text, status text, sent_at timestamp)
                WITH (fillfactor = 10, autovacuum_enabled = off);
-               INSERT INTO outbox SELECT n, repeat('x', 500), CASE WHEN n = {rows} THEN 'PUBLISHED' WHEN n > 2000
-                   THEN 'DONE' ELSE 'SKIPPED' END, CASE WHEN n < {rows} THEN now() END
+               INSERT INTO outbox SELECT n, repeat('x', 500),
+                   CASE WHEN n = {rows} THEN 'PUBLISHED' WHEN n > 2000 THEN 'DONE' ELSE 'SKIPPED' END,
+                   CASE WHEN n < {rows} THEN now() END
                FROM generate_series(1, {rows}) n""")
     config = db_outbox.run("init", expect=1).stdout
     assert "a sample of its rows" in config
