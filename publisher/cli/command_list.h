@@ -4,6 +4,7 @@
 COMMAND(init)
 COMMAND(migrate)
 COMMAND(check)
+COMMAND(uninstall)
 
 /* Publishing */
 COMMAND(run)

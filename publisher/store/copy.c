@@ -1,6 +1,5 @@
 #include "store/copy.h"
 
-#include "base/embedded.h"
 #include "store/mapping.h"
 #include "store/query.h"
 
@@ -32,35 +31,37 @@ static struct column_settings with_defaults(const struct table *source, struct c
     return settings;
 }
 
-static void define(struct layout *layout, const char *name, const char *definition)
+/* The definition as a string constant, on one line and over a trigger's NEW. */
+static char *over_new(const struct layout *layout, GHashTable *definitions, const char *name)
 {
-    g_autofree char *placeholder = g_strconcat("copy_", name, NULL);
-    g_autoptr(GString) sql = g_string_new(definition);
+    g_autoptr(GString) text = g_string_new(g_hash_table_lookup(definitions, name));
 
-    g_string_replace(sql, MAPPING_ALIAS, "NEW.", 0);
-    layout_define(layout, placeholder, sql->str);
+    g_string_replace(text, MAPPING_ALIAS, "NEW.", 0);
+    g_autofree char *sql = layout_expand(layout, text->str);
+    return sql_literal(g_strdelimit(sql, "\n", ' '));
 }
 
-/* Only jsonb goes into the copy's jsonb; any other payload keeps its bytes. */
-static void define_values(struct layout *layout, GHashTable *definitions,
-                          const struct column *columns[ROLE_COUNT])
+/* The values that sql/sources/function.sql reads after the id. Only jsonb goes into the copy's jsonb; any
+ * other payload keeps its bytes. */
+static void define_content(GHashTable *definitions, const struct column *columns[ROLE_COUNT])
 {
-    static const char *const same[] = {"id",      "event_type",    "topic",  "key",
-                                       "payload", "payload_bytes", "headers"};
-    enum column_kind payload = columns[ROLE_PAYLOAD]->kind;
+    enum column_kind kind = columns[ROLE_PAYLOAD]->kind;
+    const char *payload = g_hash_table_lookup(definitions, "payload");
+    const struct column *created = columns[ROLE_CREATED_AT];
+    const struct column *deliver = columns[ROLE_DELIVER_AT];
+    g_autofree char *created_at = created ? mapping_reference(created) : g_strdup("NULL");
+    g_autofree char *deliver_at = deliver ? mapping_reference(deliver) : g_strdup("NULL");
 
-    if (payload != COLUMN_JSONB && payload != COLUMN_BYTES)
-        mapping_define(definitions, "payload_bytes", "convert_to(%s::text, 'UTF8')",
-                       (char *)g_hash_table_lookup(definitions, "payload"));
-    if (payload != COLUMN_JSONB)
-        mapping_define(definitions, "payload", "NULL");
-    for (size_t i = 0; i < G_N_ELEMENTS(same); i++)
-        define(layout, same[i], g_hash_table_lookup(definitions, same[i]));
-    for (int role = ROLE_CREATED_AT; role <= ROLE_DELIVER_AT; role++) {
-        g_autofree char *time = columns[role] ? mapping_reference(columns[role]) : g_strdup("NULL");
-
-        define(layout, role_rules[role].name, time);
-    }
+    if (kind != COLUMN_JSONB && kind != COLUMN_BYTES)
+        mapping_define(definitions, "payload_bytes", "convert_to(%s::text, 'UTF8')", payload);
+    mapping_define(definitions, "content",
+                   "left(coalesce(%s, ''), 500), left(%s, 500), %s, %s, %s, coalesce(%s, '{}'),"
+                   " coalesce(%s, now()), %s",
+                   (char *)g_hash_table_lookup(definitions, "event_type"),
+                   (char *)g_hash_table_lookup(definitions, "topic"),
+                   (char *)g_hash_table_lookup(definitions, "key"), kind == COLUMN_JSONB ? payload : "NULL",
+                   (char *)g_hash_table_lookup(definitions, "payload_bytes"),
+                   (char *)g_hash_table_lookup(definitions, "headers"), created_at, deliver_at);
 }
 
 static bool check_columns(const struct table *target, const struct column *columns[ROLE_COUNT],
@@ -76,7 +77,7 @@ static bool check_columns(const struct table *target, const struct column *colum
     if (columns[ROLE_HEADERS] && columns[ROLE_HEADERS]->kind != COLUMN_JSONB)
         return error_set(err, ERROR_USAGE, "with database.copy_from, columns.headers must be jsonb");
     if (!id || (table_column(target, "payload")->nullable &&
-                (id->kind == COLUMN_TEXT || id->kind == columns[ROLE_ID]->kind)))
+                (id->kind == COLUMN_TEXT || (id->kind & columns[ROLE_ID]->kind) == COLUMN_UUID)))
         return true;
     error_set(err, ERROR_USAGE, "table %s cannot hold the rows of database.copy_from", target->shown);
     return error_hint(err, "name a table that does not exist yet in database.table");
@@ -92,40 +93,68 @@ static bool check_source(const struct table *source, const struct table *target,
     return error_hint(err, "name a table that does not exist yet in database.table");
 }
 
-bool copy_define(struct layout *layout, struct db *db, const struct table *target, struct error *err)
+/* A renamed column still answers to the name that its source was migrated with. Otherwise a migrate with
+ * unchanged settings would take a renamed key or topic for one that the table never had. */
+static bool add_former_names(const struct layout *layout, struct db *db, struct table *source,
+                             struct error *err)
 {
-    const struct database_settings *database = db_settings(db);
-    g_autoptr(owned_table) source = table_describe(db, "database.copy_from", database->copy_from[0], err);
+    g_autofree char *sql = layout_expand(layout, "{include:sources/renamed}");
+    g_auto(db_params) params = {0};
 
-    if (!source || !check_source(source, target, err))
+    params_text(&params, source->schema);
+    params_text(&params, source->name);
+    g_autoptr(PGresult) renamed = db_query_text(db, sql, &params, err);
+    if (!renamed) /* or nothing is recorded yet */
+        return strcmp(err->code, "42P01") == 0 || strcmp(err->code, "42703") == 0;
+    for (int row = 0; row < PQntuples(renamed); row++) {
+        const struct column *present = table_column(source, result_text(renamed, row, 1));
+
+        if (!present)
+            continue;
+        struct column *former = g_memdup2(present, sizeof *present);
+        former->name = g_strdup(result_text(renamed, row, 0));
+        former->type = g_strdup(present->type);
+        g_ptr_array_add(source->columns, former);
+    }
+    return true;
+}
+
+/* Appends the table to `sources`, as an element of the array that sql/sources/install.sql takes. */
+static bool add_source(GString *sources, struct layout *layout, struct db *db, const struct table *target,
+                       const char *option_value, struct error *err)
+{
+    g_autoptr(owned_table) source = table_describe(db, "database.copy_from", option_value, err);
+
+    if (!source || !check_source(source, target, err) || !add_former_names(layout, db, source, err))
         return false;
-    struct column_settings settings = with_defaults(source, database->columns);
+    struct column_settings settings = with_defaults(source, db_settings(db)->columns);
     const struct column *columns[ROLE_COUNT];
     g_autoptr(GHashTable) definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (!roles_assign(source, &settings, columns, err) || !check_columns(target, columns, err) ||
         !mapping_define_content(definitions, source, &settings, columns, err))
         return false;
+    if (columns[ROLE_ID]->kind != COLUMN_UUID)
+        layout_define(layout, "id_type", "text");
+    define_content(definitions, columns);
 
-    g_autofree char *name = sql_qualified(source->schema, source->name);
-    const struct column *id = target->exists ? table_column(target, "id") : columns[ROLE_ID];
-    layout_define(layout, "copy_table", name);
-    layout_define(layout, "id_type", id->kind == COLUMN_UUID ? "uuid" : "text");
-    define_values(layout, definitions, columns);
-    layout_define(layout, "copy_script", "{include:table/copy}");
+    g_autofree char *schema = sql_literal(source->schema);
+    g_autofree char *name = sql_literal(source->name);
+    g_autofree char *id = over_new(layout, definitions, "id");
+    g_autofree char *content = over_new(layout, definitions, "content");
+    g_string_append_printf(
+        sources, "\n        || jsonb_build_object('schema', %s, 'name', %s, 'id', %s, 'content', %s)", schema,
+        name, id, content);
     return true;
 }
 
-bool copy_check_installed(const struct layout *layout, struct db *db, const struct table *target,
-                          struct error *err)
+bool copy_define(struct layout *layout, struct db *db, const struct table *target, struct error *err)
 {
-    if (!db_settings(db)->copy_from)
-        return true;
-    g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/copies.sql"));
-    g_autoptr(PGresult) result = db_query_text(db, sql, NULL, err);
+    g_autoptr(GString) sources = g_string_new("'[]'::jsonb");
 
-    if (!result || result_bool(result, 0, 0))
-        return result != NULL;
-    error_set(err, ERROR_FAILED, "no trigger copies the rows of database.copy_from into %s", target->shown);
-    return error_hint(
-        err, "run `outbox migrate`, or `outbox migrate --print` to get the SQL for your own migrations");
+    for (char **name = db_settings(db)->copy_from; name && *name; name++)
+        if (!add_source(sources, layout, db, target, *name, err))
+            return false;
+    layout_define(layout, "copy_sources", sources->str);
+    layout_define(layout, "copy_script", "{include:sources/add}");
+    return true;
 }

@@ -1,4 +1,4 @@
-/* Copying from a table that cannot be polled, such as Debezium's. Main's thread. */
+/* Copying from sources: tables that cannot be polled, such as Debezium's. Any thread. */
 #pragma once
 
 #include "store/layout.h"
@@ -10,6 +10,13 @@ extern const struct column_settings copy_defaults;
 MUST_CHECK bool copy_define(struct layout *layout, struct db *db, const struct table *target,
                             struct error *err);
 
-/* Fails, with the remedy, if database.copy_from names a table that migrate has not made a source. */
+/* Fails, with the remedy, if database.copy_from names a table that migrate has not made a source. Whether the
+ * sources are in order is a condition, sql/conditions/sources.sql. */
 MUST_CHECK bool copy_check_installed(const struct layout *layout, struct db *db, const struct table *target,
                                      struct error *err);
+
+/* Stops copying from the source `name`, whose table may be gone. What was copied stays. */
+MUST_CHECK bool copy_remove(const struct database_settings *settings, const char *name, struct error *err);
+
+/* The same work as a script for someone else's transaction. Free it with g_free. */
+char *copy_removal_script(const struct database_settings *settings, const char *name, struct error *err);
