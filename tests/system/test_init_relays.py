@@ -218,3 +218,16 @@ def test_a_table_of_no_known_relay_gets_the_same_forms(outbox, db, kafka):
 def test_a_table_that_is_called_an_outbox_wins_over_a_known_one(db_outbox, db):
     db.sql(f"{MODULITH}; CREATE TABLE outbox (id int PRIMARY KEY, payload text, sent boolean)")
     assert group(db_outbox.run("init").stdout, "database") == {"table": "public.outbox"}
+
+
+def test_a_partitioned_table_gets_them_for_its_copy(outbox, db, kafka):
+    topic = kafka.topic()
+    db.sql("""CREATE TABLE outbox (shard int, n int, topic text, key bytea, payload text, header_keys text[],
+        header_values text[], PRIMARY KEY (shard, n)) PARTITION BY LIST (shard);
+        CREATE TABLE outbox_rest PARTITION OF outbox DEFAULT""")
+    config = outbox.run("init").stdout
+    outbox.run("migrate", config=config)
+    db.sql("INSERT INTO outbox VALUES (7, 1, %s, '\\xff', 'p', '{zone}', '{eu}')", (topic,))
+    outbox.drain(config=config)
+    [message] = kafka.read(topic)
+    assert (message.id, message.key, message.headers["zone"]) == ("7:1", b"\xff", "eu")
