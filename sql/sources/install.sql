@@ -1,5 +1,5 @@
 -- A block that makes sources of the tables in the variable `named`, an array of {schema, name, id, content} where the
--- last two are SQL over NEW. It also mends the other sources, from the SQL in their functions, where that still fits.
+-- last two are SQL over NEW. It also mends the other sources, from the SQL in tcolumn_name functions, where that still fits.
 --
 -- Nothing is lost: no table loses its trigger here, not even for a moment. A source that is in order is not locked.
 DECLARE
@@ -9,6 +9,7 @@ DECLARE
     known record;
     hook record;
     is_partitioned boolean;
+    source_owner oid;
     function_name text;
     function_sql text;
     note text;
@@ -19,7 +20,8 @@ DECLARE
     has_generated boolean;
     id_now text;
     body text;
-    heir text;
+    role_name text;
+    column_name text;
 BEGIN
     PERFORM FROM {own:schema} FOR UPDATE;
     ours := ARRAY(SELECT s.function FROM ({include:sources/recorded}) s);
@@ -52,7 +54,7 @@ BEGIN
                 USING HINT = 'take it out of database.copy_from';
         END IF;
         SELECT s.* INTO known FROM ({include:sources/recorded}) s WHERE s.relid = wanted.relid;
-        SELECT c.relkind = 'p' INTO is_partitioned FROM pg_class c WHERE c.oid = wanted.relid;
+        SELECT c.relkind = 'p', c.relowner INTO is_partitioned, source_owner FROM pg_class c WHERE c.oid = wanted.relid;
 
         -- Each source has a function to itself.
         function_name := known.function_name;
@@ -69,6 +71,7 @@ BEGIN
         function_sql := format('%I.%I()', {schema_text}, function_name);
         note := 'outbox.move_' || md5(function_sql) || '_';
 
+        -- Quotes within names and strings are escaped (see store/sql_text.h), so this finds just the columns.
         read_columns := ARRAY(SELECT DISTINCT unistr(r[1]) COLLATE "C"
                               FROM regexp_matches(regexp_replace(wanted.id || wanted.content, '''[^'']*''', '', 'g'),
                                                   'NEW[.](?:U&)?"([^"]*)"', 'g') r ORDER BY 1);
@@ -89,22 +92,28 @@ BEGIN
                            ' SET search_path = pg_catalog, pg_temp SET TimeZone = ''UTC'' AS %L', function_sql, body);
             ours := ours || function_sql::regprocedure::oid;
         END IF;
-        FOR heir IN SELECT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
+        -- The function has its owner's rights, so a new one is closed whatever the default privileges say. Only the
+        -- owner of a partitioned source needs it, as a new partition gets the triggers in that role's name.
+        FOR role_name IN SELECT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
                     FROM pg_proc f, aclexplode(coalesce(f.proacl, acldefault('f', f.proowner))) a
                     WHERE f.oid = function_sql::regprocedure AND a.grantee <> f.proowner AND f.oid IS DISTINCT FROM known.function
         LOOP
-            EXECUTE format('REVOKE ALL ON FUNCTION %s FROM %s', function_sql, heir);
+            EXECUTE format('REVOKE ALL ON FUNCTION %s FROM %s', function_sql, role_name);
         END LOOP;
+        IF is_partitioned AND NOT has_function_privilege(source_owner, function_sql, 'EXECUTE') THEN
+            EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', function_sql, source_owner::regrole);
+        END IF;
 
         IF (function_name = known.function_name AND read_columns = known.columns AND known.guarded
             AND NOT known.missing AND known.silent IS NULL AND (body = known.body OR NOT is_partitioned)) IS NOT TRUE THEN
+            -- A WHEN clause needs the id's columns under their present names.
             id_now := wanted.id;
             has_generated := false;
             FOR reference IN SELECT regexp_matches(wanted.id, '(NEW[.](?:U&)?"([^"]*)")', 'g') LOOP
-                heir := present[array_position(read_columns, unistr(reference[2]))];
-                id_now := replace(id_now, reference[1], 'NEW.' || quote_ident(heir));
+                column_name := present[array_position(read_columns, unistr(reference[2]))];
+                id_now := replace(id_now, reference[1], 'NEW.' || quote_ident(column_name));
                 has_generated := has_generated OR EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = wanted.relid
-                                                          AND a.attname = heir AND a.attgenerated <> '');
+                                                          AND a.attname = column_name AND a.attgenerated <> '');
             END LOOP;
             FOR hook IN SELECT k.*, t.tgname, t.tgenabled FROM ({include:sources/triggers}) k
                         LEFT JOIN pg_trigger t ON t.tgrelid = wanted.relid AND t.tgtype = k.kind AND t.tgfoid = ANY (ours)

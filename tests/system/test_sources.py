@@ -1,5 +1,6 @@
 """Several sources, and what applications and administrators do to them."""
 
+import json
 import subprocess
 import threading
 import uuid
@@ -360,10 +361,81 @@ def test_only_its_owner_may_run_a_sources_function(db_outbox, db):
     create(db, "orders", "users")
     role = new_role(db, "ALTER DEFAULT PRIVILEGES GRANT ALL ON FUNCTIONS TO {}")
     migrate(db_outbox, "orders, users")
-    assert db.sql(
-        "SELECT has_function_privilege(%s, oid, 'EXECUTE') FROM pg_proc WHERE proname ~ '_copy' AND prosecdef",
-        (role,),
-    ) == [(False,), (False,)]
+    query = "SELECT has_function_privilege(%s, oid, 'EXECUTE') FROM pg_proc WHERE proname ~ 'messages_copy'"
+    assert db.sql(query, (role,)) == [(False,), (False,)]
+
+
+def test_the_owner_of_a_source_can_add_a_partition(db_outbox, db):
+    db.sql(PARTITIONED)
+    role = new_role(db, "GRANT CREATE ON SCHEMA public TO {0}; ALTER TABLE orders OWNER TO {0}")
+    migrate(db_outbox, "orders")
+    db.sql(f"SET ROLE {role}; CREATE TABLE orders_more PARTITION OF orders FOR VALUES IN (2); RESET ROLE")
+    db.sql(f"{insert('orders', 1)}; UPDATE orders SET state = 2")
+    assert take(db) == events(1)
+
+
+def test_a_partition_of_a_source_is_not_copied_twice(db_outbox, db):
+    db.sql(PARTITIONED)
+    refusal = db_outbox.run("migrate", settings={"database.copy_from": "orders, orders_new"}, expect=1)
+    assert "copied already" in refusal.stderr
+
+
+@pytest.mark.parametrize("document", ["jsonb", "json", "text"])
+def test_members_lists_and_header_arrays_are_copied(relay, db, kafka, document):
+    topic = kafka.topic()
+    db.sql(f"""CREATE TABLE orders (n int, at timestamptz, body {document}, tags jsonb, state int)
+               PARTITION BY LIST (state);
+               CREATE TABLE orders_0 PARTITION OF orders FOR VALUES IN (0);
+               CREATE TABLE orders_1 PARTITION OF orders DEFAULT""")
+    columns = {"id": "n, at", "topic": "body->to", "key": "body->order->id", "payload": "body->order"}
+    migrate(relay, "orders", **columns, headers="tags", header_columns="body->tenant:tenant")
+    body = json.dumps({"to": topic, "tenant": "t", "order": {"id": 7}})
+    add = "INSERT INTO orders VALUES (%s, '2024-03-01Z', %s, %s, 0)"
+    db.sql(add, (1, body, '[{"key": "a", "value": "b"}]'))
+    db.sql(
+        "UPDATE orders SET state = 1; ALTER TABLE orders RENAME body TO b; ALTER TABLE orders RENAME n TO m"
+    )
+    migrate(relay, "orders", **columns, headers="tags", header_columns="body->tenant:tenant")
+    db.sql(add, (2, body, '{"a": "b"}'))
+    db.sql("UPDATE orders SET state = 1 - state")
+    relay.drain()
+    assert [(m.id, m.key, m.json(), m.headers["a"], m.headers["tenant"]) for m in kafka.read(topic)] == [
+        (f"{n}:2024-03-01 00:00:00+00", b"7", {"id": 7}, "b", "t") for n in (1, 2)
+    ]
+
+
+def test_byte_keys_and_parallel_header_arrays_are_copied(relay, db, kafka):
+    topic = kafka.topic()
+    db.sql("CREATE TABLE orders (id int, topic text, key bytea, payload text, names text[], texts text[])")
+    migrate(relay, "orders", topic="topic", key="key", key_format="bytes", headers="names, texts")
+    db.sql("INSERT INTO orders VALUES (1, %s, %s, 'hello', '{a}', '{b}')", (topic, b"\x00\xff"))
+    relay.drain({"database.copy_from": "orders", "columns.key_format": "bytes"})
+    assert [(m.key, m.value, m.headers["a"]) for m in kafka.read(topic)] == [(b"\x00\xff", b"hello", "b")]
+
+
+def test_an_upgrade_records_and_renews_the_source_without_being_told_of_it(new_release, relay, db):
+    db.sql(PARTITIONED)
+    db.sql('ALTER TABLE orders RENAME aggregateid TO "Key $1"')
+    migrate(new_release(db, migrate=False), "orders", key='"Key $1"')
+    db.sql("ALTER TABLE orders ENABLE ALWAYS TRIGGER outbox_messages_copy")
+    relay.run("migrate")
+    db.sql(f'ALTER TABLE orders RENAME "Key $1" TO aggregateid; {insert("orders", 1)}')
+    db.sql("UPDATE orders SET state = 1")
+    assert db.count("tgname = 'outbox_messages_copy' AND tgenabled = 'A'", table="pg_trigger") == 3
+    assert take(db) == events(1)
+    db.sql("DROP FUNCTION outbox_messages_copy CASCADE")
+    assert '"public.orders"' in relay.run("check", expect=1).stdout
+
+
+def test_an_upgrade_reports_a_source_whose_inserts_fail(new_release, relay, db):
+    create(db, "orders")
+    migrate(new_release(db, migrate=False), "orders")
+    db.sql("ALTER TABLE orders RENAME type TO kind")
+    relay.run("migrate")
+    assert "one is gone or has another type" in relay.run("check", expect=1).stdout
+    migrate(relay, "orders", event_type="kind")
+    db.sql(insert("orders", 1, "id, aggregatetype, aggregateid, kind, payload"))
+    assert take(db) == events(1)
 
 
 @pytest.mark.parametrize("how", ["command", "script", "dropped"])
