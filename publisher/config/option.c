@@ -184,24 +184,58 @@ static const char *last_part(const char *path)
     return dot ? dot + 1 : path;
 }
 
+/* The setting that `path` is a typo of, or NULL. */
 static const char *nearest_path(const char *path)
 {
-    struct spelling whole = {.typed = path};
-    struct spelling name = {.typed = last_part(path)};
-    const char *elsewhere = NULL;
+    struct spelling spelling = {.typed = path};
+
+    for (const struct option *option = options; option->path; option++)
+        spelling_consider(&spelling, option->path);
+    return spelling_is_close(&spelling) ? spelling.nearest : NULL;
+}
+
+/* The setting of that name in any group, or NULL. A name of one word, such as "url" or "interval", takes its
+ * meaning from its group. So it counts only if it was given without a group, and just one has it. */
+static const char *path_in_another_group(const char *path)
+{
+    const char *found = NULL;
 
     for (const struct option *option = options; option->path; option++) {
-        spelling_consider(&whole, option->path);
-        spelling_consider(&name, last_part(option->path));
-        if (name.nearest == last_part(option->path))
-            elsewhere = option->path;
+        struct spelling spelling = {.typed = last_part(path)};
+
+        spelling_consider(&spelling, last_part(option->path));
+        if (!spelling_is_close(&spelling) || (strchr(path, '.') && !strchr(spelling.nearest, '_')))
+            continue;
+        if (!found)
+            found = option->path;
+        else if (!strchr(spelling.nearest, '_'))
+            return NULL;
     }
-    /* The name may be right, and the group wrong. */
-    return whole.distance > name.distance + 2 && spelling_is_close(&name) ? elsewhere : whole.nearest;
+    return found;
+}
+
+static char *names_in(const char *group)
+{
+    GString *names = g_string_new(NULL);
+
+    for (const struct option *option = options; option->path; option++)
+        if (option_is_in(option, group))
+            g_string_append_printf(names, "%s%s", names->len ? ", " : "", last_part(option->path));
+    return g_string_free(names, FALSE);
 }
 
 bool option_unknown(const char *origin, const char *path, struct error *err)
 {
+    const char *nearest = nearest_path(path);
+    g_autofree char *group = g_strndup(path, strcspn(path, "."));
+    g_autofree char *names = names_in(group);
+
+    if (!nearest)
+        nearest = path_in_another_group(path);
     error_set(err, ERROR_USAGE, "%s: there is no setting \"%s\"", origin, spelling_quotable(path));
-    return error_hint(err, "the nearest is \"%s\"; `man outbox` lists them all", nearest_path(path));
+    if (nearest)
+        return error_hint(err, "the nearest is \"%s\"; `man outbox` lists them all", nearest);
+    if (*names)
+        return error_hint(err, "the group %s has %s; `man outbox` explains them", group, names);
+    return error_hint(err, "`man outbox` lists the settings");
 }

@@ -54,5 +54,5 @@ void option_clear(const struct option *option, void *owner);
 char *option_allowed_values(const struct option *option);
 char *option_variable(const struct option *option);
 
-/* Fills `err` for a `path` that is no option's, with the nearest that is. Returns false. */
+/* Fills `err` for a `path` that is no option's, with the one that was likely meant. Returns false. */
 bool option_unknown(const char *origin, const char *path, struct error *err);

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "daemon/drain.h"
 #include "daemon/signals.h"
-#include "sink/kafka_client.h"
 #include "store/query.h"
 
 enum {
@@ -54,7 +53,6 @@ static bool check_table(const struct settings *settings, struct error *err)
 static bool start(struct daemon *daemon, const struct settings *settings, bool drain, struct error *err)
 {
     const struct publisher_settings *publisher = &settings->publisher;
-    struct error scram;
 
     if (!publisher->enabled && drain)
         return error_set(err, ERROR_FAILED, "publisher.enabled is false, so nothing is drained");
@@ -68,8 +66,6 @@ static bool start(struct daemon *daemon, const struct settings *settings, bool d
     } else {
         if (!check_table(settings, err))
             return false;
-        if (!kafka_scram_is_sound(settings, &scram))
-            log_warning("%s; hint: %s", scram.message, scram.hint);
         log_info("outbox %s starts as \"%s\", with %d workers", OUTBOX_VERSION, publisher->name,
                  publisher->workers);
         if (!(daemon->pipeline = pipeline_start(settings, &daemon->counters, err)))

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "core/route.h"
 #include "sink/cluster.h"
-#include "sink/kafka_client.h"
 #include "sink/transactions.h"
 
 enum {
@@ -81,8 +80,6 @@ static void check_cluster(json_t *findings, const struct settings *settings, GTr
 
 void check_kafka(json_t *findings, const struct settings *settings, GTree *topics)
 {
-    struct error err = {0};
-
     if (!settings->kafka.brokers) {
         if (g_tree_nnodes(topics) > 0)
             check_add(findings, "brokers", VERDICT_PROBLEM,
@@ -91,8 +88,6 @@ void check_kafka(json_t *findings, const struct settings *settings, GTree *topic
                       (const char *)g_tree_node_key(g_tree_node_first(topics)));
         return;
     }
-    if (!kafka_scram_is_sound(settings, &err))
-        check_add_error(findings, "brokers", VERDICT_WARNING, &err);
 
     /* On some clusters, asking about a topic would create it. */
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();

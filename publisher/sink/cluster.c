@@ -5,11 +5,14 @@
 #include "base/waker.h"
 #include "sink/kafka_client.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <time.h>
 
 enum {
     ROUTINE_MS = 2000,
+    BUSY_MS = 50,
+    BUSY_ROUND_TRIPS = 5,
     FIRST_RETRY_MS = 100,
     MAX_RETRY_MS = 1000,
     MIN_TIMEOUT_MS = 2000,
@@ -32,11 +35,14 @@ struct cluster {
     void *context;
     pthread_t thread;
     struct waker waker;
+    _Atomic unsigned generation;
 
     /* The thread's. */
     rd_kafka_t *client;
+    GHashTable *partition_counts; /* by name; they outlast `topics`, as they do in a producer */
     char complaint[512];
     bool complaint_is_specific;
+    int64_t last_took_ms;
     int timeout_ms;
     int retry_ms;
     struct trouble trouble;
@@ -47,6 +53,9 @@ struct cluster {
     bool reachable;
     struct error cause;
     GHashTable *topics; /* by name */
+    int64_t answered_ms;
+    int64_t busy_ms;   /* between two probes while events are sent */
+    int64_t wanted_us; /* since 1970: when a newer answer was first asked for, or 0 */
 };
 
 /* A refused login or certificate also shows as a lost connection, which says less. */
@@ -82,6 +91,23 @@ static gboolean tend_topic(void *name, void *value, void *context)
     return clock_ms() - topic->asked_ms > (topic->code ? FORGET_MISSING_MS : FORGET_READY_MS);
 }
 
+/* Returns whether a known topic is gone, or has another number of partitions. */
+static bool learn_partitions(struct cluster *cluster, const struct rd_kafka_metadata_topic *told)
+{
+    int known = GPOINTER_TO_INT(g_hash_table_lookup(cluster->partition_counts, told->topic));
+
+    if (told->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
+        return g_hash_table_remove(cluster->partition_counts, told->topic);
+    if (told->err || told->partition_cnt == 0 || told->partition_cnt == known)
+        return false;
+    g_hash_table_insert(cluster->partition_counts, g_strdup(told->topic),
+                        GINT_TO_POINTER(told->partition_cnt));
+    if (known)
+        log_info("topic \"%s\" now has %d partitions instead of %d, so its keys move", told->topic,
+                 told->partition_cnt, known);
+    return known != 0;
+}
+
 static bool learn_topics(struct cluster *cluster, const struct rd_kafka_metadata *metadata)
 {
     bool changed = false;
@@ -93,6 +119,10 @@ static bool learn_topics(struct cluster *cluster, const struct rd_kafka_metadata
 
         if (!code && told->partition_cnt == 0)
             code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+        if (learn_partitions(cluster, told)) {
+            cluster->generation++;
+            changed = true;
+        }
         if (topic) {
             changed |= topic->code != code;
             topic->code = code;
@@ -111,6 +141,12 @@ static bool learn_success(struct cluster *cluster, const struct rd_kafka_metadat
     cluster->complaint[0] = '\0';
     cluster->complaint_is_specific = false;
     cluster->timeout_ms = (int)CLAMP(4 * took_ms, MIN_TIMEOUT_MS, MAX_TIMEOUT_MS);
+    cluster->answered_ms = clock_ms();
+    cluster->wanted_us = 0;
+
+    /* A distant or large cluster is asked less often; one slow answer shows neither. */
+    cluster->busy_ms = BUSY_MS + BUSY_ROUND_TRIPS * MIN(took_ms, cluster->last_took_ms);
+    cluster->last_took_ms = took_ms;
     return changed;
 }
 
@@ -129,6 +165,7 @@ static bool learn_failure(struct cluster *cluster, rd_kafka_resp_err_t code, int
                cluster->complaint_is_specific
                    ? "check the login and the certificates in kafka.properties"
                    : "check kafka.brokers, the security protocol, and that the brokers are up");
+    kafka_explain_refused_login(cluster->complaint, &cluster->cause);
     trouble_report(&cluster->trouble, "reaching Kafka", &cluster->cause);
     return changed;
 }
@@ -200,6 +237,7 @@ struct cluster *cluster_open(const struct settings *settings, void (*changed)(vo
     cluster->timeout_ms = MIN_TIMEOUT_MS;
     cluster->retry_ms = FIRST_RETRY_MS;
     cluster->topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, topic_free);
+    cluster->partition_counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     waker_init(&cluster->waker);
     pthread_mutex_init(&cluster->lock, NULL);
     pthread_cond_init(&cluster->probed, NULL);
@@ -217,6 +255,7 @@ void cluster_close(struct cluster *cluster)
     waker_wake(&cluster->waker);
     pthread_join(cluster->thread, NULL);
     g_hash_table_destroy(cluster->topics);
+    g_hash_table_destroy(cluster->partition_counts);
     rd_kafka_destroy(cluster->client);
     pthread_cond_destroy(&cluster->probed);
     pthread_mutex_destroy(&cluster->lock);
@@ -280,17 +319,55 @@ static struct topic *ask_about(struct cluster *cluster, const char *name)
     return topic;
 }
 
+/* Waits for the next probe. False if there is no use in that: the cluster is away, or the time is up. */
+static bool await_probe(struct cluster *cluster, int64_t since_us, int wait_ms)
+{
+    int64_t deadline_us = since_us + (int64_t)wait_ms * 1000;
+    const struct timespec deadline = {deadline_us / G_USEC_PER_SEC, deadline_us % G_USEC_PER_SEC * 1000};
+
+    if (is_away(cluster) || g_get_real_time() >= deadline_us)
+        return false;
+    pthread_cond_timedwait(&cluster->probed, &cluster->lock, &deadline);
+    return true;
+}
+
+/* Placement: events are sent only on a recent answer, as a topic that was created anew takes them on any
+ * partition that it has. The next answer is asked for at half that age, so a busy worker does not wait. */
+static void await_recent_answer(struct cluster *cluster, int wait_ms)
+{
+    int64_t answered_ms = cluster->answered_ms;
+    int64_t age_ms = clock_ms() - answered_ms;
+
+    if (age_ms > cluster->busy_ms && !cluster->wanted_us) {
+        cluster->wanted_us = g_get_real_time();
+        waker_wake(&cluster->waker);
+    }
+    if (age_ms > 2 * cluster->busy_ms)
+        while (cluster->answered_ms == answered_ms && await_probe(cluster, cluster->wanted_us, wait_ms))
+            continue;
+}
+
+unsigned cluster_generation(struct cluster *cluster)
+{
+    return cluster->generation;
+}
+
+void cluster_await_recent_answer(struct cluster *cluster, int wait_ms)
+{
+    pthread_mutex_lock(&cluster->lock);
+    await_recent_answer(cluster, wait_ms);
+    pthread_mutex_unlock(&cluster->lock);
+}
+
 bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err)
 {
     pthread_mutex_lock(&cluster->lock);
+    if (ask_about(cluster, name)->code == RD_KAFKA_RESP_ERR_NO_ERROR)
+        await_recent_answer(cluster, wait_ms);
     const struct topic *topic = ask_about(cluster, name);
-    int64_t deadline_us = topic->first_asked_us + (int64_t)wait_ms * 1000;
-    const struct timespec deadline = {deadline_us / G_USEC_PER_SEC, deadline_us % G_USEC_PER_SEC * 1000};
 
-    while (!topic->answered && !is_away(cluster) && g_get_real_time() < deadline_us) {
-        pthread_cond_timedwait(&cluster->probed, &cluster->lock, &deadline);
+    while (!topic->answered && await_probe(cluster, topic->first_asked_us, wait_ms))
         topic = ask_about(cluster, name);
-    }
     bool ready = check_reachable(cluster, err) && check_topic(name, topic->code, err);
     pthread_mutex_unlock(&cluster->lock);
     return ready;

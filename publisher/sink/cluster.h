@@ -14,10 +14,17 @@ void cluster_close(struct cluster *cluster);
 /* False, with the cause (a refused login, a bad certificate, ...), also before the first contact. */
 bool cluster_is_reachable(struct cluster *cluster, struct error *err);
 
-/* False, with the cause, unless metadata has confirmed the topic. It waits for the first answer until
+/* False, with the cause, unless metadata has confirmed the topic. It waits for a recent answer until
  * `wait_ms` after the first question; a topic that is not ready is looked up again for as long as someone
  * asks. */
 bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err);
+
+/* Rises whenever a topic is found gone, or with another number of partitions. librdkafka may keep the old
+ * number for minutes, so a producer from an earlier generation would put keys in the wrong places. */
+unsigned cluster_generation(struct cluster *cluster);
+
+/* Makes the generation as recent as cluster_topic_is_ready does. */
+void cluster_await_recent_answer(struct cluster *cluster, int wait_ms);
 
 /* Whether the last answer about the topic was that it does not exist. */
 bool cluster_topic_is_missing(struct cluster *cluster, const char *name);

@@ -20,6 +20,7 @@ struct kafka_sink {
     struct sink sink;
     struct kafka_sink_options options;
     struct producer *producer; /* NULL between two lives */
+    unsigned generation;       /* the cluster's, when this life began */
     bool recalled;
     bool answered; /* in this life, the broker has given a verdict of its own */
 
@@ -34,12 +35,18 @@ static void back_off(struct kafka_sink *self, const struct error *cause)
     self->reopen_ms = clock_ms() + trouble_report(&self->trouble, "producing to Kafka", cause);
 }
 
+static bool is_outdated(const struct kafka_sink *self)
+{
+    return self->generation != cluster_generation(self->options.cluster);
+}
+
 static bool kafka_accepts(struct sink *sink, struct error *err)
 {
     struct kafka_sink *self = (struct kafka_sink *)sink;
 
     if (!self->producer && clock_ms() >= self->reopen_ms) {
         self->answered = false;
+        self->generation = cluster_generation(self->options.cluster);
         self->producer =
             producer_open(&self->options, self->options.careful ? careful_properties : main_properties,
                           self->options.waker, err);
@@ -50,7 +57,7 @@ static bool kafka_accepts(struct sink *sink, struct error *err)
         producer_poll(self->producer, 0); /* a failure that waits unseen must not be overtaken */
     else
         *err = self->cause;
-    return self->producer != NULL;
+    return self->producer && !is_outdated(self);
 }
 
 static void kafka_send(struct sink *sink, struct parcel *parcel)
@@ -86,8 +93,8 @@ static void kafka_collect(struct sink *sink, GPtrArray *finished)
     if (!producer)
         return;
     producer_poll(producer, 0);
-    bool ends =
-        (self->recalled && producer->in_flight.length > 0) || (producer->failed && !self->options.careful);
+    bool ends = is_outdated(self) || (self->recalled && producer->in_flight.length > 0) ||
+                (producer->failed && !self->options.careful);
 
     self->recalled = false;
     if (ends)

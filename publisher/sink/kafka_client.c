@@ -112,17 +112,18 @@ rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struc
     return client;
 }
 
-bool kafka_scram_is_sound(const struct settings *settings, struct error *err)
+/* Kafka 4 answers an old librdkafka's SCRAM as it does a wrong password, and librdkafka does not show a
+ * broker's version. So neither cause can be ruled out. */
+void kafka_explain_refused_login(const char *complaint, struct error *err)
 {
-    bool scram = false;
-
-    for (char **property = settings->kafka.properties; *property; property++)
-        if (g_str_has_prefix(*property, "sasl.mechanism"))
-            scram = strstr(*property, "SCRAM") != NULL;
-    if (!scram || rd_kafka_version() >= SCRAM_FIXED_VERSION)
-        return true;
-    error_set(err, ERROR_FAILED, "librdkafka %s cannot log in to Kafka 4 with SCRAM", rd_kafka_version_str());
-    return error_hint(err, "use librdkafka 2.6.1 or later, as in Debian 13, or another mechanism");
+    if (rd_kafka_version() < SCRAM_FIXED_VERSION && strstr(complaint, "invalid credentials") &&
+        strstr(complaint, "SCRAM"))
+        error_hint(
+            err,
+            "check sasl.username and sasl.password; if they are right, the cause is that librdkafka %s "
+            "cannot log in to Kafka 4 with SCRAM: use librdkafka 2.6.1 or later, as in Debian 13, or "
+            "another mechanism",
+            rd_kafka_version_str());
 }
 
 bool kafka_succeeded(rd_kafka_error_t *error, const char *what, struct error *err)

@@ -13,8 +13,8 @@ rd_kafka_conf_t *kafka_configure(const struct settings *settings, const char *co
 /* Takes over `conf`; a NULL `conf` gives NULL and leaves `err` alone. */
 rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct error *err);
 
-/* False, with the remedy, if the settings ask for SCRAM and this librdkafka cannot do it with Kafka 4. */
-bool kafka_scram_is_sound(const struct settings *settings, struct error *err);
+/* Replaces the hint if the broker's `complaint` may be due to this version of librdkafka. */
+void kafka_explain_refused_login(const char *complaint, struct error *err);
 
 /* True if there is no `error`; else it is freed, and `err` says that we could not do `what`. */
 bool kafka_succeeded(rd_kafka_error_t *error, const char *what, struct error *err);

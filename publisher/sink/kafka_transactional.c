@@ -50,6 +50,7 @@ struct transactional_sink {
 
     /* The thread's. */
     struct producer *producer;
+    unsigned generation; /* the cluster's, when the producer was opened */
     struct trouble trouble;
     int64_t patience_ms; /* for a transaction; it doubles, so that a slow broker still gets through */
     int64_t deadline_ms; /* of the transaction, or of opening an id */
@@ -101,6 +102,7 @@ static bool open_producer(struct transactional_sink *self, const char *id, struc
     if (!cluster_topic_is_ready(self->options.cluster, topic, TOPIC_WAIT_MS, err) ||
         !(self->producer = producer_open(&self->options, fixed, NULL, err)))
         return false;
+    self->generation = cluster_generation(self->options.cluster);
     self->recalled = false;
     self->deadline_ms = clock_ms() + OPEN_MS;
     do
@@ -158,12 +160,25 @@ static bool commit(struct transactional_sink *self, struct error *err)
     return kafka_succeeded(error, "commit a transaction", err);
 }
 
+static bool is_outdated(const struct transactional_sink *self)
+{
+    return self->generation != cluster_generation(self->options.cluster);
+}
+
+/* Placement: a transaction is not committed if a topic's partitions changed while it was on its way. */
+static bool placement_holds(const struct transactional_sink *self)
+{
+    cluster_await_recent_answer(self->options.cluster, TOPIC_WAIT_MS);
+    return !is_outdated(self);
+}
+
 /* The topics of parcels that take too long are blamed, or they would hold up all others. */
 static bool await_reports(struct transactional_sink *self)
 {
     struct producer *producer = self->producer;
 
-    while (producer->in_flight.length > 0 && !producer->failed && !self->closing && !self->recalled) {
+    while (producer->in_flight.length > 0 && !producer->failed && !self->closing && !self->recalled &&
+           !is_outdated(self)) {
         if (clock_ms() >= self->deadline_ms) {
             producer_abandon(producer, "the broker has not acknowledged its events for seconds");
             return false;
@@ -173,17 +188,18 @@ static bool await_reports(struct transactional_sink *self)
     return !producer->failed && producer->in_flight.length == 0;
 }
 
-/* `err` is left alone if the parcels' own verdicts say what went wrong. */
+/* `err` is left alone if the parcels' own verdicts say what went wrong, or the producer is only outdated. */
 static bool attempt(struct transactional_sink *self, const struct transaction *transaction, struct error *err)
 {
     struct producer *producer = self->producer;
 
-    if (!kafka_succeeded(rd_kafka_begin_transaction(producer->client), "begin a transaction", err))
+    if (is_outdated(self) ||
+        !kafka_succeeded(rd_kafka_begin_transaction(producer->client), "begin a transaction", err))
         return false;
     for (guint i = 0; i < transaction->parcels->len; i++)
         producer_send(producer, transaction->parcels->pdata[i]);
     return !producer->failed && send_number(self, transaction->number, err) && await_reports(self) &&
-           commit(self, err);
+           placement_holds(self) && commit(self, err);
 }
 
 /* A topic that may not be written fails the transaction, and no report says so. A call that is out of turn

@@ -307,11 +307,21 @@ def test_scram_logs_in_to_kafka_or_the_library_is_named_as_too_old(relay, topic)
     relay.env |= properties(sasl_mechanism="SCRAM-SHA-512")
     version = subprocess.check_output(["pkg-config", "--modversion", "rdkafka"], text=True)
     if tuple(map(int, version.split("."))) < (2, 6, 1):
-        assert_refused(relay, topic, "cannot log in to Kafka 4 with SCRAM")
+        assert_refused(relay, topic, r"cannot log in to Kafka 4 with SCRAM.*2\.6\.1")
     else:
         assert_publishes(relay, topic)
         relay.env |= properties(sasl_password=WRONG)
         assert_refused(relay, topic, "invalid credentials")
+
+
+def test_the_library_is_not_blamed_for_scram_while_no_login_was_refused(relay, kafka, topic):
+    relay.env |= properties(sasl_mechanism="SCRAM-SHA-256")  # which this broker does not offer
+    assert_refused(relay, topic, "Unsupported SASL mechanism")
+    assert "Kafka 4" not in output_of(relay, "check", expect=1) + relay.instances[0].log
+
+    relay.db.sql("DELETE FROM outbox_messages")
+    relay.env |= properties(security_protocol="ssl") | {"OUTBOX_KAFKA_BROKERS": kafka.address("TLS")}
+    assert "Kafka 4" not in output_of(relay, "check") + output_of(relay, "run --drain")
 
 
 def test_a_wrong_kafka_password_is_named(relay, topic):
