@@ -1,5 +1,7 @@
 #include "store/url.h"
 
+#include "store/url_advice.h"
+
 #include <libpq-fe.h>
 #include <string.h>
 
@@ -30,14 +32,30 @@ static bool is_well_formed(const char *url)
     return sound;
 }
 
+/* Gives the URL to use as the hint, if `url` is one that another client takes. */
+static bool advise(const char *url, struct error *err)
+{
+    struct url_advice advice = {0};
+    bool advised =
+        url_advise(url, &advice) && is_well_formed(advice.url) && strlen(advice.hint) < sizeof err->hint;
+
+    if (advised)
+        error_hint(err, "%s", advice.hint);
+    g_free(advice.url);
+    g_free(advice.hint);
+    return advised;
+}
+
 bool url_check(const char *url, struct error *err)
 {
     if (is_well_formed(url))
         return true;
     error_set(err, ERROR_USAGE, "database.url is not a connection string that libpq can read");
+    if (advise(url, err))
+        return false;
     if (g_str_has_prefix(url, "postgresql://") || g_str_has_prefix(url, "postgres://"))
         return error_hint(err, "write @ / %% and space in a password as %%40 %%2F %%25 and %%20, and after "
                                "\"?\" give only libpq's parameters, such as sslmode");
     return error_hint(err, "write postgresql://user:password@host:5432/database, or \"host=... dbname=...\"; "
-                           "the JDBC and .NET forms do not work");
+                           "the .NET form does not work");
 }
