@@ -5,13 +5,23 @@
 
 #include <stdio.h>
 
-static bool print_script(const struct invocation *invocation, int partitions, struct error *err)
+/* No table is adopted on a guess. An open question is harmless only where its mapping is installed already.
+ */
+static bool check_questions(const struct invocation *invocation, struct error *err)
+{
+    const struct database_settings *database = &invocation->settings->database;
+
+    return config_is_decided(invocation->config, err) || (database->url && migrate_is_adopted(database));
+}
+
+static bool print_script(const struct invocation *invocation, const struct migrate_options *options,
+                         struct error *err)
 {
     const struct database_settings *database = &invocation->settings->database;
 
     if (migrate_script_connects(database) && !config_require(invocation->config, USES_DATABASE, err))
         return false;
-    g_autofree char *script = migrate_script(database, partitions, err);
+    g_autofree char *script = migrate_script(database, options, err);
     if (script)
         fputs(script, stdout);
     return script != NULL;
@@ -39,14 +49,19 @@ static bool migrate_inbox(const struct invocation *invocation, struct error *err
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    int partitions = (int)flag_number(invocation, "partitions", 0);
+    struct migrate_options options = {
+        .partitions = (int)flag_number(invocation, "partitions", 0),
+        .ignore_publications = flag_is_given(invocation, "ignore-publications"),
+    };
 
     if (flag_is_given(invocation, "inbox"))
         return migrate_inbox(invocation, err);
+    if (!check_questions(invocation, err))
+        return false;
     if (flag_is_given(invocation, "print"))
-        return print_script(invocation, partitions, err);
+        return print_script(invocation, &options, err);
     return config_require(invocation->config, USES_DATABASE, err) &&
-           migrate_run(&invocation->settings->database, partitions, err);
+           migrate_run(&invocation->settings->database, &options, err);
 }
 
 static const struct flag flags[] = {
@@ -59,6 +74,9 @@ static const struct flag flags[] = {
      .max = MIGRATE_MAX_PARTITIONS,
      .help = "Divide the events into N partitions, which bound the useful workers of all instances together. "
              "A new table gets 16. To change the number, stop every instance first."},
+    {.name = "ignore-publications",
+     .help = "Go on although a publication's subscribers may stop on the added tables and columns, or it "
+             "refuses the publisher's writes."},
     {.name = "inbox", .help = "Install only the inbox, in a consumer's database."},
     {NULL},
 };
@@ -68,7 +86,7 @@ const struct command command_migrate = {
     .summary = "Install or upgrade the schema.",
     .description =
         "Creates the outbox table, or extends the one that is there while the application goes on writing. "
-        "It is safe to repeat, and to run twice at once.",
+        "It also mends what `outbox check` finds damaged. It is safe to repeat, and to run twice at once.",
     .example = "outbox migrate\noutbox migrate --print > V7__outbox.sql\noutbox migrate --inbox",
     .flags = flags,
     .run = run,

@@ -166,6 +166,7 @@ static bool settle(struct config *config, struct error *err)
     if (!settings->routes)
         routes_allocate(config, 0);
     routes_inherit(config);
+    questions_warn(config);
     return config_require(config, 0, err);
 }
 
@@ -195,6 +196,7 @@ static struct config *config_new(const struct config_sources *sources)
     config->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     config->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     config->referenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    config->questions = questions_new();
     config->settings.kafka.properties = g_new0(char *, 1);
     for (const struct option *option = options; option->path; option++)
         if (option_is_scalar(option))
@@ -233,6 +235,7 @@ void config_free(struct config *config)
     g_hash_table_unref(config->origins);
     g_array_unref(config->gaps);
     g_hash_table_unref(config->referenced);
+    g_array_unref(config->questions);
     g_free(config);
 }
 

@@ -27,6 +27,9 @@ void config_free(struct config *config);
 /* Fails if a setting that belongs to one of `uses` is missing, or names an unset ${NAME}. */
 MUST_CHECK bool config_require(const struct config *config, unsigned uses, struct error *err);
 
+/* Fails, with the first, if the file has an open question: a "# DECIDE:" whose setting is not given. */
+MUST_CHECK bool config_is_decided(const struct config *config, struct error *err);
+
 const struct settings *config_settings(const struct config *config);
 
 /* The file that was read, or NULL. */

@@ -240,6 +240,8 @@ bool config_read_path(struct config *config, struct error *err)
     }
     for (int i = 0; success && i < config_setting_length(config_root_setting(&tree)); i++)
         success = read_top_level(config, element(config_root_setting(&tree), i), err);
+    if (success)
+        questions_read(config, text, config_root_setting(&tree));
     config_destroy(&tree);
     return success;
 }

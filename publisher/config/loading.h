@@ -4,6 +4,8 @@
 
 #include "config/option.h"
 
+#include <libconfig.h>
+
 struct config {
     struct settings settings;
     char *path;
@@ -12,6 +14,7 @@ struct config {
     GHashTable *origins;    /* a field's address, or a property's interned name -> origin, once it is given */
     GArray *gaps;           /* of struct gap */
     GHashTable *referenced; /* the variables that the file names */
+    GArray *questions;      /* of struct question */
 };
 
 /* A setting whose ${NAME} is not in the environment. */
@@ -19,6 +22,13 @@ struct gap {
     const void *key; /* as in `origins` */
     enum config_use use;
     struct error error;
+};
+
+/* A comment that begins "# DECIDE:". */
+struct question {
+    unsigned line;
+    char *text;
+    const struct option *answer; /* the setting that closes it, or NULL */
 };
 
 /* config.c. Empty text gives the default. */
@@ -30,6 +40,11 @@ void config_warn(struct config *config, const char *format, ...) G_GNUC_PRINTF(2
 
 /* file.c */
 MUST_CHECK bool config_read_path(struct config *config, struct error *err);
+
+/* questions.c. The last warns of the open ones, once all settings are read. */
+GArray *questions_new(void);
+void questions_read(struct config *config, const char *text, const config_setting_t *root);
+void questions_warn(struct config *config);
 
 /* routes.c. The first makes room for `count` routes and the last one, with their defaults. */
 void routes_allocate(struct config *config, size_t count);

@@ -56,8 +56,13 @@ const struct database_settings *scratch_settings(const struct scratch *scratch)
 
 bool scratch_create(struct scratch *scratch, struct error *err)
 {
-    if (migrate_run(&scratch->settings, 0, err))
+    if (migrate_run(&scratch->settings, &(struct migrate_options){0}, err))
         return true;
+    if (strcmp(err->code, MIGRATE_PUBLISHED) == 0)
+        error_hint(err,
+                   "tune makes a scratch table in schema \"%s\": run it on a copy of the database that is "
+                   "not published",
+                   scratch->schema);
     if (strcmp(err->code, "42501") == 0)
         error_hint(err, "tune makes a scratch table in schema \"%s\": run it as the role that migrates",
                    scratch->schema);

@@ -28,9 +28,14 @@ BEGIN
         RAISE 'the outbox table has schema version %, and this script knows only up to {latest_version}',
             installed.version USING HINT = 'print the script with the version of outbox that migrated it';
     ELSIF NOT EXISTS (SELECT FROM pg_attribute a
-                      WHERE a.attrelid = to_regclass(format('%I.%I', {schema_text}, {literal:table_name}))
-                        AND a.attname = 'outbox_seq') THEN
-        NULL; -- The table was dropped, so what stands beside it is void.
+                      WHERE a.attrelid = {table_oid} AND a.attname = 'outbox_seq') THEN
+        -- If the table was dropped, what stands beside it is void.
+        SELECT i.indrelid::regclass INTO obstacle FROM pg_index i
+        WHERE i.indexrelid = to_regclass(format('%I.%I', {schema_text}, {text:queue})) AND {table_oid} IS NULL;
+        IF FOUND THEN
+            RAISE 'the outbox table was renamed to %, and a new one would leave its events unsent', obstacle
+                USING HINT = 'rename it back, put a copy in its place, or drop it';
+        END IF;
     ELSIF installed.partitions = {partition_count} AND installed.mapping = {literal:mapping} THEN
         RETURN;
     ELSIF installed.partitions <> {partition_count} AND NOT {partitions_given} THEN

@@ -99,12 +99,21 @@ def test_an_older_schema_is_refused_until_it_is_upgraded(db_outbox, db):
 
 def test_a_newer_schema_is_refused(db_outbox, db):
     db_outbox.run("migrate")
-    db.sql("UPDATE outbox_messages_schema SET version = 999")
+    db.sql("UPDATE outbox_messages_schema SET version = 999, compatible = 999")
     refusal = db_outbox.run("migrate", expect=1).stderr
     assert "schema version 999" in refusal
     assert "upgrade outbox" in refusal
     with pytest.raises(psycopg.Error, match="schema version 999"):
         run_script(db, db_outbox.run("migrate", "--print").stdout)
+
+
+def test_a_newer_compatible_schema_is_left_as_it_is(db_outbox, db):
+    db_outbox.run("migrate")
+    db.sql("UPDATE outbox_messages_schema SET version = 999; DROP INDEX outbox_messages_created")
+    before = schema_of(db), db.sql("SELECT * FROM outbox_messages_schema")
+    assert "already has schema version 999" in db_outbox.run("migrate").stderr
+    assert "upgrade outbox" in db_outbox.run("migrate", "--partitions", 3, expect=1).stderr
+    assert (schema_of(db), db.sql("SELECT * FROM outbox_messages_schema")) == before
 
 
 def test_a_dropped_table_is_made_afresh(db_outbox, db):
@@ -161,6 +170,59 @@ def test_an_index_build_holds_up_no_writer_and_is_redone_if_interrupted(db_outbo
     db_outbox.run("migrate")
     assert db.count("NOT indisvalid", table="pg_index") == 0
     assert db.count("outbox_seq > 0") == 2
+
+
+def test_the_waits_of_one_step_share_one_time_limit(db_outbox, db):
+    """An event trigger stands in for several waits, each of which is short."""
+    db.sql(f"""{CLASSIC.create}; CREATE TABLE slow AS SELECT;
+        CREATE FUNCTION dawdle() RETURNS event_trigger LANGUAGE plpgsql AS $$
+        BEGIN PERFORM pg_sleep(0.15) FROM public.slow; END $$;
+        CREATE EVENT TRIGGER dawdle ON ddl_command_end EXECUTE FUNCTION dawdle()""")
+    migration = db_outbox.start(args=("migrate",))
+    migration.wait_log("waiting for a moment")
+    assert db.count("attname = 'outbox_seq'", table="pg_attribute") == 0
+    db.sql("DELETE FROM slow")
+    migration.wait()
+
+
+def test_autovacuum_gives_way_while_no_writer_waits(new_postgres, new_outbox):
+    db = new_postgres({"autovacuum_naptime": 1, "log_lock_waits": "on"}).create_database()
+    db.sql(f"""{GO.create}; ALTER TABLE outbox SET (autovacuum_vacuum_cost_delay = 100,
+        autovacuum_vacuum_cost_limit = 1, autovacuum_vacuum_insert_threshold = 100)""")
+    with db.connect() as conn:
+        conn.execute("""INSERT INTO outbox (topic, payload, status)
+                        SELECT repeat('x', 1000), '', 'sent' FROM generate_series(1, 10000)""")
+    wait_until(lambda: db.count("relid = 'outbox'::regclass", table="pg_stat_progress_vacuum"), "autovacuum")
+    new_outbox(db, migrate=False).run("migrate", settings=GO.settings)
+    assert "still waiting for ShareUpdateExclusiveLock" in db.server.log
+    assert "still waiting for AccessExclusiveLock" not in db.server.log
+
+
+def test_numbering_holds_few_rows_and_none_while_it_waits(db_outbox, db):
+    """The first row takes as long as a batch may, and then a gate stops the numbering at the second."""
+    db.sql(f"""{GO.create}; INSERT INTO outbox (topic, payload) SELECT 'a', '' FROM generate_series(1, 5);
+        CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN PERFORM pg_sleep(0.1), pg_advisory_xact_lock(NEW.id); RETURN NEW; END $$;
+        CREATE TRIGGER gate BEFORE UPDATE ON outbox FOR EACH ROW EXECUTE FUNCTION gate()""")
+    free = "SELECT array_agg(id ORDER BY id) FROM (SELECT id FROM outbox FOR UPDATE SKIP LOCKED) o"
+    db.sql("SELECT pg_advisory_lock(2)")
+    migration = db_outbox.start(GO.settings, args=("migrate",))
+    wait_until(lambda: db.value(WAITING + " AND wait_event = 'advisory'"), "the gate")
+    assert db.value(free) == [1, 3, 4, 5]
+
+    relay = db.connect()
+    relay.execute("UPDATE outbox SET key = 'moved' WHERE id = 4")
+    db.sql("SELECT pg_advisory_unlock(2)")
+    wait_until(lambda: db.value(WAITING + " AND wait_event = 'transactionid'"), "the relay's row")
+    assert db.value(free) == [1, 2, 3, 5]
+    db.sql(WAITING.replace("count(*)", "pg_cancel_backend(pid)"))
+    migration.wait(1)
+
+    migration = db_outbox.start(GO.settings, args=("migrate",))
+    wait_until(lambda: db.value(WAITING), "migrate to wait again")
+    relay.commit()
+    migration.wait()
+    assert db.count("outbox_seq = id", table="outbox") == 5
 
 
 def test_a_name_that_the_publisher_needs_is_not_taken_from_its_owner(db_outbox, db):
