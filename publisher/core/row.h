@@ -4,7 +4,7 @@
 #include "core/parcel.h"
 
 enum {
-    ROW_LOCATION_SIZE = 6
+    ROW_VERSION_SIZE = 10
 };
 
 struct row {
@@ -14,7 +14,8 @@ struct row {
     int scan; /* which of the read's scans found it */
     int64_t lane;
     int64_t seq;
-    char location[ROW_LOCATION_SIZE]; /* a hint for the store */
+    char version[ROW_VERSION_SIZE]; /* by which the store knows that nobody has changed it */
+    bool edited; /* the store has found that its content is no longer as read */
     enum event_status status;
     int attempts;
     int64_t size;            /* of its key, headers and value in memory */

@@ -4,6 +4,7 @@
 #include "sink/bearer.h"
 #include "store/conditions.h"
 #include "store/inspect.h"
+#include "store/rehearsal.h"
 
 #include <string.h>
 
@@ -86,6 +87,17 @@ void check_add_conditions(json_t *findings, const GArray *found)
     }
 }
 
+static void check_rehearsal(json_t *findings, const struct settings *settings)
+{
+    struct error err = {0};
+    bool had_row;
+
+    if (!rehearsal_run(settings, &had_row, &err))
+        check_add_error(findings, "schema", VERDICT_PROBLEM, &err);
+    else if (!had_row)
+        check_add(findings, "schema", VERDICT_SKIPPED, "check again when the table has an event", "%s", rehearsal_without_row);
+}
+
 static bool check_table(json_t *findings, const struct settings *settings, struct db *db)
 {
     struct error err = {0};
@@ -101,6 +113,7 @@ static bool check_table(json_t *findings, const struct settings *settings, struc
 
     if (whole && granted) {
         check_add(findings, "schema", VERDICT_OK, NULL, "%s is up to date", settings->database.table);
+        check_rehearsal(findings, settings);
         check_add(findings, "grants", VERDICT_OK, NULL, "the role has the rights that the publisher needs");
     }
     if (whole && !granted)

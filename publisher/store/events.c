@@ -1,7 +1,9 @@
 #include "store/events.h"
 
 #include "base/text.h"
+#include "core/reason.h"
 #include "store/fence.h"
+#include "store/patience.h"
 #include "store/query.h"
 
 #include <stdlib.h>
@@ -9,8 +11,9 @@
 
 enum {
     MAX_ERROR_CHARACTERS = 2000,
-    MAX_PASSES = 5,
-    PAGE_NUMBER_SIZE = 4, /* the first part of a location */
+    PAGE_NUMBER_SIZE = 4, /* a version begins with a ctid, which begins with this, and ends with an xid */
+    CTID_SIZE = 6,
+    SHA256_SIZE = 32,
     CROWD_ROWS = 3,
     CHUNK_ROWS = 4000, /* so that an answer fits a socket's buffer, and the commit waits for no client */
 };
@@ -23,15 +26,31 @@ static int compare_seqs(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Up to CHUNK_ROWS of the rows, from `first` on, in ascending order. */
-static GPtrArray *take_chunk(const GPtrArray *rows, guint first)
+static GPtrArray *sorted_copy(const GPtrArray *rows)
 {
-    guint count = MIN(rows->len - first, CHUNK_ROWS);
-    GPtrArray *chunk = g_ptr_array_sized_new(count);
+    GPtrArray *copy = g_ptr_array_copy((GPtrArray *)rows, NULL, NULL);
 
-    for (guint i = 0; i < count; i++)
-        g_ptr_array_add(chunk, rows->pdata[first + i]);
-    g_ptr_array_sort(chunk, compare_seqs);
+    g_ptr_array_set_free_func(copy, NULL);
+    g_ptr_array_sort(copy, compare_seqs);
+    return copy;
+}
+
+/* Takes the next of the sorted rows for one statement. It finds them by their seqs, so those must rise; two are
+ * equal only if a row was copied with triggers off. */
+static GPtrArray *take_chunk(GPtrArray *sorted)
+{
+    GPtrArray *chunk = g_ptr_array_sized_new(MIN(sorted->len, CHUNK_ROWS));
+    guint left = 0;
+
+    for (guint i = 0; i < sorted->len; i++) {
+        bool is_twin = chunk->len > 0 && compare_seqs(&chunk->pdata[chunk->len - 1], &sorted->pdata[i]) == 0;
+
+        if (is_twin || chunk->len == CHUNK_ROWS)
+            sorted->pdata[left++] = sorted->pdata[i];
+        else
+            g_ptr_array_add(chunk, sorted->pdata[i]);
+    }
+    g_ptr_array_set_size(sorted, (int)left);
     return chunk;
 }
 
@@ -48,13 +67,15 @@ static void add_remembered(db_params *params, const GPtrArray *chunk, bool durab
     }
     fence_params(params, (struct partition **)partitions->pdata, partitions->len, durable);
     GString *seqs = params_int_array(params);
-    GString *locations = params_tid_array(params);
+    GString *ctids = params_tid_array(params);
+    GString *xids = params_xid_array(params);
 
     for (guint i = 0; i < chunk->len; i++) {
         const struct row *row = chunk->pdata[i];
 
         array_add_int(seqs, row->seq);
-        array_add_bytes(locations, row->location, sizeof row->location);
+        array_add_bytes(ctids, row->version, CTID_SIZE);
+        array_add_bytes(xids, row->version + CTID_SIZE, ROW_VERSION_SIZE - CTID_SIZE);
     }
 }
 
@@ -82,17 +103,19 @@ struct sighting {
     GPtrArray *seen;
 };
 
-static void take_locations(const PGresult *result, void *context)
+static void take_versions(const PGresult *result, void *context)
 {
     const struct sighting *sighting = context;
     const char *entry = PQgetvalue(result, 0, 0);
     const char *end = entry + PQgetlength(result, 0, 0);
 
-    for (uint32_t ordinal; entry < end; entry += sizeof ordinal + ROW_LOCATION_SIZE) {
+    for (int32_t ordinal; entry < end; entry += sizeof ordinal + ROW_VERSION_SIZE) {
         memcpy(&ordinal, entry, sizeof ordinal);
-        struct row *row = sighting->rows->pdata[GUINT32_FROM_BE(ordinal) - 1];
+        ordinal = GINT32_FROM_BE(ordinal);
+        struct row *row = sighting->rows->pdata[ABS(ordinal) - 1];
 
-        memcpy(row->location, entry + sizeof ordinal, sizeof row->location);
+        memcpy(row->version, entry + sizeof ordinal, sizeof row->version);
+        row->edited |= ordinal < 0;
         g_ptr_array_add(sighting->seen, row);
     }
 }
@@ -103,9 +126,29 @@ static GPtrArray *sight(struct db *db, const char *statement, db_params *params,
 {
     g_autoptr(GPtrArray) seen = g_ptr_array_sized_new(rows->len);
 
-    return db_stream(db, statement, params, take_locations, &(struct sighting){rows, seen}, err)
+    return db_stream(db, statement, params, take_versions, &(struct sighting){rows, seen}, err)
                ? g_steal_pointer(&seen)
                : NULL;
+}
+
+/* As sql/pipeline/relocate.sql computes it from the row. */
+static void add_digest(GString *digests, const struct event *event)
+{
+    const char *const texts[] = {event->event_type, event->topic, event->key, event->headers};
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    guint8 digest[SHA256_SIZE];
+    gsize size = sizeof digest;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_checksum_update(checksum, (const guchar *)(texts[i] ? texts[i] : ""), -1);
+        g_checksum_update(checksum, (const guchar *)"\n", 1);
+    }
+    if (event->value) {
+        g_checksum_update(checksum, (const guchar *)"=", 1);
+        g_checksum_update(checksum, (const guchar *)event->value, (gssize)event->value_size);
+    }
+    g_checksum_get_digest(checksum, digest, &size);
+    g_string_append_len(digests, (const char *)digest, sizeof digest);
 }
 
 static GPtrArray *relocate(struct db *db, const struct flow *flow, const GPtrArray *rows, struct error *err)
@@ -113,6 +156,10 @@ static GPtrArray *relocate(struct db *db, const struct flow *flow, const GPtrArr
     g_auto(db_params) params = {0};
 
     add_located(&params, flow, rows);
+    GString *digests = params_bytes(&params);
+
+    for (guint i = 0; i < rows->len; i++)
+        add_digest(digests, &((const struct row *)rows->pdata[i])->parcel.event);
     return sight(db, "pipeline/relocate", &params, rows, err);
 }
 
@@ -125,8 +172,8 @@ bool events_relocate(struct db *db, const struct flow *flow, const GPtrArray *ro
 
 bool events_stamp(struct db *db, const GPtrArray *rows, const struct stamp *stamp, struct error *err)
 {
-    for (guint first = 0; first < rows->len; first += CHUNK_ROWS) {
-        g_autoptr(GPtrArray) chunk = take_chunk(rows, first);
+    for (g_autoptr(GPtrArray) left = sorted_copy(rows); left->len > 0;) {
+        g_autoptr(GPtrArray) chunk = take_chunk(left);
         g_auto(db_params) params = {0};
 
         add_remembered(&params, chunk, stamp->transaction != NULL);
@@ -140,13 +187,6 @@ bool events_stamp(struct db *db, const GPtrArray *rows, const struct stamp *stam
             ((struct row *)stamped->pdata[i])->stamped_ms = stamp->now_ms;
     }
     return true;
-}
-
-static bool give_up(struct error *err)
-{
-    error_set(err, ERROR_FAILED, "rows that are being published keep changing, or cannot be updated");
-    return error_hint(err,
-                      "look for another program, a trigger or a row policy that works on the outbox table");
 }
 
 static void add_landings(db_params *params, const GPtrArray *rows)
@@ -174,62 +214,89 @@ static void add_landings(db_params *params, const GPtrArray *rows)
 static void add_crowded_pages(db_params *params, const GPtrArray *rows)
 {
     GString *pages = params_tid_array(params);
-    char page[ROW_LOCATION_SIZE] = {0};
+    char page[CTID_SIZE] = {0};
     int run = 0;
 
     for (guint i = 0; i < rows->len; i++) {
         const struct row *row = rows->pdata[i];
 
-        run = memcmp(page, row->location, PAGE_NUMBER_SIZE) == 0 ? run + 1 : 1;
-        memcpy(page, row->location, PAGE_NUMBER_SIZE);
+        run = memcmp(page, row->version, PAGE_NUMBER_SIZE) == 0 ? run + 1 : 1;
+        memcpy(page, row->version, PAGE_NUMBER_SIZE);
         if (run == CROWD_ROWS)
             array_add_bytes(pages, page, sizeof page);
     }
 }
 
-static bool finish_remembered(struct db *db, bool deletes, const GPtrArray *rows, bool *got_all,
-                              struct error *err)
+/* Runs a statement on those of the rows that are `edited`, or are not, and adds the rows it wrote to `written`. */
+static bool write_remembered(struct db *db, const char *statement, const GPtrArray *rows, bool edited,
+                             guint *written, struct error *err)
 {
+    g_autoptr(GPtrArray) chosen = g_ptr_array_sized_new(rows->len);
     g_auto(db_params) params = {0};
 
-    add_remembered(&params, rows, false);
-    if (!deletes) {
-        add_landings(&params, rows);
-        add_crowded_pages(&params, rows);
+    for (guint i = 0; i < rows->len; i++)
+        if (((const struct row *)rows->pdata[i])->edited == edited)
+            g_ptr_array_add(chosen, rows->pdata[i]);
+    if (chosen->len == 0)
+        return true;
+    add_remembered(&params, chosen, false);
+    if (strcmp(statement, "pipeline/mark") == 0) {
+        add_landings(&params, chosen);
+        add_crowded_pages(&params, chosen);
     }
-    g_autoptr(PGresult) result = db_query(db, deletes ? "pipeline/delete" : "pipeline/mark", &params, err);
+    g_autoptr(PGresult) result = db_query(db, statement, &params, err);
 
-    *got_all = result && strtoul(PQcmdTuples(result), NULL, 10) == rows->len;
+    *written += result ? (guint)result_int(result, 0, 0) : 0;
     return result != NULL;
 }
 
-/* If a row has moved or a lease is gone, it looks up the rows that are still ours, and tries those again. */
-static bool finish_chunk(struct db *db, const struct flow *flow, guint first, struct error *err)
+static const char *finishing_statement(const struct flow *flow)
 {
-    g_autoptr(GPtrArray) rows = take_chunk(flow->delivered, first);
+    return flow->settings->retention.processed_ms == 0 ? "pipeline/delete" : "pipeline/mark";
+}
 
-    for (int pass = 0; pass < MAX_PASSES; pass++) {
-        bool got_all;
+/* Nothing is lost: a row is marked or deleted only in a version whose content is what was acknowledged. If some
+ * are no longer in the version last seen, those that are still ours are looked up, and tried again. */
+static bool finish_chunk(struct db *db, const struct flow *flow, GPtrArray *chunk, struct error *err)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_ref(chunk);
 
-        if (!finish_remembered(db, flow->settings->retention.processed_ms == 0, rows, &got_all, err))
+    for (int pass = 0; rows->len > 0; pass++) {
+        guint written = 0;
+
+        if ((pass > 1 && !patience_pause(pass - 2, err)) ||
+            !write_remembered(db, finishing_statement(flow), rows, false, &written, err) ||
+            !write_remembered(db, "pipeline/send_again", rows, true, &written, err))
             return false;
-        if (got_all)
+        g_assert(written <= rows->len);
+        if (written == rows->len)
             return true;
         g_autoptr(GPtrArray) found = relocate(db, flow, rows, err);
-        if (!found || found->len == 0)
-            return found != NULL;
+        if (!found)
+            return false;
         g_ptr_array_unref(rows);
-        rows = take_chunk(found, 0);
+        rows = sorted_copy(found);
     }
-    return give_up(err);
+    return true;
 }
 
 bool events_finish(struct db *db, const struct flow *flow, struct error *err)
 {
-    for (guint first = 0; first < flow->delivered->len; first += CHUNK_ROWS)
-        if (!finish_chunk(db, flow, first, err))
+    for (g_autoptr(GPtrArray) left = sorted_copy(flow->delivered); left->len > 0;) {
+        g_autoptr(GPtrArray) chunk = take_chunk(left);
+
+        if (!finish_chunk(db, flow, chunk, err))
             return false;
+    }
     return true;
+}
+
+bool events_finish_once(struct db *db, const struct flow *flow, struct error *err)
+{
+    g_autoptr(GPtrArray) found = relocate(db, flow, flow->delivered, err);
+    guint written = 0;
+
+    return found && write_remembered(db, finishing_statement(flow), flow->delivered, false, &written, err);
 }
 
 static void add_error(GString *array, const char *text)
@@ -285,7 +352,9 @@ static void add_lane_changes(db_params *params, const GPtrArray *changes)
             array_add_int(holds, change->held_by);
         else
             array_add_null(holds);
-        add_error(causes, change->cause);
+        g_autofree char *cause = reason_without_response(change->cause);
+
+        add_error(causes, cause);
     }
 }
 
@@ -299,11 +368,5 @@ bool events_park(struct db *db, const struct flow *flow, struct error *err)
     add_located(&params, flow, rows);
     add_outcomes(&params, rows);
     add_lane_changes(&params, flow->lane_changes);
-    for (int pass = 0; pass < MAX_PASSES; pass++) {
-        g_autoptr(PGresult) moved = db_query(db, "pipeline/park", &params, err);
-
-        if (!moved || result_int(moved, 0, 0) == 0)
-            return moved != NULL;
-    }
-    return give_up(err);
+    return patience_execute(db, "pipeline/park", &params, err);
 }

@@ -17,8 +17,12 @@ struct stamp {
 MUST_CHECK bool events_stamp(struct db *db, const GPtrArray *rows, const struct stamp *stamp,
                              struct error *err);
 
-/* Marks the flow's delivered rows as processed, or deletes them if nothing is retained. */
+/* Marks the flow's delivered rows as processed, or deletes them if nothing is retained.
+ * One that was edited meanwhile is sent again instead. */
 MUST_CHECK bool events_finish(struct db *db, const struct flow *flow, struct error *err);
+
+/* The same for a rehearsal's one row, without trying again. */
+MUST_CHECK bool events_finish_once(struct db *db, const struct flow *flow, struct error *err);
 
 /* Writes the flow's parked and refiled rows, and its lane changes. */
 MUST_CHECK bool events_park(struct db *db, const struct flow *flow, struct error *err);

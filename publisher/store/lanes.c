@@ -1,6 +1,7 @@
 #include "store/lanes.h"
 
 #include "store/fence.h"
+#include "store/patience.h"
 #include "store/query.h"
 
 bool lanes_find_due(struct db *db, const struct flow *flow, const GPtrArray *blocked, int limit, GArray *due,
@@ -45,7 +46,7 @@ bool lanes_release_delayed(struct db *db, const struct flow *flow, const GArray 
 
     add_partitions(&params, flow, due);
     params_int(&params, flow->settings->publisher.batch_size);
-    return db_execute(db, "pipeline/release_delayed", &params, err);
+    return patience_execute(db, "pipeline/release_delayed", &params, err);
 }
 
 bool lanes_tidy(struct db *db, const struct flow *flow, const GArray *lanes, struct error *err)

@@ -62,8 +62,10 @@ static bool expand_prefixed(const struct layout *layout, const char *kind, const
         expand(layout, embedded_text(path), "e.", sql);
         return true;
     }
-    g_autofree char *text =
-        definition && strcmp(kind, "literal") == 0 ? sql_literal(definition) : companion(layout, kind, name);
+    g_autofree char *expression =
+        definition && strcmp(kind, "expression") == 0 ? layout_expand(layout, definition) : NULL;
+    const char *quoted = strcmp(kind, "literal") == 0 ? definition : expression;
+    g_autofree char *text = quoted ? sql_literal(quoted) : companion(layout, kind, name);
     if (text)
         g_string_append(sql, text);
     return text != NULL;

@@ -15,6 +15,7 @@
  *   {bare:x} {old:x} {new:x} the same with no alias, as in SET, or with a trigger's OLD or NEW
  *   {set_pending} {set_processed} {set_failed} {set_cancelled}   assignments of status and processed_at
  *   {status_columns} {routing_columns}   the columns that those write, and those that routes and keys read
+ *   {expression:x}           the SQL of {x} as a string, for a statement that writes another
  *   {include:name}           the text of sql/name.sql
  * For migrations: {text:x} and {schema_text}, those names as strings; {literal:x}, a placeholder as one;
  * {added_columns} {insert_order} {filed_lane} {tidy_status}, and what store/migrate.c defines. */

@@ -6,6 +6,7 @@ enum {
     INT8_OID = 20,
     TEXT_OID = 25,
     TID_OID = 27,
+    XID_OID = 28,
     ARRAY_COUNT_OFFSET = 12,
 };
 
@@ -71,6 +72,16 @@ GString *params_text_array(db_params *params)
 GString *params_tid_array(db_params *params)
 {
     return add_array(params, TID_OID);
+}
+
+GString *params_xid_array(db_params *params)
+{
+    return add_array(params, XID_OID);
+}
+
+GString *params_bytes(db_params *params)
+{
+    return add_owned(params, true);
 }
 
 static void begin_element(GString *array, int32_t length)

@@ -25,14 +25,18 @@ void params_text(db_params *params, const char *text);
 void params_int(db_params *params, int64_t value);
 void params_bool(db_params *params, bool value);
 
-/* These add an empty bigint[], text[] or tid[], which `params` owns, for array_add_* to fill. */
+/* These add an empty bigint[], text[], tid[] or xid[], which `params` owns, for array_add_* to fill. */
 GString *params_int_array(db_params *params);
 GString *params_text_array(db_params *params);
 GString *params_tid_array(db_params *params);
+GString *params_xid_array(db_params *params);
 void array_add_int(GString *array, int64_t value);
 void array_add_text(GString *array, const char *text);
 void array_add_bytes(GString *array, const char *bytes, int32_t length);
 void array_add_null(GString *array);
+
+/* Adds an empty bytea, which `params` owns, to append to. */
+GString *params_bytes(db_params *params);
 
 /* Adds an array whose type the statement decides, as it must for ids. NULL adds an empty one. */
 void params_untyped_array(db_params *params, const char *const *values);

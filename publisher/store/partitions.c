@@ -3,6 +3,7 @@
 #include "core/lane.h"
 #include "core/route.h"
 #include "store/fence.h"
+#include "store/patience.h"
 #include "store/query.h"
 
 enum {
@@ -67,11 +68,13 @@ static bool unpark_all(struct db *db, const struct settings *settings, struct pa
     params_int(&params, partition->number);
     params_int(&params, route_fingerprint(settings));
     params_int(&params, CHUNK_ROWS);
-    for (;;) {
+    for (int pass = 0;;) {
         g_autoptr(PGresult) found = db_query(db, "pipeline/unpark", &params, err);
 
         if (!found || result_int(found, 0, 0) == 0)
             return found != NULL;
+        if (result_int(found, 0, 1) == 0 && !patience_pause(pass++, err))
+            return false;
     }
 }
 

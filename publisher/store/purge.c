@@ -43,12 +43,10 @@ bool block_walk_step(struct db *db, struct block_walk *walk, struct error *err)
     return true;
 }
 
-bool purge_blocks(struct db *db, const struct block_walk *walk, int64_t retention_ms, bool only_count,
-                  int64_t *purged, struct error *err)
+static bool purge_range(struct db *db, const char *first, const char *end, int64_t retention_ms, bool only_count,
+                        int64_t *purged, struct error *err)
 {
     g_auto(db_params) params = {0};
-    g_autofree char *first = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->first);
-    g_autofree char *end = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->end);
 
     params_int(&params, retention_ms);
     params_text(&params, first);
@@ -62,6 +60,22 @@ bool purge_blocks(struct db *db, const struct block_walk *walk, int64_t retentio
             return true;
     }
     return false;
+}
+
+bool purge_blocks(struct db *db, const struct block_walk *walk, int64_t retention_ms, bool only_count,
+                  int64_t *purged, struct error *err)
+{
+    g_autofree char *first = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->first);
+    g_autofree char *end = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->end);
+
+    return purge_range(db, first, end, retention_ms, only_count, purged, err);
+}
+
+bool purge_row(struct db *db, const char *ctid, const char *next_ctid, int64_t retention_ms, struct error *err)
+{
+    int64_t purged;
+
+    return purge_range(db, ctid, next_ctid, retention_ms, false, &purged, err);
 }
 
 bool rescue_blocks(struct db *db, const struct block_walk *walk, int64_t *rescued, struct error *err)

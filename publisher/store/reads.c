@@ -8,7 +8,7 @@
 enum column {
     SCAN,
     SEQ,
-    LOCATION,
+    VERSION,
     STATUS,
     ATTEMPTS,
     OFF_LIMITS,
@@ -116,7 +116,7 @@ static void take_row(const PGresult *result, void *context)
         .oversize = get_int(result, OVERSIZE),
         .off_limits = *PQgetvalue(result, 0, OFF_LIMITS),
     };
-    memcpy(row->location, PQgetvalue(result, 0, LOCATION), sizeof row->location);
+    memcpy(row->version, PQgetvalue(result, 0, VERSION), sizeof row->version);
     fill_content(row, result);
     fill_times(row, result);
     g_ptr_array_add(read->rows, row);

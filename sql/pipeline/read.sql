@@ -3,7 +3,7 @@
 -- $8 the most rows in all; $9 the largest event to fetch; $10 the pauses that the instance knows of.
 -- A row counts once more against $8 for each $11 bytes, which bounds the bytes: LIMIT can only count rows.
 -- The usual value of a column is sent as NULL, which costs nothing.
-SELECT r.n::int, r.seq, r.tid, nullif(r.status, 0), nullif(r.attempts, 0),
+SELECT r.n::int, r.seq, r.version, nullif(r.status, 0), nullif(r.attempts, 0),
        nullif(r.is_foreign OR EXISTS (SELECT FROM {own:pauses} p WHERE p.destination <> ALL ($10::text[])), false),
        r.created_at, r.deliver_at, CASE WHEN r.deliver_at > now() THEN now() END,
        CASE WHEN r.size > $9::bigint THEN r.size END, nullif(r.extra, 0),
@@ -19,7 +19,7 @@ FROM (
                     unnest($5::bigint[]), unnest($6::bigint[]))
          WITH ORDINALITY AS s (partition, token, lane, after, upto, most, n)
     CROSS JOIN LATERAL (
-        SELECT e.outbox_seq AS seq, e.ctid AS tid, {status}::int AS status,
+        SELECT e.outbox_seq AS seq, {include:pipeline/version} AS version, {status}::int AS status,
                coalesce({retry_count}, 0)::int AS attempts,
                {include:pipeline/foreign} AS is_foreign,
                {created_at}::timestamptz AS created_at, {deliver_at}::timestamptz AS deliver_at,

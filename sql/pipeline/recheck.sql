@@ -20,8 +20,11 @@ orphans AS MATERIALIZED (
 ),
 woken AS (
     UPDATE {own:lanes} l SET held_by = NULL, retry_at = now()
-    WHERE l.partition = ANY (ARRAY(SELECT DISTINCT o.partition FROM orphans o))
-      AND l.held_by IS NOT NULL AND l.held_by = ANY (ARRAY(SELECT o.held_by FROM orphans o))
+    WHERE l.ctid = ANY (ARRAY(
+        SELECT l.ctid FROM {own:lanes} l
+        WHERE l.partition = ANY (ARRAY(SELECT DISTINCT o.partition FROM orphans o))
+          AND l.held_by IS NOT NULL AND l.held_by = ANY (ARRAY(SELECT o.held_by FROM orphans o))
+        FOR NO KEY UPDATE SKIP LOCKED))
 )
 SELECT p.partition, p.routes IS DISTINCT FROM $3::bigint OR {include:pipeline/noticed},
        (SELECT max(h.held_by) FROM holds h WHERE h.partition = p.partition HAVING count(*) = $6::bigint)

@@ -13,6 +13,7 @@ WITH hidden AS MATERIALIZED (
                    ELSE (SELECT true FROM {own:lanes} l
                          WHERE l.partition = {partition} AND l.id = e.outbox_lane) IS NULL END
         ORDER BY e.outbox_seq + 0
+        FOR NO KEY UPDATE OF e SKIP LOCKED
     ) h
 ),
 rescued AS (

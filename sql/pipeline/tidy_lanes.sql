@@ -2,7 +2,8 @@
 -- at most, in case deliver_at is changed by hand. $3 partitions, $4 lanes.
 WITH {include:pipeline/fence},
 given AS MATERIALIZED (
-    SELECT (SELECT l.ctid FROM {own:lanes} l WHERE l.partition = x.partition AND l.id = x.id) AS tid,
+    SELECT (SELECT l.ctid FROM {own:lanes} l WHERE l.partition = x.partition AND l.id = x.id
+            FOR UPDATE SKIP LOCKED) AS tid,
            x.partition, x.id,
            (SELECT e.outbox_seq FROM {table} e WHERE e.outbox_lane = x.id AND {partition} = x.partition
             ORDER BY e.outbox_seq LIMIT 1) IS NULL AS is_empty

@@ -1,5 +1,5 @@
 -- Puts some of a partition's parked rows back in the hot lane, and its watermark below them. Once there are
--- none, it drops the lanes that are not held and records our routes. Returns how many it found.
+-- none, it drops the lanes that are not held and records our routes. Returns how many it found, and moved.
 -- $3 the partition, $4 the routes' fingerprint, $5 the most rows.
 WITH {include:pipeline/fence},
 parked AS MATERIALIZED (
@@ -8,7 +8,10 @@ parked AS MATERIALIZED (
     LIMIT $5::bigint
 ),
 moved AS (
-    UPDATE {table} e SET outbox_lane = {HOT} WHERE e.ctid = ANY (ARRAY(SELECT x.tid FROM parked x))
+    UPDATE {table} e SET outbox_lane = {HOT} WHERE e.ctid = ANY (ARRAY(
+        SELECT e.ctid FROM {table} e WHERE e.ctid = ANY (ARRAY(SELECT x.tid FROM parked x))
+        FOR NO KEY UPDATE SKIP LOCKED))
+    RETURNING 1
 ),
 dropped AS (
     DELETE FROM {own:lanes} l
@@ -21,4 +24,4 @@ rewound AS (
         routes = CASE WHEN NOT EXISTS (SELECT FROM parked) THEN $4::bigint END
     WHERE p.partition = $3 AND EXISTS (SELECT FROM fence)
 )
-SELECT count(*) FROM parked
+SELECT count(*), (SELECT count(*) FROM moved) FROM parked

@@ -1,0 +1,2 @@
+-- The status of the row with the id $1, its ctid, and the ctid after that.
+SELECT {status}::int, e.ctid, (e.ctid::text::point + point(0, 1))::text FROM {table} e WHERE {id} = $1
