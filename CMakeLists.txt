@@ -27,15 +27,25 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   rdkafka>=2.0.2 libpq>=14 jansson libconfig glib-2.0>=2.68 libxxhash libcurl libmicrohttpd)
 
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     schema/*.sql sql/*.sql publisher/admin/page/*)
-add_custom_command(
-  OUTPUT embedded_files.c
-  COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded_files.c
-          -P cmake/embed.cmake
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS ${embedded} cmake/embed.cmake
-  VERBATIM)
+# embed(OUTPUT ROOT...): makes a C file of the SQL and the page under each root, named by their paths from there.
+function(embed output)
+  set(names "")
+  set(paths "")
+  foreach(root IN LISTS ARGN)
+    file(GLOB_RECURSE found CONFIGURE_DEPENDS RELATIVE ${root}
+         ${root}/schema/*.sql ${root}/sql/*.sql ${root}/publisher/admin/page/*)
+    list(APPEND names ${found})
+    list(TRANSFORM found PREPEND ${root}/)
+    list(APPEND paths ${found})
+  endforeach()
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} "-DNAMES=${names}" "-DPATHS=${paths}" -DOUTPUT=${output}
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    VERBATIM)
+endfunction()
+embed(embedded_files.c ${PROJECT_SOURCE_DIR})
 
 file(GLOB sources CONFIGURE_DEPENDS publisher/*/*.c)
 add_library(publisher STATIC ${sources} embedded_files.c)

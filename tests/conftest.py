@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pytest
 
 from support import Database, EmbeddedKafka, Kafka, KafkaCluster, Outbox, Postgres, Proxy
 from support.proxy import KafkaProxy
+from support.versions import release_binary
 
 BROKERS = "TEST_KAFKA_BROKERS"
 RUNNERS = pytest.StashKey[list[Outbox]]()
@@ -122,8 +124,14 @@ def new_outbox(
 ) -> Iterator[Callable[..., Outbox]]:
     with ExitStack() as runners:
 
-        def create(db: Database | None = None, kafka: Kafka | None = None, migrate: bool = True) -> Outbox:
+        def create(
+            db: Database | None = None,
+            kafka: Kafka | None = None,
+            migrate: bool = True,
+            program: Path | None = None,
+        ) -> Outbox:
             runner = runners.enter_context(Outbox(tmp_path, db, kafka))
+            runner.program = program or runner.program
             request.node.stash.setdefault(RUNNERS, []).append(runner)
             if db:
                 cleanup.push(db)
@@ -132,6 +140,12 @@ def new_outbox(
             return runner
 
         yield create
+
+
+@pytest.fixture
+def new_release(new_outbox: Callable[..., Outbox]) -> Callable[..., Outbox]:
+    """As new_outbox, with the program that users upgrade from."""
+    return partial(new_outbox, program=release_binary())
 
 
 @pytest.fixture

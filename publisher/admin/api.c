@@ -6,6 +6,7 @@
 #include "ops/change.h"
 #include "ops/events.h"
 #include "ops/inbox.h"
+#include "ops/response.h"
 #include "ops/status.h"
 #include "ops/trace.h"
 
@@ -47,7 +48,7 @@ static json_t *get_events(struct db *db, const struct call *call, struct error *
 
 static json_t *get_event(struct db *db, const struct call *call, struct error *err)
 {
-    return ops_event(db, call->settings, call->id, err);
+    return ops_event_with_response(db, call->settings, call->id, err);
 }
 
 /* It takes no inbox_url, which would let a visitor aim the server at any host. */

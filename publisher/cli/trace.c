@@ -3,6 +3,7 @@
 #include "cli/operator.h"
 #include "cli/output.h"
 #include "ops/members.h"
+#include "ops/response.h"
 
 static void print_event(const json_t *event)
 {
@@ -20,11 +21,16 @@ static void print_event(const json_t *event)
         {"waits_for", "Waits for"},
         {"retry_at", "Next try"},
         {"error", "Last error"},
+        {"headers", "Headers"},
+        {"payload_encoding", "Payload as"},
+        {"payload", "Payload"},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         if (member_is_set(event, fields[i][0]))
             output_line("%-17s%s", fields[i][1], member_text(event, fields[i][0]));
+    if (member_bool(event, "payload_cut"))
+        output_line("%-17s%s", "", "(only the start is shown)");
     output_line("%-17s%" G_GINT64_FORMAT, "Failed attempts", member_int(event, "attempts"));
 }
 
@@ -64,16 +70,28 @@ static void print_trace(json_t *trace)
                    change_columns);
 }
 
-static bool run(const struct invocation *invocation, struct error *err)
+static json_t *make_trace(const struct invocation *invocation, struct db *db, struct error *err)
 {
     const struct trace_request request = {.id = invocation->arguments[0],
                                           .groups = flag_texts(invocation, "group"),
                                           .inbox_url = flag_text(invocation, "inbox-url")};
+    json_auto_t *trace = ops_trace(db, invocation->settings, &request, err);
 
+    if (!trace || !flag_is_given(invocation, "payload"))
+        return json_incref(trace);
+    json_t *event = ops_event_with_response(db, invocation->settings, request.id, err);
+    if (!event)
+        return NULL;
+    json_object_set_new(trace, "event", event);
+    return json_incref(trace);
+}
+
+static bool run(const struct invocation *invocation, struct error *err)
+{
     if (invocation->settings->kafka.brokers && !config_require(invocation->config, USES_KAFKA, err))
         return false;
     struct db *db = operator_connect(invocation, OPERATOR_QUICK_MS);
-    json_auto_t *trace = ops_trace(db, invocation->settings, &request, err);
+    json_auto_t *trace = make_trace(invocation, db, err);
     const json_t *event = json_object_get(trace, "event");
     const json_t *broker = json_array_get(json_object_get(trace, "boundaries"), 1);
 
@@ -92,6 +110,8 @@ static const struct flag flags[] = {
      .type = FLAG_TEXT,
      .value = "URL",
      .help = "Also ask the inbox in this database which consumers have applied it."},
+    {.name = "payload",
+     .help = "Also show the headers, the payload, and what an HTTP receiver answered, which may quote it."},
     {0},
 };
 

@@ -1,5 +1,5 @@
-/* Why an HTTP request failed, in words. The table and the operator get the start of the response. The log
- * does not, as a response may quote the payload. Pure. */
+/* Why an HTTP request failed, in words. A response may quote the payload, so only the event's own row gets
+ * the start of it. sql/ops/without_response.sql cuts it off in the database. Pure. */
 #pragma once
 
 /* Free either with g_free. */

@@ -1,7 +1,8 @@
 -- The event with the id in $4, and why it waits. $1 to $3 the routes.
 SELECT {include:ops/summary},
        {locked_by}::text AS locked_by, {locked_until}::timestamptz AS locked_until,
-       e.published_topic IS NOT NULL AS attempted, {include:ops/in_flight} AS in_flight, l.cause AS waits_for,
+       e.published_topic IS NOT NULL AS attempted, {include:ops/in_flight} AS in_flight,
+       substring(l.cause FROM {include:ops/without_response}) AS waits_for,
        CASE WHEN l.held_by IS NULL AND l.retry_at > now() AND isfinite(l.retry_at) THEN l.retry_at END AS retry_at,
        {include:ops/holder_id} AS held_by
 FROM {table} e

@@ -3,8 +3,8 @@ WITH sample AS MATERIALIZED (
     SELECT r.*, count(*) OVER (PARTITION BY p.partition) >= greatest(16000 / {partition_count}, 32) AS cut
     FROM {own:partitions} p
     CROSS JOIN LATERAL (
-        SELECT {id}::text AS id, left({error_message}::text, 2000) AS error, e.published_topic AS destination,
-               {created_at}::timestamptz AS created_at
+        SELECT {id}::text AS id, e.published_topic AS destination, {created_at}::timestamptz AS created_at,
+               substring(left({error_message}::text, 2000) FROM {include:ops/without_response}) AS error
         FROM {table} e WHERE e.outbox_lane = {FAILED} AND {partition} = p.partition
         ORDER BY e.outbox_seq DESC LIMIT greatest(16000 / {partition_count}, 32)
     ) r

@@ -1,5 +1,5 @@
 -- The CTEs that a change begins with. They lock the rows that it may change, and record it. It waits for no row,
--- and so cannot deadlock with a worker over two.
+-- and so cannot deadlock with a worker over two. The record outlives the event, so it takes no HTTP response.
 -- $1 the ids, $2 the statuses that may change, a bit each, $3 only pretend, $4 the action, $5 who, $6 why.
 seen AS MATERIALIZED (
     SELECT {id} AS id, {status}::int AS status FROM {table} e WHERE {id} = ANY ($1)
@@ -8,7 +8,7 @@ locked AS MATERIALIZED (
     SELECT {id} AS id, e.outbox_seq AS seq, {created_at} AS created_at, {status}::int AS status,
            {include:ops/in_flight} AS in_flight, {locked_until} IS NOT NULL AS was_leased,
            {include:ops/holder} IS NOT NULL OR e.outbox_lane = {DELAYED} AS is_waiting,
-           {retry_count} AS attempts, {error_message}::text AS error,
+           {retry_count} AS attempts, substring({error_message}::text FROM {include:ops/without_response}) AS error,
            e.published_topic, e.published_partition, e.published_offset
     FROM {table} e WHERE {id} = ANY ($1)
     FOR NO KEY UPDATE SKIP LOCKED

@@ -71,14 +71,15 @@ SELECT (SELECT m.partitions FROM {own:schema} m) AS partitions, now() AS time,
        (SELECT n.held FROM lanes n) AS held_streams, (SELECT n.retrying FROM lanes n) AS retrying_streams,
        (SELECT coalesce(json_agg(h), '[]') FROM (
             SELECT {include:ops/holder_id} AS id, left(l.destination, 2000) AS destination, left(l.key, 2000) AS key,
-                   {include:ops/lane_since} AS since, l.cause,
+                   {include:ops/lane_since} AS since, substring(l.cause FROM {include:ops/without_response}) AS cause,
                    (SELECT (s.due / l.weight)::bigint FROM sums s
                     WHERE s.partition = l.partition AND s.lane = l.id) AS events
             FROM (SELECT l.* FROM sampled l WHERE l.held_by IS NOT NULL ORDER BY l.since, l.held_by LIMIT 20) l
         ) h) AS holds,
        (SELECT coalesce(json_agg(d), '[]') FROM (
             SELECT left(l.destination, 2000) AS destination, min({include:ops/lane_since}) AS since,
-                   (array_agg(l.cause ORDER BY l.cause IS NULL, l.retry_at DESC))[1] AS cause,
+                   substring((array_agg(l.cause ORDER BY l.cause IS NULL, l.retry_at DESC))[1]
+                             FROM {include:ops/without_response}) AS cause,
                    sum(s.due)::bigint AS events
             FROM sampled l JOIN sums s ON s.partition = l.partition AND s.lane = l.id
             WHERE l.held_by IS NULL AND s.due > 0

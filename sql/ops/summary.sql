@@ -5,4 +5,5 @@ left({include:ops/destination}, 2000) AS destination,
 left({correlation_id}, 2000) AS correlation_id,
 {created_at}::timestamptz AS created_at, {deliver_at}::timestamptz AS deliver_at,
 {processed_at}::timestamptz AS processed_at, coalesce({retry_count}, 0)::int AS attempts,
-left({error_message}::text, 2000) AS error, e.published_partition AS partition, e.published_offset AS offset
+substring(left({error_message}::text, 2000) FROM {include:ops/without_response}) AS error,
+e.published_partition AS partition, e.published_offset AS offset

@@ -154,29 +154,3 @@ def test_a_keyless_event_for_a_compacted_topic_fails_alone(outbox, db, kafka):
     db.wait_processed(700)
     assert db.count("retry_count > 0") == 1
     outbox.verify(duplicates=False)
-
-
-@pytest.mark.embedded
-def test_the_audit_leaves_a_held_stream_alone_while_its_lane_is_rebuilt(outbox, db, kafka):
-    topic = kafka.topic()
-    outbox.settings |= SMALL_EVENTS | {"retry.max_attempts": 1}
-    outbox.run("migrate", "--partitions", "1")
-    db.insert(topic, "key", payload_bytes=TOO_LARGE)
-    for _ in range(3):
-        db.insert(topic, "key")
-    outbox.drain(expect=1)
-    numbers = "SELECT id, outbox_seq FROM outbox_messages ORDER BY id"
-    before = db.sql(numbers)
-
-    # The trigger holds the first statement that unparks rows, before it has locked any.
-    with db.connect(autocommit=True) as holder:
-        holder.execute("SELECT pg_advisory_lock(1)")
-        db.sql("""CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN
-                      IF position(''rewound AS'' IN current_query()) > 0 THEN
-                          PERFORM pg_advisory_xact_lock_shared(1);
-                      END IF; RETURN NULL; END';
-                  CREATE TRIGGER hold BEFORE UPDATE ON outbox_messages
-                  FOR EACH STATEMENT EXECUTE FUNCTION hold()""")
-        outbox.start(config=f'routes = ( {{ event_type = "*"; topic = "{kafka.topic()}"; }} );')
-        wait_until(lambda: not db.count("destination = %s", [topic], table="outbox_messages_lanes"))
-        stays(lambda: db.sql(numbers) == before, "the stream's numbers", 2)

@@ -79,7 +79,8 @@ def test_a_refused_event_holds_only_its_stream_until_it_is_retried(relay, db, re
     assert [request.id for request in receiver.requests if request.id in (bad, behind)] == [bad] * 4
     assert db.sql("SELECT id::text, retry_count FROM outbox_messages WHERE retry_count > 0") == [(bad, 4)]
     [failed] = relay.json("list", "--status", "failed", "--destination", "erp", config=config)["events"]
-    assert (failed["id"], failed["error"]) == (bad, f"HTTP {status}: no such item")
+    assert (failed["id"], failed["error"]) == (bad, f"HTTP {status}")
+    assert db.row(bad)["error_message"] == f"HTTP {status}: no such item"
 
     receiver.answer = lambda _: Answer()
     relay.run("retry", bad, config=config)
