@@ -2,11 +2,11 @@
 
 #include "store/inbox.h"
 #include "store/migrate.h"
+#include "store/rehearsal.h"
 
 #include <stdio.h>
 
-/* No table is adopted on a guess. An open question is harmless only where its mapping is installed already.
- */
+/* No table is adopted on a guess. An open question is harmless only if its mapping is installed. */
 static bool check_questions(const struct invocation *invocation, struct error *err)
 {
     const struct database_settings *database = &invocation->settings->database;
@@ -47,6 +47,17 @@ static bool migrate_inbox(const struct invocation *invocation, struct error *err
     return installed;
 }
 
+static bool rehearse(const struct settings *settings, struct error *err)
+{
+    bool had_row;
+
+    if (!rehearsal_run(settings, &had_row, err))
+        return false;
+    if (!had_row)
+        log_info("%s", rehearsal_without_row);
+    return true;
+}
+
 static bool run(const struct invocation *invocation, struct error *err)
 {
     struct migrate_options options = {
@@ -61,7 +72,7 @@ static bool run(const struct invocation *invocation, struct error *err)
     if (flag_is_given(invocation, "print"))
         return print_script(invocation, &options, err);
     return config_require(invocation->config, USES_DATABASE, err) &&
-           migrate_run(&invocation->settings->database, &options, err);
+           migrate_run(&invocation->settings->database, &options, err) && rehearse(invocation->settings, err);
 }
 
 static const struct flag flags[] = {
@@ -86,7 +97,8 @@ const struct command command_migrate = {
     .summary = "Install or upgrade the schema.",
     .description =
         "Creates the outbox table, or extends the one that is there while the application goes on writing. "
-        "It also mends what `outbox check` finds damaged. It is safe to repeat, and to run twice at once.",
+        "Then it tries the publisher's statements on a row, and rolls that back. It also mends what `outbox "
+        "check` finds damaged. It is safe to repeat, and to run twice at once.",
     .example = "outbox migrate\noutbox migrate --print > V7__outbox.sql\noutbox migrate --inbox",
     .flags = flags,
     .run = run,

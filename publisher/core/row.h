@@ -15,7 +15,7 @@ struct row {
     int64_t lane;
     int64_t seq;
     char version[ROW_VERSION_SIZE]; /* by which the store knows that nobody has changed it */
-    bool edited; /* the store has found that its content is no longer as read */
+    bool edited;                    /* the store has found that its content is no longer as read */
     enum event_status status;
     int attempts;
     int64_t size;            /* of its key, headers and value in memory */

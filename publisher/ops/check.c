@@ -95,7 +95,8 @@ static void check_rehearsal(json_t *findings, const struct settings *settings)
     if (!rehearsal_run(settings, &had_row, &err))
         check_add_error(findings, "schema", VERDICT_PROBLEM, &err);
     else if (!had_row)
-        check_add(findings, "schema", VERDICT_SKIPPED, "check again when the table has an event", "%s", rehearsal_without_row);
+        check_add(findings, "schema", VERDICT_SKIPPED, "check again when the table has an event", "%s",
+                  rehearsal_without_row);
 }
 
 static bool check_table(json_t *findings, const struct settings *settings, struct db *db)

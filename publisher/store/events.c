@@ -35,8 +35,8 @@ static GPtrArray *sorted_copy(const GPtrArray *rows)
     return copy;
 }
 
-/* Takes the next of the sorted rows for one statement. It finds them by their seqs, so those must rise; two are
- * equal only if a row was copied with triggers off. */
+/* Takes the next of the sorted rows for one statement. It finds them by their seqs, so those must rise; two
+ * are equal only if a row was copied with triggers off. */
 static GPtrArray *take_chunk(GPtrArray *sorted)
 {
     GPtrArray *chunk = g_ptr_array_sized_new(MIN(sorted->len, CHUNK_ROWS));
@@ -227,7 +227,8 @@ static void add_crowded_pages(db_params *params, const GPtrArray *rows)
     }
 }
 
-/* Runs a statement on those of the rows that are `edited`, or are not, and adds the rows it wrote to `written`. */
+/* Runs a statement on those of the rows that are `edited`, or are not, and adds the rows it wrote to
+ * `written`. */
 static bool write_remembered(struct db *db, const char *statement, const GPtrArray *rows, bool edited,
                              guint *written, struct error *err)
 {
@@ -255,8 +256,8 @@ static const char *finishing_statement(const struct flow *flow)
     return flow->settings->retention.processed_ms == 0 ? "pipeline/delete" : "pipeline/mark";
 }
 
-/* Nothing is lost: a row is marked or deleted only in a version whose content is what was acknowledged. If some
- * are no longer in the version last seen, those that are still ours are looked up, and tried again. */
+/* Nothing is lost: a row is marked or deleted only in a version whose content is what was acknowledged. If
+ * some are no longer in the version last seen, those that are still ours are looked up, and tried again. */
 static bool finish_chunk(struct db *db, const struct flow *flow, GPtrArray *chunk, struct error *err)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_ref(chunk);

@@ -14,8 +14,9 @@ bool patience_pause(int pass, struct error *err)
         return true;
     }
     error_set(err, ERROR_FAILED, "rows that are being published stay locked, or refuse to be changed");
-    return error_hint(err, "look in pg_stat_activity for a transaction that has locked rows of the outbox table; "
-                           "`outbox check` finds a trigger that undoes the publisher's writes");
+    return error_hint(err,
+                      "look in pg_stat_activity for a transaction that has locked rows of the outbox table; "
+                      "`outbox check` finds a trigger that undoes the publisher's writes");
 }
 
 bool patience_execute(struct db *db, const char *statement, db_params *params, struct error *err)

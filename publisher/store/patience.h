@@ -1,9 +1,10 @@
-/* Waiting for rows that another transaction has locked. The publisher never waits for one inside PostgreSQL, where
- * it would hold its other rows meanwhile: its statements pass over such rows, and are run again. Only for store/. */
+/* Waiting for rows that another transaction has locked. The publisher never waits for one inside PostgreSQL,
+ * where it would hold its other rows meanwhile: its statements pass over such rows, and are run again. Only
+ * for store/. */
 #pragma once
 
-#include "store/params.h"
 #include "store/db.h"
+#include "store/params.h"
 
 /* Pauses before the pass that follows `pass`, which counts from 0. After a few seconds it fails instead. */
 MUST_CHECK bool patience_pause(int pass, struct error *err);

@@ -43,8 +43,8 @@ bool block_walk_step(struct db *db, struct block_walk *walk, struct error *err)
     return true;
 }
 
-static bool purge_range(struct db *db, const char *first, const char *end, int64_t retention_ms, bool only_count,
-                        int64_t *purged, struct error *err)
+static bool purge_range(struct db *db, const char *first, const char *end, int64_t retention_ms,
+                        bool only_count, int64_t *purged, struct error *err)
 {
     g_auto(db_params) params = {0};
 
@@ -71,7 +71,8 @@ bool purge_blocks(struct db *db, const struct block_walk *walk, int64_t retentio
     return purge_range(db, first, end, retention_ms, only_count, purged, err);
 }
 
-bool purge_row(struct db *db, const char *ctid, const char *next_ctid, int64_t retention_ms, struct error *err)
+bool purge_row(struct db *db, const char *ctid, const char *next_ctid, int64_t retention_ms,
+               struct error *err)
 {
     int64_t purged;
 

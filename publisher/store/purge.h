@@ -29,6 +29,7 @@ MUST_CHECK bool block_walk_step(struct db *db, struct block_walk *walk, struct e
 
 MUST_CHECK bool purge_blocks(struct db *db, const struct block_walk *walk, int64_t retention_ms,
                              bool only_count, int64_t *purged, struct error *err);
-MUST_CHECK bool purge_row(struct db *db, const char *ctid, const char *next_ctid, int64_t retention_ms, struct error *err);
+MUST_CHECK bool purge_row(struct db *db, const char *ctid, const char *next_ctid, int64_t retention_ms,
+                          struct error *err);
 MUST_CHECK bool rescue_blocks(struct db *db, const struct block_walk *walk, int64_t *rescued,
                               struct error *err);

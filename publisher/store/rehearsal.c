@@ -11,7 +11,8 @@
 
 #define FUTURE_MS (-INT64_C(86400000)) /* a retention under which every finished row has expired */
 
-const char rehearsal_without_row[] = "the table has no row to rehearse on, and this role could not make one up, so its constraints and row triggers were not tried";
+const char rehearsal_without_row[] = "the table has no row to rehearse on, and this role could not make one "
+                                     "up, so its constraints and row triggers were not tried";
 
 struct rehearsal {
     const struct settings *settings;
@@ -36,7 +37,9 @@ static bool look(const struct rehearsal *rehearsal, struct state *state, struct 
     g_auto(db_params) params = {0};
 
     params_text(&params, rehearsal->is_real ? rehearsal->row->parcel.event.id : NULL);
-    g_autoptr(PGresult) result = db_script(rehearsal->db, "SET CONSTRAINTS ALL IMMEDIATE", err) ? db_query(rehearsal->db, "rehearsal/state", &params, err) : NULL;
+    g_autoptr(PGresult) result = db_script(rehearsal->db, "SET CONSTRAINTS ALL IMMEDIATE", err)
+                                     ? db_query(rehearsal->db, "rehearsal/state", &params, err)
+                                     : NULL;
 
     *state = (struct state){.exists = PQntuples(result) > 0, .ctid = "(0,0)", .next_ctid = "(0,0)"};
     if (state->exists) {
@@ -131,9 +134,10 @@ static bool blame(const char *verb, struct error *err)
     if (cause.kind == ERROR_UNAVAILABLE)
         return false;
     error_set(err, ERROR_FAILED, "the table does not let the publisher %s an event: %s", verb, cause.message);
-    return error_hint(err, "%s%s%s", cause.hint, *cause.hint ? " " : "",
-                      "Change the constraint, trigger, rule or column that is in the way, or the group `columns`; "
-                      "or name the table in database.copy_from, which only reads it.");
+    return error_hint(
+        err, "%s%s%s", cause.hint, *cause.hint ? " " : "",
+        "Change the constraint, trigger, rule or column that is in the way, or the group `columns`; "
+        "or name the table in database.copy_from, which only reads it.");
 }
 
 /* `place` is a row of sql/rehearsal/place.sql, if `is_real`. */
@@ -161,8 +165,8 @@ static bool rehearse(struct rehearsal *rehearsal, const PGresult *place, struct 
     return true;
 }
 
-/* Begins a transaction in which the row with the id that `statement` returns is pending, and says where it is.
- * If the table refuses that, it is no fault: the publisher never does it. */
+/* Begins a transaction in which the row with the id that `statement` returns is pending, and says where it
+ * is. If the table refuses that, it is no fault: the publisher never does it. */
 static PGresult *begin_with_row(struct db *db, const char *statement, struct error *err)
 {
     g_autoptr(PGresult) id = db_begin(db, err) && db_execute(db, "rehearsal/begin", NULL, err)

@@ -1,6 +1,6 @@
-/* Tries the publisher's own statements on one row of the table, in a transaction that it rolls back, and looks at
- * what they did. So it finds whatever refuses or undoes them: constraints, triggers, rules and publications.
- * It locks that row for a moment. Any one thread. */
+/* Tries the publisher's own statements on one row of the table, in a transaction that it rolls back, and
+ * looks at what they did. So it finds whatever refuses or undoes them: constraints, triggers, rules and
+ * publications. It locks that row for a moment. Any one thread. */
 #pragma once
 
 #include "core/settings.h"

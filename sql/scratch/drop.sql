@@ -3,6 +3,8 @@
 SELECT concat_ws('; ',
     (SELECT 'DROP TABLE ' || string_agg(format('%I.%I', n.nspname, c.relname), ', ') || ' CASCADE'
      FROM pg_class c WHERE c.relnamespace = n.oid AND c.relkind = 'r' AND starts_with(c.relname, $2::text)),
+    (SELECT 'DROP SEQUENCE IF EXISTS ' || string_agg(format('%I.%I', n.nspname, c.relname), ', ')
+     FROM pg_class c WHERE c.relnamespace = n.oid AND c.relkind = 'S' AND starts_with(c.relname, $2)),
     (SELECT 'DROP FUNCTION IF EXISTS ' || string_agg(p.oid::regprocedure::text, ', ')
      FROM pg_proc p WHERE p.pronamespace = n.oid AND starts_with(p.proname, $2)))
 FROM pg_namespace n WHERE n.nspname = $1::text

@@ -2,6 +2,7 @@
 -- A policy's condition holds for every row if it holds for a row of NULLs and cannot tell a NULL from a value:
 -- it reads no column, or is built only of AND, OR, NOT and strict functions.
 DECLARE
+    shown text := (pg_identify_object('pg_class'::regclass, {table_regclass}, 0)).identity;
     rule record;
     holds boolean;
     open_to text := '';
@@ -35,11 +36,11 @@ BEGIN
     END LOOP;
     IF restricted OR open_to !~ 'r' OR open_to !~ 'w'
        OR (open_to !~ 'd' AND has_table_privilege({table_regclass}, 'DELETE')) THEN
-        RAISE 'row-level security may hide rows of % from the role "%"', {table_regclass}, current_user
+        RAISE 'row-level security may hide rows of % from the role "%"', shown, current_user
             USING ERRCODE = 'object_not_in_prerequisite_state',
                   HINT = CASE WHEN restricted
                               THEN 'take the role out of the restrictive policies, or give it BYPASSRLS'
                               ELSE format('as the table''s owner, run CREATE POLICY outbox_publisher ON %s TO %I '
-                                          'USING (true);', {table_regclass}, current_user) END;
+                                          'USING (true);', shown, current_user) END;
     END IF;
 END

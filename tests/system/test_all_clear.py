@@ -86,7 +86,9 @@ def status_of(outbox, db):
 
 
 @pytest.mark.parametrize("breakage", BREAKAGES)
-def test_what_breaks_under_an_instance_is_named_everywhere_and_its_remedy_works(outbox, db, kafka, role, breakage):
+def test_what_breaks_under_an_instance_is_named_everywhere_and_its_remedy_works(
+    outbox, db, kafka, role, breakage
+):
     statement, cause = BREAKAGES[breakage]
     topic = kafka.topic()
     admin = Admin(outbox)
@@ -172,10 +174,18 @@ def test_a_table_that_is_replaced_by_a_copy_is_noticed(outbox, db, kafka, copy):
     assert "outbox migrate" in status.stdout + status.stderr
     outbox.drain(expect=1)
 
+    outbox.run("migrate")
+    wait_until(admin.is_ready, "the instance to go on")
+    db.insert_many(20, topic, keys=2)
+    db.wait_processed()
+    outbox.verify(duplicates=False)
+
 
 @pytest.mark.parametrize("rows", ["none", "pending", "processed"])
 @pytest.mark.parametrize("obstacle", OBSTACLES)
-def test_a_rehearsal_finds_what_refuses_or_undoes_the_publishers_writes(new_outbox, db, kafka, obstacle, rows):
+def test_a_rehearsal_finds_what_refuses_or_undoes_the_publishers_writes(
+    new_outbox, db, kafka, obstacle, rows
+):
     statement, message = OBSTACLES[obstacle]
     outbox = new_outbox(db, kafka, migrate=False)
     db.sql(CLASSIC.create)

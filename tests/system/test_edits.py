@@ -25,7 +25,9 @@ LONG_BACKOFF = {"retry.backoff": "10m", "retry.max_backoff": "10m"}
 
 @pytest.fixture(params=MODES)
 def mode(request, kafka):
-    return MODES[request.param] if MODES[request.param] is not None else delivery_settings(kafka, request.param)
+    return (
+        MODES[request.param] if MODES[request.param] is not None else delivery_settings(kafka, request.param)
+    )
 
 
 @pytest.fixture
@@ -118,10 +120,10 @@ def test_a_delayed_event_goes_when_its_time_is_taken_away(outbox, db, kafka, cha
 def test_waiting_events_go_in_order_under_the_key_or_id_that_they_are_given(outbox, db, kafka, column):
     topic = kafka.topic()
     db.insert_many(40, topic, keys=8 if column == "message_key" else 0)
-    outbox.run("pause", topic)
+    outbox.run("pause", "--destination", topic)
     outbox.drain(expect=1)
     db.sql(f"UPDATE outbox_messages SET {column} = {'gen_random_uuid()' if column == 'id' else repr('new')}")
-    outbox.run("resume", topic)
+    outbox.run("resume", "--destination", topic)
     outbox.drain()
     assert len(outbox.verify(duplicates=False).messages) == 40
 
@@ -149,7 +151,10 @@ def test_a_row_that_is_edited_in_flight_goes_again_as_it_now_reads(db, kafka, in
     trap.release()
 
     def is_edited(message):
-        return (message.key.decode(), message.json()) == (key, payload) and headers.items() <= message.headers.items()
+        return (message.key.decode(), message.json()) == (
+            key,
+            payload,
+        ) and headers.items() <= message.headers.items()
 
     wait_until(lambda: any(map(is_edited, kafka.read(topic))), "the edited event", 30)
     db.wait_processed()
@@ -173,7 +178,7 @@ def test_a_copy_of_a_row_with_all_its_columns_is_an_event_of_its_own(outbox, db,
     topic = kafka.topic()
     event = db.insert(topic, "key", deliver_at="2999-01-01" if state == "delayed" else None)
     if state == "waiting":
-        outbox.run("pause", topic)
+        outbox.run("pause", "--destination", topic)
     if state != "new":
         outbox.drain(expect=int(state == "waiting"))
     copy = copy_row(db, event, status="0", deliver_at="NULL")
@@ -308,7 +313,9 @@ def test_no_trigger_fails_the_application_after_a_rename(db_outbox, db, change):
     table = db.value("""SELECT '"OutboxEvent"'::regclass::oid""")
     db.sql(change)
     name = db.value("SELECT %s::oid::regclass::text", [table])
-    key = db.value("SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = %s AND attnum = 3", [table])
+    key = db.value(
+        "SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = %s AND attnum = 3", [table]
+    )
     db.sql(f"INSERT INTO {name} VALUES ('1', 'type', 'key', '')")
     for assignment in (f"{key} = 'other'", "processed = true", "processed = false"):
         db.sql(f"UPDATE {name} SET {assignment}")
