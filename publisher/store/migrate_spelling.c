@@ -24,7 +24,7 @@ static bool is_slip(const char *typed, const char *schema, bool has_table)
     size_t length = MAX(strlen(typed), strlen(schema));
 
     spelling_consider(&spelling, schema);
-    return spelling.distance <= MIN(2, has_table ? length / 2 : length / 3) &&
+    return spelling.slips <= MIN(2, has_table ? length / 2 : length / 3) &&
            !are_of_a_series(typed, schema);
 }
 

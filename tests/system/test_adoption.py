@@ -7,7 +7,8 @@ from support.tables import CLASSIC, EF_CORE, GO
 
 MAPPING = """database = { table = "outbox"; };
 columns = {
-    id = "id"; topic = "topic"; payload = "payload"; status = "status"; pending = "pending"; processed = "sent";
+    id = "id"; topic = "topic"; payload = "payload"; status = "status";
+    pending = "pending"; processed = "sent";
     %s
 };
 """
@@ -70,7 +71,8 @@ def test_an_open_question_stops_a_change_of_mapping_but_no_upgrade(db_outbox, db
 
 def test_the_rows_are_counted_before_anything_changes(db_outbox, db):
     db.sql("""CREATE TABLE outbox (id serial PRIMARY KEY, payload text, status text);
-              INSERT INTO outbox (status) SELECT chr(96 + n) FROM generate_series(1, 4) n, generate_series(1, n)""")
+              INSERT INTO outbox (status)
+              SELECT chr(96 + n) FROM generate_series(1, 4) n, generate_series(1, n)""")
     columns = {"id": "id", "payload": "payload", "status": "status"}
     columns |= {"processed": "a", "pending": "b", "failed": "c", "cancelled": "d"}
     db_outbox.settings = {"database.table": "outbox"} | {f"columns.{k}": v for k, v in columns.items()}
@@ -110,7 +112,8 @@ NEIGHBOURS = """
     CREATE TRIGGER on_insert AFTER INSERT ON outbox_messages FOR EACH ROW EXECUTE FUNCTION announce();
     CREATE TRIGGER on_update AFTER UPDATE ON outbox_messages EXECUTE FUNCTION announce();
     CREATE TRIGGER on_delete AFTER DELETE ON outbox_messages FOR EACH ROW EXECUTE FUNCTION announce();
-    CREATE TRIGGER in_bulk AFTER INSERT ON outbox_messages REFERENCING NEW TABLE AS n EXECUTE FUNCTION announce();
+    CREATE TRIGGER in_bulk AFTER INSERT ON outbox_messages REFERENCING NEW TABLE AS n
+        EXECUTE FUNCTION announce();
     CREATE TRIGGER harmless_wake AFTER INSERT ON outbox_messages EXECUTE FUNCTION announce();
     CREATE RULE keep AS ON DELETE TO outbox_messages DO ALSO NOTIFY gone;
     CREATE TABLE receipts (event uuid REFERENCES outbox_messages ON DELETE CASCADE, whole outbox_messages[]);
@@ -118,7 +121,8 @@ NEIGHBOURS = """
     CREATE VIEW as_json AS SELECT to_jsonb(m) FROM outbox_messages m;
     CREATE VIEW harmless_view AS SELECT * FROM outbox_messages;
     CREATE FUNCTION claim() RETURNS SETOF outbox_messages LANGUAGE plpgsql AS $$ BEGIN END $$;
-    CREATE PROCEDURE archive() LANGUAGE plpgsql AS $$ BEGIN INSERT INTO old SELECT * FROM outbox_messages; END $$;
+    CREATE PROCEDURE archive() LANGUAGE plpgsql
+        AS $$ BEGIN INSERT INTO old SELECT * FROM outbox_messages; END $$;
     CREATE FUNCTION harmless_count() RETURNS bigint LANGUAGE sql AS 'SELECT count(*) FROM outbox_messages';
     CREATE FUNCTION watch() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN END $$;
     CREATE EVENT TRIGGER watch ON ddl_command_end EXECUTE FUNCTION watch();
@@ -129,9 +133,8 @@ NEIGHBOURS = """
 @pytest.mark.parametrize("printed", [False, True], ids=["migrate", "script"])
 def test_it_warns_of_all_that_the_added_columns_and_the_marks_can_affect(db_outbox, db, printed):
     reader = unique("reader")
-    db.sql(
-        f"{CLASSIC.create}; {NEIGHBOURS} CREATE ROLE {reader}; GRANT SELECT (id) ON outbox_messages TO {reader}"
-    )
+    db.sql(f"{CLASSIC.create}; {NEIGHBOURS}")
+    db.sql(f"CREATE ROLE {reader}; GRANT SELECT (id) ON outbox_messages TO {reader}")
     if printed:
         notices = []
         with db.connect() as conn:

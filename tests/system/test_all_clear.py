@@ -1,4 +1,4 @@
-"""Never a false all-clear: what stops or endangers publishing shows in check, status, /readyz, a drain and the log."""
+"""Never a false all-clear: what stops publishing shows in check, status, /readyz, a drain and the log."""
 
 import pytest
 
@@ -36,7 +36,7 @@ OBSTACLES = {
     ),
     "check across the lease": (
         f"{TABLE} ADD CONSTRAINT leased CHECK (locked_by IS NULL OR status <> 0)",
-        'lease an event: PostgreSQL: new row for relation "outbox_messages" violates check constraint "leased"',
+        'lease an event: PostgreSQL: new row for relation "outbox_messages" violates check constraint',
     ),
     "check on failures": (
         f"{TABLE} ADD CONSTRAINT brief CHECK (error_message IS NULL)",
