@@ -13,7 +13,7 @@ static const char pitfalls[] =
     "(?(DEFINE)(?<comment>(?:\\#|//)[^\\n]*+|/\\*.*?\\*/))"
     "(?:\"(?:[^\"\\\\\\n]++|\\\\.)*+\"|(?&comment)|[A-Za-z][-_A-Za-z0-9]*+)(*SKIP)(*FAIL)"
     "|0[xX][[:xdigit:]]++(?!L)|(?<![.\\d])\\d{10,}+(?![.eEL])" /* it wraps at 32 bits without an L */
-    "|,(?=(?:\\s|(?&comment))*+[\\])])"                        /* it refuses a list's last comma */
+    "|,(?=(?:\\s|\\xc2\\xa0|(?&comment))*+[\\])])"             /* it refuses a list's last comma */
     "|\\xc2\\xa0"                                              /* and a no-break space from a web page */
     "|\"|/\\*"   /* it takes the lines that follow into these, if they are not closed */
     "|@include"; /* it would read that file without these precautions */

@@ -67,6 +67,14 @@ static bool add_members(GArray *headers, const char *object, char **out, struct 
     return true;
 }
 
+/* Whether the JSON string at `name` stands for `word`, however it is escaped. Overwrites `scratch`. */
+static bool is_named(const char *name, const char *word, char *scratch)
+{
+    size_t size = (size_t)(json_unquote(name, scratch) - scratch);
+
+    return size == strlen(word) && memcmp(scratch, word, size) == 0;
+}
+
 /* Writers that omit nulls leave a key alone. With other members, its value may be under a wrong name. */
 static bool add_entry(GArray *headers, const char *entry, char **out, struct error *err)
 {
@@ -76,9 +84,9 @@ static bool add_entry(GArray *headers, const char *entry, char **out, struct err
 
     for (const char *name = json_skip_space(entry + 1); *entry == '{' && *name == '"';
          name = next(next(name)), members++) {
-        if (g_str_has_prefix(name, "\"key\""))
+        if (is_named(name, "key", *out))
             key = next(name);
-        else if (g_str_has_prefix(name, "\"value\""))
+        else if (is_named(name, "value", *out))
             value = next(name);
     }
     if (key && *key == '"' && (value || members == 1))

@@ -1,5 +1,6 @@
 #include "ops/filter.h"
 
+#include <math.h>
 #include <string.h>
 
 bool filter_is_empty(const struct filter *filter)
@@ -27,7 +28,7 @@ static GDateTime *parse_age(const char *text, int64_t now_us)
         text = unit + 1 + (unit[1] == ' ');
     }
     g_autoptr(GDateTime) epoch = g_date_time_new_from_unix_utc(0);
-    return g_date_time_add(epoch, now_us - (int64_t)(MIN(seconds, 1e10) * G_USEC_PER_SEC));
+    return g_date_time_add(epoch, now_us - llround(MIN(seconds, 1e10) * G_USEC_PER_SEC));
 }
 
 /* RFC 3339, in which the zone, the seconds or the whole time of day may be left out. */
@@ -46,7 +47,10 @@ static GDateTime *parse_date(const char *text)
         if (*given[i])
             parts[i] = given[i];
     g_autofree char *whole = g_strconcat(parts[1], "T", parts[2], parts[3], parts[4], NULL);
-    return g_date_time_new_from_iso8601(whole, NULL);
+    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(whole, NULL);
+
+    /* In UTC, since PostgreSQL refuses some zones that RFC 3339 allows. */
+    return time ? g_date_time_to_utc(time) : NULL;
 }
 
 char *filter_parse_time(const char *text, int64_t now_us, struct error *err)
