@@ -22,6 +22,9 @@ static bool is_well_formed(const char *url)
     /* libpq takes a bare word for a database's name. */
     if (!strpbrk(url, "=:@"))
         return true;
+    /* Once decoded, a host with a second "@" could pass for a socket's directory. */
+    if (g_regex_match_simple("^postgres(ql)?://[^@/]*@[^/?]+@", url, G_REGEX_RAW, 0))
+        return false;
     PQconninfoOption *parsed = PQconninfoParse(url, NULL);
     bool sound = parsed != NULL;
     bool has_raw_at = g_str_has_prefix(url, "postgres") && strchr(url, '@');
