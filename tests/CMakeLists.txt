@@ -1,11 +1,20 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+# The property tests of the parsers, which scripts/fuzz builds as one target.
+add_library(property OBJECT unit/parsers/property.c)
+target_link_libraries(property PRIVATE PkgConfig::LIBRARIES PkgConfig::CMOCKA)
+add_custom_target(parser_tests)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c unit/parsers/test_*.c)
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE publisher PkgConfig::CMOCKA)
   add_test(NAME ${name} COMMAND ${name})
+  if(name MATCHES "^test_parse_")
+    target_link_libraries(${name} PRIVATE property)
+    add_dependencies(parser_tests ${name})
+  endif()
 endforeach()
 
 add_executable(embedded_broker support/embedded_broker.c)
