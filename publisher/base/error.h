@@ -17,7 +17,7 @@ struct error {
     enum error_kind kind;
     char code[6]; /* the SQLSTATE, where PostgreSQL gave one */
     char message[1024];
-    char hint[1024];
+    char hint[4096]; /* it may be SQL that names each of our objects */
 };
 
 /* Fills `err`, clearing its code and hint. Both return false, for `return error_set(...)`. */

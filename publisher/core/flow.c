@@ -176,8 +176,10 @@ struct target *flow_target(struct flow *flow, const char *name)
 
         target->asked_in = flow->round;
         target->open = flow->gate(flow->gate_context, target, &why);
-        if (!target->open)
-            target_set_cause(target, why.message);
+        g_autofree char *cause = target->open ? NULL : error_text(&why);
+
+        if (cause)
+            target_set_cause(target, cause);
     }
     return target;
 }

@@ -91,9 +91,8 @@ static bool add_entry(GArray *headers, const char *entry, char **out, struct err
     }
     if (key && *key == '"' && (value || members == 1))
         return add(headers, key, value ? value : "null", out, err);
-    return error_set(
-        err, ERROR_FAILED,
-        "headers is an array, and each of its items must be {\"key\": a string, \"value\": ...}");
+    return error_set(err, ERROR_FAILED,
+                     "headers must be a JSON object, or an array of {\"key\": a string, \"value\": ...}");
 }
 
 bool headers_split(const char *json, GArray *headers, GString *storage, struct error *err)

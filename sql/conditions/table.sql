@@ -21,7 +21,8 @@ UNION ALL
 SELECT CASE WHEN t.name = {text:restore} THEN 'stop' ELSE 'problem' END,
        format('trigger %I is %s', t.name, CASE WHEN t.tgenabled IS NULL THEN 'missing' ELSE 'disabled' END),
        CASE WHEN t.tgenabled IS NULL THEN f.migrate
-            ELSE format('as the table''s owner, run ALTER TABLE %s ENABLE TRIGGER %I;', t.host, t.name) END
+            ELSE format('`outbox migrate` mends that, and finds the rows that were changed meanwhile; if there are '
+                        'none, then as the table''s owner, run ALTER TABLE %s ENABLE TRIGGER %I;', t.host, t.name) END
 FROM triggers t, facts f WHERE NOT f.is_replaced AND coalesce(t.tgenabled, 'D') NOT IN ('O', 'A')
 UNION ALL
 SELECT n.level, format('index %I is missing or invalid', n.name), f.migrate

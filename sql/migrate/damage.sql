@@ -2,4 +2,4 @@
 SELECT c.message FROM (
     {include:conditions/table}
 ) AS c (level, message, hint)
-WHERE c.hint ~ 'outbox migrate|ENABLE TRIGGER'
+WHERE c.hint ~ 'outbox migrate'

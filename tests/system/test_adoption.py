@@ -34,7 +34,7 @@ def test_an_open_question_is_refused(db_outbox, db, kafka, question):
     db.sql(GO.create)
     for flags in [(), ("--print",)]:
         refusal = db_outbox.run("migrate", *flags, config=MAPPING % question, expect=2)
-        assert ".conf:4: a DECIDE is still open: It could be any of: key, topic." in refusal.stderr
+        assert ".conf:5: a DECIDE is still open: It could be any of: key, topic." in refusal.stderr
         assert refusal.stdout == ""
     assert not is_migrated(db)
     report = db_outbox.run(
@@ -142,7 +142,8 @@ def test_it_warns_of_all_that_the_added_columns_and_the_marks_can_affect(db_outb
             conn.execute(db_outbox.run("migrate", "--print").stdout)
         warnings = "\n".join(notices)
     else:
-        warnings = db_outbox.run("migrate").stderr
+        warnings = db_outbox.run("migrate", expect=1).stderr
+        assert "does not let the publisher purge an event: PostgreSQL: DO ALSO rules" in warnings
     for expected in [
         "trigger on_insert, which calls announce(), will see the added columns",
         "trigger on_update, which calls announce(), will fire for each lease and mark",

@@ -48,9 +48,10 @@ def test_events_that_are_left_alone_are_named_with_the_reason(ops, db):
         NO_SUCH_ID: "not_found",
         db.insert("a", status=PROCESSED): "wrong_status",
         db.insert("a", locked_by="relay@outbox", locked_until=soon): "in_flight",
-        db.insert("a", outbox_transaction="relay:7"): "in_flight",
+        (stamped := db.insert("a")): "in_flight",
         (locked := db.insert("a")): "locked",
     }
+    db.sql("UPDATE outbox_messages SET outbox_transaction = 'relay:7' WHERE id = %s", [stamped])
     db.connect().execute("SELECT FROM outbox_messages WHERE id = %s FOR UPDATE", [locked])
 
     result = ops.json("cancel", free, free, *why, expect=1)

@@ -1,7 +1,8 @@
 """outbox check finds what is wrong, and its remedies work."""
 
-import re
-import subprocess
+import socket
+import threading
+from contextlib import suppress
 
 import pytest
 
@@ -125,10 +126,29 @@ def test_both_servers_are_reported_when_away_and_no_secret_is(outbox, db, kafka_
     found = result.json()["findings"]
     assert [each["subject"] for each in found if each["result"] == "problem"] == ["database", "brokers"]
     assert "hunter2" not in result.stdout + result.stderr
+    assert "SCRAM" not in result.stdout  # no login was refused, so nothing points to it
 
-    library = subprocess.check_output(["pkg-config", "--modversion", "rdkafka"], text=True)
-    is_old = tuple(map(int, re.findall(r"\d+", library)[:3])) < (2, 6, 1)
-    assert any(each["result"] == "warning" and "SCRAM" in each["message"] for each in found) == is_old
+
+def test_an_old_server_is_refused_with_the_least_version(cli, cleanup):
+    """The server is a stand-in that only logs its client in."""
+    listener = cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+    told = [b"server_version\x0013.23\0", b"in_hot_standby\0off\0", b"default_transaction_read_only\0off\0"]
+    messages = [(b"R", bytes(4)), *((b"S", body) for body in told), (b"Z", b"I")]
+    greeting = b"".join(kind + (4 + len(body)).to_bytes(4) + body for kind, body in messages)
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                with listener.accept()[0] as client:
+                    client.recv(1000)
+                    client.sendall(greeting)
+                    client.recv(1000)
+
+    threading.Thread(target=serve, daemon=True).start()
+    url = f"postgresql://127.0.0.1:{listener.getsockname()[1]}/shop?sslmode=disable&gssencmode=disable"
+    for command in ("migrate", "status", "init"):
+        refusal = cli.run(command, settings={"database.url": url}, expect=1).stderr
+        assert "the server is PostgreSQL 13.23, and outbox needs 14 or later" in refusal
 
 
 def test_http_routes_need_their_token_file_and_other_events_need_brokers(db_outbox, db, tmp_path):

@@ -294,7 +294,7 @@ def test_an_array_of_keys_and_values_is_sent_as_headers(map_table, db, kafka, to
         db.sql("INSERT INTO t (h) VALUES (%s)", (json.dumps(headers),))
     outbox.drain(FAIL_AT_ONCE, expect=1)
     assert {m.id: row_headers(m) for m in kafka.read(topic)} == {"1": PAIRS + added, "2": added}
-    assert "each of its items must be" in failures(outbox)["3"]
+    assert "or an array of" in failures(outbox)["3"]
     assert listed(outbox, "--correlation-id", "c-1") == ["1"]
 
 

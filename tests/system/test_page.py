@@ -191,3 +191,11 @@ def test_the_page_signs_in_and_out_and_says_when_its_figures_are_old(
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Admin token")).to_be_visible()
     assert page.request.get(f"{admin.url}/api/status").status == 401
+
+
+def test_a_broken_condition_is_shown_with_its_remedy(outbox, db, page):
+    db.sql("ALTER TABLE outbox_messages SET UNLOGGED")
+    sign_in(page, Admin(outbox))
+    expect(page.get_by_text("a crash or a failover loses its events")).to_be_visible()
+    expect(page.get_by_text("SET LOGGED")).to_be_visible()
+    expect(page.get_by_text("All is well")).to_be_hidden()

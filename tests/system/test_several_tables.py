@@ -73,7 +73,7 @@ def test_the_partitions_change_only_while_nothing_runs_or_is_held(outbox, db, ka
     topic, missing = kafka.topic(), kafka.topic(create=False)
     db.insert_many(200, topic, keys=20)
     db.insert_many(200, missing, keys=20)
-    failing = db.insert(topic, "held", headers="[]")
+    failing = db.insert(topic, "held", headers="7")
     db.insert(topic, "held")
     instance = outbox.start({"retry.max_attempts": 1})
     wait_until(

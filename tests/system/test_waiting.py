@@ -112,6 +112,7 @@ def test_a_missing_topic_delays_only_its_own_events(outbox, db, kafka):
         db.wait_processed(passed, timeout=25)
     instance.wait_log(f"(?im)^(?=.*{missing}).*(exist|unknown|missing)")
     assert untouched(db, missing) == 1500
+    assert "create the topic" in outbox.run("status").stdout
 
     kafka.topic(missing)
     db.insert_many(500, missing)

@@ -124,10 +124,10 @@ static void an_array_of_entries_keeps_its_order_and_its_repeats(void **state)
         "[ {\"key\":\"b\",\"value\":\"1\"} , {\"value\" : {\"key\":2}, \"key\" : \"a\", \"type\":\"x\"},"
         "{\"key\":\"no\",\"value\":null},{\"key\":\"alone\"},{\"key\":\"b\",\"value\":3.0} ]";
     assert_headers("b=1|a={\"key\":2}|b=3.0|" PLAIN_HEADERS);
-    assert_refused("[{}]", "each of its items");
-    assert_refused("[[\"a\",\"b\"]]", "each of its items");
-    assert_refused("[{\"key\":null,\"value\":1}]", "each of its items");
-    assert_refused("[{\"key\":\"a\",\"val\":1}]", "each of its items");
+    assert_refused("[{}]", "or an array of");
+    assert_refused("[[\"a\",\"b\"]]", "or an array of");
+    assert_refused("[{\"key\":null,\"value\":1}]", "or an array of");
+    assert_refused("[{\"key\":\"a\",\"val\":1}]", "or an array of");
     assert_refused("[{\"key\":\"\\u0000\",\"value\":1}]", "zero byte");
 }
 

@@ -16,6 +16,7 @@ export function findings(status, session) {
   const troubled = instances.filter((instance) => instance.trouble);
 
   if (instances.length === 0) add("bad", "No instance is publishing", "Events wait in the table until `outbox run` is back.");
+  for (const { result, message, hint } of status.findings) if (result === "problem") add("bad", message, hint);
   if (troubled.length > 0) add("bad", `${plural(troubled.length, "instance")} in trouble`, troubled[0].trouble);
   if (status.failed > 0) add("bad", ...failure(status));
   if (isLate(status, session))
@@ -25,6 +26,7 @@ export function findings(status, session) {
   if (waiting.length > 0) add("warn", `${plural(waiting.length, "destination")} waiting`, "The events go by themselves once the cause is mended.");
   if (instances.length > 0 && unowned > 0)
     add("warn", `${plural(unowned, "partition")} without an owner`, "This passes within seconds while instances start or stop.");
+  for (const { result, message, hint } of status.findings) if (result === "warning") add("warn", message, hint);
   if (status.retrying_streams > 0) add("warn", `${plural(status.retrying_streams, "stream")} retrying`, "An attempt failed, and another is to come.");
   if (found.length === 0)
     add("good", "All is well", status.backlog > 0 ? `Nothing is stuck; ${number(status.backlog)} on the way.` : "Every due event has been delivered.");
