@@ -47,7 +47,7 @@ function(embed output)
 endfunction()
 embed(embedded_files.c ${PROJECT_SOURCE_DIR})
 
-file(GLOB sources CONFIGURE_DEPENDS publisher/*/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS publisher/*/*.c)
 add_library(publisher STATIC ${sources} embedded_files.c)
 target_include_directories(publisher PUBLIC publisher)
 target_link_libraries(publisher PUBLIC PkgConfig::LIBRARIES Threads::Threads m)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "admin/http.h"
-#include "core/settings.h"
+#include "base/settings.h"
 
 enum access_method {
     ACCESS_BEARER,

@@ -19,7 +19,7 @@ enum {
 struct admin {
     const struct settings *settings;
     const struct counters *counters;
-    struct readiness readiness;
+    struct readiness_check readiness;
     struct access *access;
     struct api *api;
     struct http_server *server;
@@ -188,7 +188,7 @@ static void handle(void *context, const struct http_request *request, struct htt
 }
 
 struct admin *admin_start(const struct settings *settings, const struct counters *counters,
-                          struct readiness readiness, struct error *err)
+                          struct readiness_check readiness, struct error *err)
 {
     struct admin *admin = g_new(struct admin, 1);
 

@@ -1,12 +1,12 @@
 /* Serves admin.listen: health, metrics, the API and the page. It shares no lock and no connection with the
- * pipeline, so no client can slow publishing. Its creator owns it. */
+ * instance, so no client can slow publishing. Its creator owns it. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 #include "metrics/counters.h"
 
 /* Called on the server's threads, and must not wait. */
-struct readiness {
+struct readiness_check {
     bool (*check)(void *context, struct error *err);
     void *context;
 };
@@ -14,7 +14,7 @@ struct readiness {
 struct admin;
 
 struct admin *admin_start(const struct settings *settings, const struct counters *counters,
-                          struct readiness readiness, struct error *err);
+                          struct readiness_check readiness, struct error *err);
 
 /* Waits for the requests in progress, which db_set_last_deadline cuts short. */
 void admin_stop(struct admin *admin);

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/reason.h"
 #include "base/thread.h"
 #include "base/waker.h"
-#include "core/reason.h"
 #include "ops/status.h"
-#include "sink/webhook.h"
+#include "sink/http/webhook.h"
 #include "store/alarms.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Watches the table and raises the alarms, on a thread and a connection of its own. Its creator owns it. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 #include "metrics/counters.h"
 
 struct alarms;

@@ -1,7 +1,7 @@
 /* A few database connections, lent to one request at a time and opened when first needed. Any thread. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 
 #include <jansson.h>
 

@@ -14,9 +14,9 @@ static bool check_configuration(json_t *findings, const struct invocation *invoc
     access_free(access);
     if (!valid)
         return false;
-    check_add(findings, "configuration", VERDICT_OK, NULL, "%s", path ? path : "no file is read");
+    check_add(findings, "configuration", CHECK_OK, NULL, "%s", path ? path : "no file is read");
     for (const char *const *warning = config_warnings(invocation->config); *warning; warning++)
-        check_add(findings, "configuration", VERDICT_WARNING, "correct or remove it", "%s", *warning);
+        check_add(findings, "configuration", CHECK_WARNING, "correct or remove it", "%s", *warning);
     return true;
 }
 
@@ -45,7 +45,7 @@ static bool run(const struct invocation *invocation, struct error *err)
         return false;
     check_servers(findings, invocation->settings);
 
-    bool sound = check_count(findings, VERDICT_PROBLEM) == 0;
+    bool sound = check_count(findings, CHECK_PROBLEM) == 0;
     json_auto_t *report = json_pack("{sb sO}", "ok", sound, "findings", findings);
     if (invocation->json)
         output_json(report);

@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "base/text.h"
-#include "ops/proposal.h"
+#include "ops/adopt/proposal.h"
 
 #include <stdio.h>
 #include <string.h>

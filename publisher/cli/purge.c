@@ -1,7 +1,7 @@
 #include "cli/command.h"
 
 #include "base/clock.h"
-#include "store/purge.h"
+#include "store/marked/purge.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "cli/settings.h"
 
-#include "sink/kafka_properties.h"
-#include "store/url.h"
+#include "pg/url.h"
+#include "sink/kafka/properties.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* Reads the settings from the file, the environment and --set, and owns them. Only main's thread. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 
 /* What a command may use. A setting outside all of these is used by every command. */
 enum config_use {

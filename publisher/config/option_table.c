@@ -1,7 +1,7 @@
 #include "config/option.h"
 
-#include "core/route.h"
-#include "core/signature.h"
+#include "encode/signature.h"
+#include "relay/route.h"
 
 #include <string.h>
 

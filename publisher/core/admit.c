@@ -1,33 +1,33 @@
 #include "core/admit.h"
 
 #include "core/lane.h"
-#include "core/route.h"
 #include "core/streams.h"
+#include "relay/route.h"
 
 static void reject(struct row *row, char *reason)
 {
-    row->parcel.verdict = VERDICT_REJECTED;
-    row->parcel.reason = reason;
+    row->delivery.verdict = VERDICT_REJECTED;
+    row->delivery.reason = reason;
 }
 
 /* Finds the faults that need no broker, so that they disturb no producer. */
 static void inspect(struct flow *flow, struct row *row)
 {
-    const struct parcel *parcel = &row->parcel;
+    const struct delivery *delivery = &row->delivery;
     struct error err;
 
     if (row->oversize)
         reject(row, g_strdup_printf("the event is too large: %" G_GINT64_FORMAT " bytes, and "
                                     "publisher.max_event_size is %" G_GINT64_FORMAT,
                                     row->oversize, flow->settings->publisher.max_event_bytes));
-    else if (!parcel->route->url && row->target->is_http)
+    else if (!delivery->route->url && row->target->is_http)
         reject(row, g_strdup_printf("topic \"%s\" has the name of an HTTP route; rename the route",
-                                    parcel->destination));
-    else if (!parcel->route->url && !route_topic_is_legal(parcel->destination))
+                                    delivery->destination));
+    else if (!delivery->route->url && !route_topic_is_legal(delivery->destination))
         reject(row, g_strdup_printf("illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, "
                                     "underscores and hyphens",
-                                    parcel->destination));
-    else if (!format_render(parcel->route, &parcel->event, &flow->message, &err))
+                                    delivery->destination));
+    else if (!format_render(delivery->route, &delivery->event, &flow->message, &err))
         reject(row, g_strdup(err.message));
 }
 
@@ -41,8 +41,8 @@ static void delay(struct flow *flow, struct row *row)
 /* False if the row is in its proper lane already and must stay there. */
 static bool place(struct flow *flow, struct row *row, GPtrArray *admitted, int64_t now_ms)
 {
-    int64_t shared_lane = lane_of_destination(row->partition->number, row->parcel.destination);
-    int64_t own_lane = lane_of_stream(shared_lane, &row->parcel.event);
+    int64_t shared_lane = lane_of_destination(row->partition->number, row->delivery.destination);
+    int64_t own_lane = lane_of_stream(shared_lane, &row->delivery.event);
     bool in_its_lane = row->lane == own_lane || row->lane == shared_lane;
 
     bool behind_destination = !in_its_lane && partition_lane_is_closed(row->partition, shared_lane);
@@ -68,7 +68,7 @@ static bool place(struct flow *flow, struct row *row, GPtrArray *admitted, int64
 
 static bool admit(struct flow *flow, struct row *row, GPtrArray *admitted, int64_t now_ms)
 {
-    struct parcel *parcel = &row->parcel;
+    struct delivery *delivery = &row->delivery;
 
     if (row->status != EVENT_PENDING) {
         flow_park(flow, row, row->lane, false);
@@ -76,15 +76,15 @@ static bool admit(struct flow *flow, struct row *row, GPtrArray *admitted, int64
     }
     if (row->off_limits)
         return false;
-    parcel->route = route_find(flow->settings, parcel->event.event_type);
-    route_destination(flow->settings, parcel->route, &parcel->event, flow->name);
+    delivery->route = route_find(flow->settings, delivery->event.event_type);
+    route_destination(flow->settings, delivery->route, &delivery->event, flow->name);
     row->target = flow_target(flow, flow->name->str);
-    parcel->destination = row->target->name;
+    delivery->destination = row->target->name;
 
     /* Its destination then waits, so the row stays in the table. */
     if (row->in_doubt)
         target_observe(row->target, row, flow->settings->retry.max_backoff_ms, now_ms);
-    if (parcel->verdict == VERDICT_DELIVERED)
+    if (delivery->verdict == VERDICT_DELIVERED)
         g_ptr_array_add(flow->delivered, row);
     else if (row->delay_ms > 0)
         delay(flow, row);

@@ -225,11 +225,11 @@ struct lane_change *flow_change_lane(struct flow *flow, const struct row *row, i
 {
     struct lane_change wanted = {.partition = row->partition->number, .id = lane, .is_stream = is_stream};
     struct lane_change *change = g_hash_table_lookup(flow->lane_changes_by_id, &wanted);
-    const char *key = row->parcel.event.key;
+    const char *key = row->delivery.event.key;
 
     if (change)
         return change;
-    wanted.destination = g_strdup(lane == LANE_DELAYED ? "" : row->parcel.destination);
+    wanted.destination = g_strdup(lane == LANE_DELAYED ? "" : row->delivery.destination);
     wanted.key = is_stream && key ? text_cut(key, MAX_SHOWN_KEY) : NULL;
     change = g_memdup2(&wanted, sizeof wanted);
     g_ptr_array_add(flow->lane_changes, change);

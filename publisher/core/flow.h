@@ -5,8 +5,8 @@
  * The outcomes must be written, and then released, before the next read is planned. */
 #pragma once
 
-#include "core/format.h"
 #include "core/target.h"
+#include "encode/format.h"
 
 struct partition {
     int number;

@@ -1,7 +1,7 @@
 /* Names the queues that a partition's rows wait in; docs/architecture.md explains them. Pure; any thread. */
 #pragma once
 
-#include "core/event.h"
+#include "base/event.h"
 
 enum {
     LANE_HOT = 0, /* new rows, and processed ones */

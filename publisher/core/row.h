@@ -1,14 +1,14 @@
 /* A row of the outbox table while a worker holds it. The store makes it; the flow owns it once admitted. */
 #pragma once
 
-#include "core/parcel.h"
+#include "relay/delivery.h"
 
 enum {
     ROW_VERSION_SIZE = 10
 };
 
 struct row {
-    struct parcel parcel; /* first, so that a sink's parcel is its row */
+    struct delivery delivery; /* first, so that a sink's delivery is its row */
 
     /* As read. Partition, lane and seq address the row. */
     int scan; /* which of the read's scans found it */
@@ -30,13 +30,13 @@ struct row {
     struct target *target;
     struct stream *stream; /* NULL once its outcome is decided */
     GList partition_link, target_link, stream_link;
-    bool reported; /* until then, a sink may be writing to its parcel */
+    bool reported; /* until then, a sink may be writing to its delivery */
     int64_t admitted_ms;
     int64_t stamped_ms; /* 0 if it is not stamped */
 
     /* Its outcome, unless it was delivered. */
     int64_t next_lane;
-    bool charged; /* `attempts` went up, for the parcel's reason */
+    bool charged; /* `attempts` went up, for the delivery's reason */
 
     char bytes[];
 };
@@ -46,6 +46,6 @@ static inline void row_free(void *pointer)
     struct row *row = pointer;
 
     if (row)
-        g_free(row->parcel.reason);
+        g_free(row->delivery.reason);
     g_free(row);
 }

@@ -1,7 +1,7 @@
 #include "core/streams.h"
 
 #include "core/lane.h"
-#include "core/retry.h"
+#include "relay/retry.h"
 
 struct stream {
     int64_t lane;
@@ -72,7 +72,7 @@ static struct row *take_first(struct stream *stream)
 /* Costs the row an attempt, and makes its stream wait for the next one or for an operator. */
 static void charge(struct flow *flow, struct row *row, int64_t lane)
 {
-    const struct route *route = row->parcel.route;
+    const struct route *route = row->delivery.route;
     struct lane_change *change = NULL;
 
     row->charged = true;
@@ -81,24 +81,25 @@ static void charge(struct flow *flow, struct row *row, int64_t lane)
         change = flow_park(flow, row, lane, true);
         change->delay_ms =
             MAX(retry_delay_ms(&flow->settings->retry, row->attempts, g_rand_double(flow->random)),
-                row->parcel.retry_after_ms);
+                row->delivery.retry_after_ms);
     } else {
         flow_park(flow, row, LANE_FAILED, true);
-        if (!row->parcel.event.key || route->on_failure != ON_FAILURE_HOLD)
+        if (!row->delivery.event.key || route->on_failure != ON_FAILURE_HOLD)
             return;
         change = flow_change_lane(flow, row, lane, true);
         change->held = true;
         change->held_by = row->seq;
     }
     g_free(change->cause);
-    change->cause = g_strdup(row->parcel.reason);
+    change->cause = g_strdup(row->delivery.reason);
 }
 
 /* Parks all that is left of a stopped stream. It goes in front of whatever the stream has in the table. */
 static void settle(struct flow *flow, struct stream *stream)
 {
     const struct row *first = stream->rows.head->data;
-    bool at_fault = first->parcel.verdict == VERDICT_REJECTED || first->parcel.verdict == VERDICT_UNANSWERED;
+    bool at_fault =
+        first->delivery.verdict == VERDICT_REJECTED || first->delivery.verdict == VERDICT_UNANSWERED;
     bool own_lane =
         at_fault || first->lane == stream->lane || partition_lane_is_closed(first->partition, stream->lane);
     int64_t lane =
@@ -112,7 +113,7 @@ static void settle(struct flow *flow, struct stream *stream)
 
 static enum way choose_way(const struct row *row, int64_t now_ms)
 {
-    if (row->parcel.route->url)
+    if (row->delivery.route->url)
         return WAY_HTTP;
     bool suspect =
         row->attempts > 0 || now_ms < row->target->careful_until_ms || target_is_doubted(row->target);
@@ -150,7 +151,7 @@ static bool advance(struct flow *flow, struct stream *stream, struct dispatch *d
         struct row *row = stream->unsent->data;
         enum way way = choose_way(row, dispatch->now_ms);
 
-        if (row->parcel.verdict != VERDICT_NONE || row->partition->stopped ||
+        if (row->delivery.verdict != VERDICT_NONE || row->partition->stopped ||
             target_is_waiting(row->target, dispatch->now_ms)) {
             stream->stopped = true;
         } else if (stream->in_flight > 0 && !may_follow(flow, stream, way)) {
@@ -213,14 +214,14 @@ void streams_report(struct flow *flow, struct row *row, int64_t now_ms)
     row->target->in_flight--;
     row->reported = true;
     target_observe(row->target, row, flow->settings->retry.max_backoff_ms, now_ms);
-    if (row->parcel.verdict != VERDICT_DELIVERED)
+    if (row->delivery.verdict != VERDICT_DELIVERED)
         stream->stopped = true;
     else if (stream->way == WAY_MAIN)
         stream->proven_by = flow->producer;
 
     /* Only an unbroken run counts: an event that got through after a failed one is sent again behind it. */
     for (const struct row *first; (first = g_queue_peek_head(&stream->rows));) {
-        if (!first->reported || first->parcel.verdict != VERDICT_DELIVERED)
+        if (!first->reported || first->delivery.verdict != VERDICT_DELIVERED)
             break;
         g_ptr_array_add(flow->delivered, take_first(stream));
     }

@@ -40,27 +40,27 @@ bool target_is_doubted(const struct target *target)
     return target->failures >= FAILURES_TO_DOUBT;
 }
 
-static void count_failure(struct target *target, const struct parcel *parcel, int64_t max_wait_ms,
+static void count_failure(struct target *target, const struct delivery *delivery, int64_t max_wait_ms,
                           int64_t now_ms)
 {
     /* Requests that failed together are one failure. */
     if (now_ms >= target->waiting_until_ms)
         target->failures++;
-    if (parcel->verdict == VERDICT_UNAVAILABLE || parcel->retry_after_ms > 0)
+    if (delivery->verdict == VERDICT_UNAVAILABLE || delivery->retry_after_ms > 0)
         target->failures = MAX(target->failures, FAILURES_TO_DOUBT);
     if (!target_is_doubted(target))
         return;
     int64_t wait_ms = (int64_t)FIRST_WAIT_MS << MIN(target->failures - FAILURES_TO_DOUBT, 10);
 
-    wait_ms = MAX(MIN(wait_ms, MIN(max_wait_ms, MAX_WAIT_MS)), parcel->retry_after_ms);
+    wait_ms = MAX(MIN(wait_ms, MIN(max_wait_ms, MAX_WAIT_MS)), delivery->retry_after_ms);
     target->waiting_until_ms = MAX(target->waiting_until_ms, now_ms + wait_ms);
     target->answered = false;
-    target_set_cause(target, parcel->reason);
+    target_set_cause(target, delivery->reason);
 }
 
 void target_observe(struct target *target, const struct row *row, int64_t max_wait_ms, int64_t now_ms)
 {
-    switch (row->parcel.verdict) {
+    switch (row->delivery.verdict) {
     case VERDICT_DELIVERED:
     case VERDICT_REJECTED:
         target->answered = true;
@@ -71,11 +71,11 @@ void target_observe(struct target *target, const struct row *row, int64_t max_wa
         break;
     case VERDICT_UNANSWERED:
         /* An event that has failed before says nothing new about a destination in good standing. */
-        if (row->attempts == 0 || !target->answered || row->parcel.retry_after_ms > 0)
-            count_failure(target, &row->parcel, max_wait_ms, now_ms);
+        if (row->attempts == 0 || !target->answered || row->delivery.retry_after_ms > 0)
+            count_failure(target, &row->delivery, max_wait_ms, now_ms);
         break;
     case VERDICT_UNAVAILABLE:
-        count_failure(target, &row->parcel, max_wait_ms, now_ms);
+        count_failure(target, &row->delivery, max_wait_ms, now_ms);
         break;
     default:
         break;

@@ -25,7 +25,7 @@ void target_free(void *target);
 
 void target_set_cause(struct target *target, const char *cause);
 
-/* Learns from a parcel's verdict. */
+/* Learns from a delivery's verdict. */
 void target_observe(struct target *target, const struct row *row, int64_t max_wait_ms, int64_t now_ms);
 
 /* Doubted: it gets one event at a time, with waits between, until it takes one. */

@@ -8,16 +8,16 @@
 #include "store/query.h"
 
 enum {
-    LAST_STATEMENT_MS = PIPELINE_GRACE_MS - 700
+    LAST_STATEMENT_MS = INSTANCE_GRACE_MS - 700
 };
 
 struct daemon {
     struct counters counters;
-    struct pipeline *pipeline; /* NULL if publishing is not enabled */
+    struct instance *instance; /* NULL if publishing is not enabled */
     struct alarms *alarms;
     struct admin *admin;
 
-    pthread_mutex_t lock;   /* keeps a readiness check from a pipeline that is being started or stopped */
+    pthread_mutex_t lock;   /* keeps a readiness check from a instance that is being started or stopped */
     const char *transition; /* "starting", "stopping" or NULL */
 };
 
@@ -28,7 +28,7 @@ static bool is_ready(void *context, struct error *err)
     pthread_mutex_lock(&daemon->lock);
     bool ready = daemon->transition
                      ? error_set(err, ERROR_UNAVAILABLE, "the instance is %s", daemon->transition)
-                     : !daemon->pipeline || pipeline_is_ready(daemon->pipeline, err);
+                     : !daemon->instance || instance_is_ready(daemon->instance, err);
     pthread_mutex_unlock(&daemon->lock);
     return ready;
 }
@@ -58,8 +58,9 @@ static bool start(struct daemon *daemon, const struct settings *settings, bool d
         return error_set(err, ERROR_FAILED, "publisher.enabled is false, so nothing is drained");
 
     /* First, so that /healthz answers while a silent database is waited for. */
-    if (settings->admin.listen && !(daemon->admin = admin_start(settings, &daemon->counters,
-                                                                (struct readiness){is_ready, daemon}, err)))
+    if (settings->admin.listen &&
+        !(daemon->admin =
+              admin_start(settings, &daemon->counters, (struct readiness_check){is_ready, daemon}, err)))
         return false;
     if (!publisher->enabled) {
         log_info("publisher.enabled is false: nothing is published or purged");
@@ -68,7 +69,7 @@ static bool start(struct daemon *daemon, const struct settings *settings, bool d
             return false;
         log_info("outbox %s starts as \"%s\", with %d workers", OUTBOX_VERSION, publisher->name,
                  publisher->workers);
-        if (!(daemon->pipeline = pipeline_start(settings, &daemon->counters, err)))
+        if (!(daemon->instance = instance_start(settings, &daemon->counters, err)))
             return false;
         daemon->alarms = alarms_start(settings, &daemon->counters);
     }
@@ -78,11 +79,11 @@ static bool start(struct daemon *daemon, const struct settings *settings, bool d
 
 static void stop(struct daemon *daemon, bool succeeded)
 {
-    signals_exit_after(PIPELINE_GRACE_MS, succeeded ? 0 : 1);
+    signals_exit_after(INSTANCE_GRACE_MS, succeeded ? 0 : 1);
     db_set_last_deadline(clock_ms() + LAST_STATEMENT_MS);
     set_transition(daemon, "stopping");
     alarms_wind_down(daemon->alarms);
-    pipeline_stop(daemon->pipeline);
+    instance_stop(daemon->instance);
     alarms_stop(daemon->alarms);
     admin_stop(daemon->admin);
 }
@@ -96,7 +97,7 @@ static bool serve(struct daemon *daemon, const struct settings *settings, bool d
         return true;
     }
     struct db *db = db_new(&settings->database, "drain", DB_PLANS_INDEXED);
-    bool drained = drain_await(daemon->pipeline, settings, &daemon->counters, db, err);
+    bool drained = drain_await(daemon->instance, settings, &daemon->counters, db, err);
 
     db_free(db);
     if (!drained)

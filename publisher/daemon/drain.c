@@ -1,7 +1,7 @@
 #include "daemon/drain.h"
 
 #include "base/clock.h"
-#include "core/reason.h"
+#include "base/reason.h"
 #include "daemon/signals.h"
 #include "store/backlog.h"
 #include "store/conditions.h"
@@ -21,7 +21,7 @@ struct drain {
     struct backlog backlog;
     uint64_t done; /* attempts, of any outcome */
     int64_t moved_ms;
-    int64_t troubled_ms; /* since when the pipeline has not been ready; else 0 */
+    int64_t troubled_ms; /* since when the instance has not been ready; else 0 */
     int64_t looked_ms;
     int64_t blind_ms; /* since when looks have failed with the workers idle; else 0 */
 };
@@ -66,11 +66,11 @@ static bool is_over(const struct drain *drain, const struct settings *settings, 
     return true;
 }
 
-static bool has_given_up(struct drain *drain, struct pipeline *pipeline, struct error *err)
+static bool has_given_up(struct drain *drain, struct instance *instance, struct error *err)
 {
     int64_t now_ms = clock_ms();
 
-    if (pipeline_is_ready(pipeline, err))
+    if (instance_is_ready(instance, err))
         drain->troubled_ms = 0;
     else if (!drain->troubled_ms)
         drain->troubled_ms = now_ms;
@@ -90,23 +90,23 @@ static bool conditions_hold(struct db *db, const struct settings *settings, stru
     return findings && !problem;
 }
 
-bool drain_await(struct pipeline *pipeline, const struct settings *settings, const struct counters *counters,
+bool drain_await(struct instance *instance, const struct settings *settings, const struct counters *counters,
                  struct db *db, struct error *err)
 {
     struct drain drain = {.moved_ms = clock_ms()};
 
     while (!signals_await_stop(TICK_MS)) {
         uint64_t done = counters->published + counters->retried + counters->failed;
-        bool idle = pipeline_is_idle(pipeline);
+        bool idle = instance_is_idle(instance);
 
         if (done != drain.done)
             drain.moved_ms = drain.looked_ms = clock_ms();
         drain.done = done;
         if (!idle)
             drain.blind_ms = 0; /* a look may time out on a long history that the workers are crossing */
-        if (has_given_up(&drain, pipeline, err))
+        if (has_given_up(&drain, instance, err))
             return false;
-        if (!pipeline_has_begun(pipeline) ||
+        if (!instance_has_begun(instance) ||
             clock_ms() - drain.looked_ms < (idle ? IDLE_LOOK_MS : BUSY_LOOK_MS))
             continue;
         if (!look(&drain, db, err)) {

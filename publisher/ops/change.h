@@ -1,7 +1,7 @@
 /* Operators' changes, and the record of them. ops/status.h has the conventions. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 #include "ops/filter.h"
 
 #include <jansson.h>

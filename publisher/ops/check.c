@@ -1,14 +1,14 @@
 #include "ops/check.h"
 
-#include "core/route.h"
-#include "sink/bearer.h"
+#include "relay/route.h"
+#include "sink/http/bearer.h"
 #include "store/conditions.h"
 #include "store/inspect.h"
-#include "store/rehearsal.h"
+#include "store/marked/rehearsal.h"
 
 #include <string.h>
 
-static const char *const verdict_names[] = {"ok", "skipped", "warning", "problem"};
+static const char *const result_names[] = {"ok", "skipped", "warning", "problem"};
 
 /* The topics that events are bound for. */
 struct demand {
@@ -16,7 +16,7 @@ struct demand {
     GTree *topics;
 };
 
-void check_add(json_t *findings, const char *subject, enum verdict verdict, const char *hint,
+void check_add(json_t *findings, const char *subject, enum check_result result, const char *hint,
                const char *format, ...)
 {
     va_list arguments;
@@ -28,22 +28,22 @@ void check_add(json_t *findings, const char *subject, enum verdict verdict, cons
     g_autofree char *remedy = hint ? g_utf8_make_valid(hint, -1) : NULL;
 
     json_array_append_new(findings, json_pack("{ss ss ss ss?}", "subject", subject, "result",
-                                              verdict_names[verdict], "message", message, "hint", remedy));
+                                              result_names[result], "message", message, "hint", remedy));
 }
 
-void check_add_error(json_t *findings, const char *subject, enum verdict verdict, const struct error *err)
+void check_add_error(json_t *findings, const char *subject, enum check_result result, const struct error *err)
 {
-    check_add(findings, subject, verdict, *err->hint ? err->hint : "the server's own log may say more", "%s",
+    check_add(findings, subject, result, *err->hint ? err->hint : "the server's own log may say more", "%s",
               err->message);
 }
 
-size_t check_count(const json_t *findings, enum verdict verdict)
+size_t check_count(const json_t *findings, enum check_result result)
 {
     size_t count = 0;
 
     for (size_t i = 0; i < json_array_size(findings); i++)
         count += strcmp(json_string_value(json_object_get(json_array_get(findings, i), "result")),
-                        verdict_names[verdict]) == 0;
+                        result_names[result]) == 0;
     return count;
 }
 
@@ -54,14 +54,14 @@ static bool check_connection(json_t *findings, struct db *db)
     struct error err = {0};
 
     if (!inspect_server(db, &description, &durable, &err)) {
-        check_add_error(findings, "database", VERDICT_PROBLEM, &err);
-        check_add(findings, "schema", VERDICT_SKIPPED, NULL, "it needs the database");
-        check_add(findings, "grants", VERDICT_SKIPPED, NULL, "they need the database");
+        check_add_error(findings, "database", CHECK_PROBLEM, &err);
+        check_add(findings, "schema", CHECK_SKIPPED, NULL, "it needs the database");
+        check_add(findings, "grants", CHECK_SKIPPED, NULL, "they need the database");
         return false;
     }
-    check_add(findings, "database", VERDICT_OK, NULL, "%s", description);
+    check_add(findings, "database", CHECK_OK, NULL, "%s", description);
     if (!durable)
-        check_add(findings, "database", VERDICT_WARNING, "set fsync = on in postgresql.conf",
+        check_add(findings, "database", CHECK_WARNING, "set fsync = on in postgresql.conf",
                   "fsync is off, so a crash of the server's host can lose committed events");
     return true;
 }
@@ -83,7 +83,7 @@ void check_add_conditions(json_t *findings, const GArray *found)
         const struct finding *finding = &g_array_index(found, struct finding, i);
 
         check_add_error(findings, finding->subject,
-                        finding->level == LEVEL_WARNING ? VERDICT_WARNING : VERDICT_PROBLEM, &finding->what);
+                        finding->level == LEVEL_WARNING ? CHECK_WARNING : CHECK_PROBLEM, &finding->what);
     }
 }
 
@@ -93,9 +93,9 @@ static void check_rehearsal(json_t *findings, const struct settings *settings)
     bool had_row;
 
     if (!rehearsal_run(settings, &had_row, &err))
-        check_add_error(findings, "schema", VERDICT_PROBLEM, &err);
+        check_add_error(findings, "schema", CHECK_PROBLEM, &err);
     else if (!had_row)
-        check_add(findings, "schema", VERDICT_SKIPPED, "check again when the table has an event", "%s",
+        check_add(findings, "schema", CHECK_SKIPPED, "check again when the table has an event", "%s",
                   rehearsal_without_row);
 }
 
@@ -105,23 +105,23 @@ static bool check_table(json_t *findings, const struct settings *settings, struc
     g_autoptr(GArray) found = conditions_test(db, settings, &err);
 
     if (!found) {
-        check_add_error(findings, "schema", VERDICT_PROBLEM, &err);
-        check_add(findings, "grants", VERDICT_SKIPPED, NULL, "they need the schema");
+        check_add_error(findings, "schema", CHECK_PROBLEM, &err);
+        check_add(findings, "grants", CHECK_SKIPPED, NULL, "they need the schema");
         return false;
     }
     bool whole = !has_problem(found, "schema");
     bool granted = !has_problem(found, "grants");
 
     if (whole && granted) {
-        check_add(findings, "schema", VERDICT_OK, NULL, "%s is up to date", settings->database.table);
+        check_add(findings, "schema", CHECK_OK, NULL, "%s is up to date", settings->database.table);
         check_rehearsal(findings, settings);
-        check_add(findings, "grants", VERDICT_OK, NULL, "the role has the rights that the publisher needs");
+        check_add(findings, "grants", CHECK_OK, NULL, "the role has the rights that the publisher needs");
     }
     if (whole && !granted)
-        check_add(findings, "schema", VERDICT_SKIPPED, NULL, "it needs the grants");
+        check_add(findings, "schema", CHECK_SKIPPED, NULL, "it needs the grants");
     check_add_conditions(findings, found);
     if (granted && !whole)
-        check_add(findings, "grants", VERDICT_SKIPPED, NULL, "they need the schema");
+        check_add(findings, "grants", CHECK_SKIPPED, NULL, "they need the schema");
     return whole && granted;
 }
 
@@ -159,9 +159,9 @@ static void check_http_route(json_t *findings, const struct route *route)
     g_autofree char *token = has_bearer ? bearer_read(route, &err) : NULL;
 
     if (has_bearer && !token)
-        check_add_error(findings, "route", VERDICT_PROBLEM, &err);
+        check_add_error(findings, "route", CHECK_PROBLEM, &err);
     else
-        check_add(findings, "route", VERDICT_OK, NULL, "\"%s\" is complete; no request was sent to it",
+        check_add(findings, "route", CHECK_OK, NULL, "\"%s\" is complete; no request was sent to it",
                   route->name);
 }
 
@@ -181,7 +181,7 @@ void check_servers(json_t *findings, const struct settings *settings)
     demand_for_routes(&demand);
     if (check_connection(findings, db) && check_table(findings, settings, db) &&
         !inspect_pending(db, demand_for_row, &demand, &err))
-        check_add_error(findings, "database", VERDICT_PROBLEM, &err);
+        check_add_error(findings, "database", CHECK_PROBLEM, &err);
     db_free(db);
     for (size_t i = 0; i < settings->route_count; i++)
         if (settings->routes[i].url)

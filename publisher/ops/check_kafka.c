@@ -1,9 +1,9 @@
 #include "ops/check.h"
 
 #include "base/clock.h"
-#include "core/route.h"
-#include "sink/cluster.h"
-#include "sink/transactions.h"
+#include "relay/route.h"
+#include "sink/kafka/cluster.h"
+#include "sink/kafka/transactions.h"
 
 enum {
     PATIENCE_MS = 6000,
@@ -27,12 +27,12 @@ static void check_topic(json_t *findings, struct cluster *cluster, const char *t
     struct error err = {0};
 
     if (!route_topic_is_legal(topic))
-        check_add(findings, "topic", VERDICT_PROBLEM, "give those events a route with a topic",
+        check_add(findings, "topic", CHECK_PROBLEM, "give those events a route with a topic",
                   "events are bound for \"%.250s\", which Kafka does not allow as a name", topic);
     else if (cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))
-        check_add(findings, "topic", VERDICT_OK, NULL, "\"%s\" exists", topic);
+        check_add(findings, "topic", CHECK_OK, NULL, "\"%s\" exists", topic);
     else
-        check_add_error(findings, "topic", VERDICT_PROBLEM, &err);
+        check_add_error(findings, "topic", CHECK_PROBLEM, &err);
 }
 
 /* Settling an id that nobody has needs the coordinators and rights that a worker does, and sends no event. */
@@ -48,15 +48,15 @@ static void check_transactions(json_t *findings, const struct settings *settings
     int64_t committed = 0;
 
     if (!cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))
-        check_add(findings, "transactions", VERDICT_PROBLEM, create, "%s", err.message);
+        check_add(findings, "transactions", CHECK_PROBLEM, create, "%s", err.message);
     else if (!transactions_settle(settings, cluster, id, settings->kafka.transaction_topic, &committed, &err))
         check_add(
-            findings, "transactions", VERDICT_PROBLEM,
+            findings, "transactions", CHECK_PROBLEM,
             "let this principal use the transactional ids and groups that begin \"outbox-\"; a cluster of "
             "under three brokers needs lower replication factors for its transaction and offset logs",
             "%s", err.message);
     else
-        check_add(findings, "transactions", VERDICT_OK, NULL,
+        check_add(findings, "transactions", CHECK_OK, NULL,
                   "\"%s\" exists, and ids and groups that begin \"outbox-\" can be used", topic);
 }
 
@@ -66,14 +66,14 @@ static void check_cluster(json_t *findings, const struct settings *settings, GTr
     struct cluster *cluster = cluster_open(settings, NULL, NULL, &err);
 
     if (cluster && await_cluster(cluster, &err)) {
-        check_add(findings, "brokers", VERDICT_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
+        check_add(findings, "brokers", CHECK_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
         for (GTreeNode *node = g_tree_node_first(topics); node; node = g_tree_node_next(node))
             check_topic(findings, cluster, g_tree_node_key(node));
         if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
             check_transactions(findings, settings, cluster);
     } else {
-        check_add_error(findings, "brokers", VERDICT_PROBLEM, &err);
-        check_add(findings, "topic", VERDICT_SKIPPED, NULL, "it needs the brokers");
+        check_add_error(findings, "brokers", CHECK_PROBLEM, &err);
+        check_add(findings, "topic", CHECK_SKIPPED, NULL, "it needs the brokers");
     }
     cluster_close(cluster);
 }
@@ -82,7 +82,7 @@ void check_kafka(json_t *findings, const struct settings *settings, GTree *topic
 {
     if (!settings->kafka.brokers) {
         if (g_tree_nnodes(topics) > 0)
-            check_add(findings, "brokers", VERDICT_PROBLEM,
+            check_add(findings, "brokers", CHECK_PROBLEM,
                       "set kafka.brokers, or give those events a route with a url",
                       "events are bound for the topic \"%.250s\", and no brokers are set",
                       (const char *)g_tree_node_key(g_tree_node_first(topics)));

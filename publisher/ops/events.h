@@ -5,7 +5,7 @@
  * `held` marks a pending one behind a failed one. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 #include "ops/filter.h"
 
 #include <jansson.h>

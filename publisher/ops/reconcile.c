@@ -1,9 +1,9 @@
 #include "ops/reconcile.h"
 
-#include "core/route.h"
 #include "ops/members.h"
 #include "ops/search.h"
 #include "ops/selection.h"
+#include "relay/route.h"
 
 enum {
     ROWS_PER_READ = 5000,

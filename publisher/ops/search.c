@@ -1,7 +1,7 @@
 #include "ops/search.h"
 
 #include "base/clock.h"
-#include "core/key.h"
+#include "encode/key.h"
 #include "ops/members.h"
 
 enum {

@@ -2,7 +2,7 @@
  * thread that owns the reader. */
 #pragma once
 
-#include "sink/reader.h"
+#include "sink/kafka/reader.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* Turns filters and routes into the parameters of sql/ops/. Only for ops/, on the thread that owns `db`. */
 #pragma once
 
-#include "core/event.h"
-#include "core/settings.h"
+#include "base/event.h"
+#include "base/settings.h"
 #include "ops/filter.h"
 #include "store/rows.h"
 

@@ -6,7 +6,7 @@
  * docs/commands.md describes the members. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* Reads one event from the table. Only for ops/, on the thread that owns `db`. */
 #pragma once
 
-#include "core/event.h"
-#include "core/settings.h"
+#include "base/event.h"
+#include "base/settings.h"
 
 #include <jansson.h>
 

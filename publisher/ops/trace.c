@@ -1,15 +1,15 @@
 #include "ops/trace.h"
 
 #include "base/clock.h"
-#include "core/format.h"
-#include "core/key.h"
-#include "core/route.h"
+#include "encode/format.h"
+#include "encode/key.h"
 #include "ops/change.h"
 #include "ops/inbox.h"
 #include "ops/members.h"
 #include "ops/search.h"
 #include "ops/stored.h"
-#include "sink/group.h"
+#include "relay/route.h"
+#include "sink/kafka/group.h"
 
 enum {
     SHOWN_CHANGES = 100,

@@ -1,7 +1,7 @@
 /* One event's evidence at each boundary. ops/status.h has the conventions. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 
 #include <jansson.h>
 

@@ -7,10 +7,10 @@ bool store_alarm_read(struct db *db, const char *name, struct alarm_state *state
     g_auto(db_params) params = {0};
 
     params_text(&params, name);
-    g_autoptr(PGresult) result = db_query(db, "alarms/read", &params, err);
+    g_autoptr(pg_result) result = db_query(db, "alarms/read", &params, err);
     if (!result)
         return false;
-    if (PQntuples(result) == 0)
+    if (result_rows(result) == 0)
         return error_set(err, ERROR_FAILED, "the table of alarms has no row for %s", name);
     *state = (struct alarm_state){
         .firing = result_bool(result, 0, 0),
@@ -51,8 +51,8 @@ bool store_alarm_tell(struct db *db, const char *name, const struct alarm_turn *
     params_int(&params, turn->revision);
     params_bool(&params, turn->firing);
     params_text(&params, turn->message);
-    g_autoptr(PGresult) result = db_query(db, "alarms/tell", &params, err);
-    *won = result && PQntuples(result) > 0;
+    g_autoptr(pg_result) result = db_query(db, "alarms/tell", &params, err);
+    *won = result && result_rows(result) > 0;
     return result != NULL;
 }
 
@@ -63,9 +63,9 @@ bool store_alarm_take(struct db *db, const char *name, int64_t hold_ms, char **m
 
     params_text(&params, name);
     params_int(&params, hold_ms);
-    g_autoptr(PGresult) result = db_query(db, "alarms/take", &params, err);
+    g_autoptr(pg_result) result = db_query(db, "alarms/take", &params, err);
     *message = NULL;
-    if (result && PQntuples(result) > 0) {
+    if (result && result_rows(result) > 0) {
         *message = g_strdup(result_text(result, 0, 0));
         *revision = result_int(result, 0, 1);
     }

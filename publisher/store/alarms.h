@@ -1,7 +1,7 @@
 /* The alarms' state, which all instances share. On the thread that owns `db`. */
 #pragma once
 
-#include "core/alarm.h"
+#include "admin/alarm_rules.h"
 #include "store/db.h"
 
 MUST_CHECK bool store_alarm_read(struct db *db, const char *name, struct alarm_state *state,

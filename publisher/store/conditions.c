@@ -1,8 +1,8 @@
 #include "store/conditions.h"
 
 #include "base/embedded.h"
-#include "store/layout.h"
 #include "store/query.h"
+#include "store/table/layout.h"
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ static bool test_grants(struct db *db, bool deletes, GArray *findings, struct er
     layout_free(layout);
     params_text(&params, table->name);
     params_bool(&params, deletes);
-    g_autoptr(PGresult) result = db_query_text(db, sql, &params, err);
+    g_autoptr(pg_result) result = db_query_text(db, sql, &params, err);
     if (result && !result_text(result, 0, 0))
         return true;
     if (result) {
@@ -55,13 +55,13 @@ static enum level level_named(const char *name)
 static bool test_file(struct db *db, const char *path, GArray *findings, struct error *err)
 {
     g_autofree char *name = g_strndup(path + strlen("sql/"), strlen(path) - strlen("sql/.sql"));
-    g_autoptr(PGresult) result = db_query(db, name, NULL, err);
+    g_autoptr(pg_result) result = db_query(db, name, NULL, err);
 
     if (!result)
         return add_refusal(findings, LEVEL_PROBLEM, "schema", err);
-    for (int row = 0; row < PQntuples(result); row++) {
+    for (int row = 0; row < result_rows(result); row++) {
         error_set(err, ERROR_FAILED, "%s", result_text(result, row, 1));
-        error_hint(err, "%s", PQgetvalue(result, row, 2));
+        error_hint(err, "%s", result_bytes(result, row, 2));
         add(findings, level_named(result_text(result, row, 0)), "schema", err);
     }
     return true;

@@ -1,7 +1,7 @@
 #include "store/copy.h"
 
-#include "store/mapping.h"
 #include "store/query.h"
+#include "store/table/mapping.h"
 
 #include <string.h>
 
@@ -103,10 +103,10 @@ static bool add_former_names(const struct layout *layout, struct db *db, struct 
 
     params_text(&params, source->schema);
     params_text(&params, source->name);
-    g_autoptr(PGresult) renamed = db_query_text(db, sql, &params, err);
+    g_autoptr(pg_result) renamed = db_query_text(db, sql, &params, err);
     if (!renamed) /* or nothing is recorded yet */
         return strcmp(err->code, "42P01") == 0 || strcmp(err->code, "42703") == 0;
-    for (int row = 0; row < PQntuples(renamed); row++) {
+    for (int row = 0; row < result_rows(renamed); row++) {
         const struct column *present = table_column(source, result_text(renamed, row, 1));
 
         if (!present)

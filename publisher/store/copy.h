@@ -1,7 +1,7 @@
 /* Copying from sources: tables that cannot be polled, such as Debezium's. Any thread. */
 #pragma once
 
-#include "store/layout.h"
+#include "store/table/layout.h"
 
 /* Debezium's names for the columns, and the start of its topics. */
 extern const struct column_settings copy_defaults;

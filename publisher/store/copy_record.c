@@ -13,8 +13,8 @@ enum {
 };
 
 /* The schema and name of each recorded source that `name` may mean. */
-static PGresult *find_sources(const struct layout *layout, struct db *db, const char *option,
-                              const char *name, struct error *err)
+static pg_result *find_sources(const struct layout *layout, struct db *db, const char *option,
+                               const char *name, struct error *err)
 {
     g_autoptr(owned_table) table = table_describe(db, option, name, err);
     g_autofree char *sql = layout_expand(layout, "{include:sources/find}");
@@ -35,11 +35,11 @@ bool copy_check_installed(const struct layout *layout, struct db *db, const stru
                           struct error *err)
 {
     for (char **name = db_settings(db)->copy_from; name && *name; name++) {
-        g_autoptr(PGresult) found = find_sources(layout, db, "database.copy_from", *name, err);
+        g_autoptr(pg_result) found = find_sources(layout, db, "database.copy_from", *name, err);
 
         if (!found)
             return false;
-        if (PQntuples(found))
+        if (result_rows(found))
             continue;
         error_set(err, ERROR_FAILED, "no trigger copies the rows of %s, in database.copy_from, into %s",
                   *name, target->shown);
@@ -52,13 +52,13 @@ bool copy_check_installed(const struct layout *layout, struct db *db, const stru
 
 static char *removal_script(struct layout *layout, struct db *db, const char *name, struct error *err)
 {
-    g_autoptr(PGresult) found = find_sources(layout, db, "--copy-from", name, err);
+    g_autoptr(pg_result) found = find_sources(layout, db, "--copy-from", name, err);
 
     if (!found)
         return NULL;
-    if (PQntuples(found) != 1) {
+    if (result_rows(found) != 1) {
         error_set(err, ERROR_FAILED,
-                  PQntuples(found) ? "several sources are called %s" : "%s is not a source", name);
+                  result_rows(found) ? "several sources are called %s" : "%s is not a source", name);
         error_hint(err, "write it as schema.table, and check database.table");
         return NULL;
     }
@@ -93,7 +93,7 @@ static bool run_briefly(struct db *db, const char *script, struct error *err)
 
     db_set_timeout(db, STEP_MS);
     for (bool first = true;; first = false) {
-        g_autoptr(PGresult) done = db_query_text(db, script, NULL, err);
+        g_autoptr(pg_result) done = db_query_text(db, script, NULL, err);
 
         if (done || !g_strv_contains((const char *const[]){"55P03", "40P01", "57014", NULL}, err->code))
             return done != NULL;

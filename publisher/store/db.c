@@ -1,8 +1,8 @@
 #include "store/query.h"
 
 #include "base/embedded.h"
-#include "store/layout.h"
-#include "store/wire.h"
+#include "pg/wire.h"
+#include "store/table/layout.h"
 
 #include <stdlib.h>
 
@@ -30,8 +30,22 @@ struct db {
     bool configured;
     struct layout *layout;
     unsigned layout_changes; /* as of its loading */
-    GHashTable *statements;  /* name -> fitted text; prepared too, unless pooled */
+    GHashTable *statements;  /* name -> struct statement; prepared too, unless pooled */
 };
+
+struct statement {
+    char *sql;
+    GPtrArray *names; /* of its parameters */
+};
+
+static void statement_free(void *pointer)
+{
+    struct statement *statement = pointer;
+
+    g_free(statement->sql);
+    g_ptr_array_unref(statement->names);
+    g_free(statement);
+}
 
 struct request {
     const char *sql;
@@ -47,7 +61,7 @@ struct db *db_new(const struct database_settings *settings, const char *role, en
     db->settings = settings;
     db->application_name = g_strconcat("outbox ", role, NULL);
     db->plans = plans;
-    db->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    db->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, statement_free);
     db_set_timeout(db, DEFAULT_TIMEOUT_MS);
     return db;
 }
@@ -287,31 +301,45 @@ bool db_renew_layout(struct db *db, struct error *err)
     return true;
 }
 
-static const char *prepare(struct db *db, const char *name, struct error *err)
+static const struct statement *prepare(struct db *db, const char *name, struct error *err)
 {
-    const char *known = g_hash_table_lookup(db->statements, name);
+    struct statement *statement = g_hash_table_lookup(db->statements, name);
 
-    if (known)
-        return known;
+    if (statement)
+        return statement;
     g_autofree char *path = g_strconcat("sql/", name, ".sql", NULL);
     g_assert(embedded_text(path));
     g_autofree char *sql = layout_expand(db->layout, embedded_text(path));
-    if (!db->pooled) {
-        bool sent = PQsendPrepare(db->wire.connection, name, sql, 0, NULL) || wire_lost(&db->wire, err);
 
-        if (!succeeded(conclude(db, sent ? wire_finish(&db->wire, NULL, err) : NULL, err)))
+    statement = g_new(struct statement, 1);
+    statement->names = g_ptr_array_new_with_free_func(g_free);
+    statement->sql = params_number(sql, statement->names);
+    if (!db->pooled) {
+        bool sent =
+            PQsendPrepare(db->wire.connection, name, statement->sql, 0, NULL) || wire_lost(&db->wire, err);
+
+        if (!succeeded(conclude(db, sent ? wire_finish(&db->wire, NULL, err) : NULL, err))) {
+            statement_free(statement);
             return NULL;
+        }
     }
-    g_hash_table_insert(db->statements, g_strdup(name), sql);
-    return g_steal_pointer(&sql);
+    g_hash_table_insert(db->statements, g_strdup(name), statement);
+    return statement;
 }
 
 static PGresult *run_named(struct db *db, const char *name, db_params *params, const struct row_taker *taker,
                            struct error *err)
 {
-    const char *sql = db_layout(db, err) ? prepare(db, name, err) : NULL;
+    const struct statement *statement = db_layout(db, err) ? prepare(db, name, err) : NULL;
+    db_params arranged;
 
-    return sql ? run(db, &(struct request){sql, db->pooled ? NULL : name, params, taker}, err) : NULL;
+    if (!statement)
+        return NULL;
+    if (statement->names->len > 0) {
+        arranged = params_arrange(params, statement->names);
+        params = &arranged;
+    }
+    return run(db, &(struct request){statement->sql, db->pooled ? NULL : name, params, taker}, err);
 }
 
 PGresult *db_query(struct db *db, const char *name, db_params *params, struct error *err)
@@ -355,19 +383,4 @@ void db_rollback(struct db *db)
     db->in_transaction = false;
     if (db->wire.connection && !command(db, "ROLLBACK", &ignored))
         disconnect(db);
-}
-
-const char *result_text(const PGresult *result, int row, int column)
-{
-    return PQgetisnull(result, row, column) ? NULL : PQgetvalue(result, row, column);
-}
-
-int64_t result_int(const PGresult *result, int row, int column)
-{
-    return strtoll(PQgetvalue(result, row, column), NULL, 10);
-}
-
-bool result_bool(const PGresult *result, int row, int column)
-{
-    return *PQgetvalue(result, row, column) == 't';
 }

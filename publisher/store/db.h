@@ -3,7 +3,7 @@
  * it. */
 #pragma once
 
-#include "core/settings.h"
+#include "base/settings.h"
 
 struct db;
 

@@ -22,13 +22,13 @@ GArray *discover_tables(struct db *db, char *const *names, char *const *shapes, 
 
     add_list(&params, names);
     add_list(&params, shapes);
-    g_autoptr(PGresult) result = db_query_text(db, embedded_text("sql/table/candidates.sql"), &params, err);
+    g_autoptr(pg_result) result = db_query_text(db, embedded_text("sql/table/candidates.sql"), &params, err);
     if (!result)
         return NULL;
 
     GArray *found = g_array_new(FALSE, FALSE, sizeof(struct candidate));
     g_array_set_clear_func(found, candidate_clear);
-    for (int row = 0; row < PQntuples(result); row++) {
+    for (int row = 0; row < result_rows(result); row++) {
         struct candidate candidate = {g_strdup(result_text(result, row, 0)), (int)result_int(result, row, 1)};
 
         g_array_append_val(found, candidate);

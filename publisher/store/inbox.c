@@ -10,7 +10,7 @@ const char *inbox_script(void)
 
 bool inbox_install(struct db *db, struct error *err)
 {
-    g_autoptr(PGresult) result = db_query_text(db, inbox_script(), NULL, err);
+    g_autoptr(pg_result) result = db_query_text(db, inbox_script(), NULL, err);
 
     return result != NULL;
 }
@@ -28,7 +28,7 @@ static json_t *read_messages(struct db *db, const struct inbox_search *search, i
     params_text(&params, search->since);
     params_text(&params, search->until);
 
-    g_autoptr(PGresult) result = db_query_text(db, embedded_text("sql/inbox/list.sql"), &params, err);
+    g_autoptr(pg_result) result = db_query_text(db, embedded_text("sql/inbox/list.sql"), &params, err);
     json_error_t failure;
     json_t *messages = result ? json_loads(result_text(result, 0, 0), 0, &failure) : NULL;
 
@@ -39,7 +39,7 @@ static json_t *read_messages(struct db *db, const struct inbox_search *search, i
 
 json_t *inbox_read(struct db *db, const struct inbox_search *search, int limit, struct error *err)
 {
-    g_autoptr(PGresult) found = db_query_text(db, embedded_text("sql/inbox/installed.sql"), NULL, err);
+    g_autoptr(pg_result) found = db_query_text(db, embedded_text("sql/inbox/installed.sql"), NULL, err);
 
     if (!found)
         return NULL;

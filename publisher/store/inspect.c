@@ -5,7 +5,7 @@
 
 bool inspect_server(struct db *db, char **description, bool *durable, struct error *err)
 {
-    g_autoptr(PGresult) result = db_query_text(db, embedded_text("sql/check/server.sql"), NULL, err);
+    g_autoptr(pg_result) result = db_query_text(db, embedded_text("sql/check/server.sql"), NULL, err);
 
     if (!result)
         return false;
@@ -18,9 +18,9 @@ bool inspect_server(struct db *db, char **description, bool *durable, struct err
 bool inspect_pending(struct db *db, void (*take)(const char *event_type, const char *topic, void *context),
                      void *context, struct error *err)
 {
-    g_autoptr(PGresult) kinds = db_query(db, "check/pending_kinds", NULL, err);
+    g_autoptr(pg_result) kinds = db_query(db, "check/pending_kinds", NULL, err);
 
-    for (int row = 0; kinds && row < PQntuples(kinds); row++)
+    for (int row = 0; kinds && row < result_rows(kinds); row++)
         take(result_text(kinds, row, 0), result_text(kinds, row, 1), context);
     return kinds != NULL;
 }

@@ -1,6 +1,6 @@
 #include "store/leases.h"
 
-#include "core/route.h"
+#include "relay/route.h"
 #include "store/query.h"
 
 #include <sys/random.h>
@@ -37,11 +37,11 @@ bool leases_heartbeat(struct db *db, const struct settings *settings, const stru
     params_text(&params, heartbeat->trouble);
     params_int(&params, route_full_fingerprint(settings));
     params_bool(&params, heartbeat->stopped);
-    g_autoptr(PGresult) result = db_query(db, "pipeline/heartbeat", &params, err);
+    g_autoptr(pg_result) result = db_query(db, "pipeline/heartbeat", &params, err);
 
     if (!result)
         return false;
-    if (PQntuples(result) == 0)
+    if (result_rows(result) == 0)
         return error_set(err, ERROR_FAILED, "the outbox's schema table is empty");
     facts->same_origin = result_bool(result, 0, 0);
     facts->partitions = (int)result_int(result, 0, 1);
@@ -49,7 +49,7 @@ bool leases_heartbeat(struct db *db, const struct settings *settings, const stru
     return true;
 }
 
-static void take_finding(struct survey *survey, int64_t instance, const PGresult *result, int row)
+static void take_finding(struct survey *survey, int64_t instance, const pg_result *result, int row)
 {
     int64_t number = result_int(result, row, 1);
     bool flag = result_bool(result, row, 2);
@@ -83,9 +83,9 @@ bool leases_survey(struct db *db, int64_t instance, struct survey *survey, struc
         .pauses = g_ptr_array_new_with_free_func(g_free),
     };
     params_int(&params, instance);
-    g_autoptr(PGresult) result = db_query(db, "pipeline/survey", &params, err);
+    g_autoptr(pg_result) result = db_query(db, "pipeline/survey", &params, err);
 
-    for (int i = 0; i < PQntuples(result); i++)
+    for (int i = 0; i < result_rows(result); i++)
         take_finding(survey, instance, result, i);
     return result != NULL;
 }
@@ -108,9 +108,9 @@ bool leases_acquire(struct db *db, int64_t instance, int count, const GArray *he
     for (guint i = 0; i < held->len; i++)
         array_add_int(partitions, g_array_index(held, struct lease, i).partition);
     params_int(&params, leases_random_id());
-    g_autoptr(PGresult) result = db_query(db, "pipeline/acquire", &params, err);
+    g_autoptr(pg_result) result = db_query(db, "pipeline/acquire", &params, err);
 
-    for (int i = 0; i < PQntuples(result); i++) {
+    for (int i = 0; i < result_rows(result); i++) {
         struct lease lease = {.partition = (int)result_int(result, i, 0), .token = result_int(result, i, 1)};
 
         g_array_append_val(taken, lease);
@@ -128,7 +128,7 @@ bool leases_leave(struct db *db, int64_t instance, struct error *err)
 
 bool leases_recover(struct db *db, bool *had_to, struct error *err)
 {
-    g_autoptr(PGresult) result = db_query(db, "pipeline/recover", NULL, err);
+    g_autoptr(pg_result) result = db_query(db, "pipeline/recover", NULL, err);
 
     *had_to = result && result_bool(result, 0, 0);
     return result != NULL;
@@ -139,10 +139,10 @@ bool leases_look(struct db *db, struct horizon *horizon, int64_t *last_value, st
     g_auto(db_params) params = {0};
 
     params_int(&params, horizon->settled);
-    g_autoptr(PGresult) result = db_query(db, "pipeline/look", &params, err);
+    g_autoptr(pg_result) result = db_query(db, "pipeline/look", &params, err);
     if (!result)
         return false;
-    g_auto(GStrv) holders = g_strsplit(PQgetvalue(result, 0, 1), " ", -1);
+    g_auto(GStrv) holders = g_strsplit(result_bytes(result, 0, 1), " ", -1);
 
     *last_value = result_int(result, 0, 0);
     if (horizon->era != result_int(result, 0, 2))

@@ -2,7 +2,7 @@
  * On the keeper's thread. */
 #pragma once
 
-#include "core/horizon.h"
+#include "relay/horizon.h"
 #include "store/db.h"
 
 struct lease {

@@ -1,33 +1,30 @@
 /* Runs statements on a connection. Only for store/, as it shows libpq. Parameters may be NULL. */
 #pragma once
 
+#include "pg/params.h"
+#include "pg/result.h"
 #include "store/db.h"
-#include "store/params.h"
 
 #include <libpq-fe.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
 /* Runs sql/<name>.sql, fitted to the outbox table (see layout.h). The result is text; NULL on failure. */
-PGresult *db_query(struct db *db, const char *name, db_params *params, struct error *err);
+pg_result *db_query(struct db *db, const char *name, db_params *params, struct error *err);
 
 /* The same, for a statement whose result is of no interest. */
 MUST_CHECK bool db_execute(struct db *db, const char *name, db_params *params, struct error *err);
 
 /* The same, passing each row to `take` as it arrives, as row 0 of a binary result. */
 MUST_CHECK bool db_stream(struct db *db, const char *name, db_params *params,
-                          void (*take)(const PGresult *row, void *context), void *context, struct error *err);
+                          void (*take)(const pg_result *row, void *context), void *context,
+                          struct error *err);
 
 /* Runs one statement as it is written; it needs no outbox table. */
-PGresult *db_query_text(struct db *db, const char *sql, db_params *params, struct error *err);
+pg_result *db_query_text(struct db *db, const char *sql, db_params *params, struct error *err);
 
 /* Sends statements in no transaction of ours, as CREATE INDEX CONCURRENTLY needs. */
 MUST_CHECK bool db_script(struct db *db, const char *sql, struct error *err);
 
 /* The table's layout, for statements that are put together at run time. Valid until the next statement. */
 const struct layout *db_layout(struct db *db, struct error *err);
-
-/* Values of a text result. NULL reads as NULL, 0 and false. */
-const char *result_text(const PGresult *result, int row, int column);
-int64_t result_int(const PGresult *result, int row, int column);
-bool result_bool(const PGresult *result, int row, int column);

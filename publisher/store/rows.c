@@ -23,7 +23,7 @@ static json_t *time_value(const char *text)
     return json_sprintf("%sZ", g_strdelimit(time, " ", 'T'));
 }
 
-static json_t *value_at(const PGresult *result, int row, int column)
+static json_t *value_at(const pg_result *result, int row, int column)
 {
     const char *text = result_text(result, row, column);
 
@@ -62,14 +62,14 @@ static bool explain(struct error *err)
 
 json_t *rows_query(struct db *db, const char *name, db_params *params, struct error *err)
 {
-    g_autoptr(PGresult) result = db_query(db, name, params, err);
+    g_autoptr(pg_result) result = db_query(db, name, params, err);
 
     if (!result) {
         explain(err);
         return NULL;
     }
     json_t *rows = json_array();
-    for (int row = 0; row < PQntuples(result); row++) {
+    for (int row = 0; row < result_rows(result); row++) {
         json_t *object = json_object();
 
         for (int column = 0; column < PQnfields(result); column++) {
@@ -82,9 +82,9 @@ json_t *rows_query(struct db *db, const char *name, db_params *params, struct er
     return rows;
 }
 
-static void gather(const PGresult *row, void *values)
+static void gather(const pg_result *row, void *values)
 {
-    g_string_append_len(values, PQgetvalue(row, 0, 0), PQgetlength(row, 0, 0) + 1);
+    g_string_append_len(values, result_bytes(row, 0, 0), result_size(row, 0, 0) + 1);
 }
 
 bool rows_gather(struct db *db, const char *name, db_params *params, GString *values, struct error *err)

@@ -1,8 +1,8 @@
 /* Runs the statements of sql/ops/, whose columns are named as operators see them. On the owner's thread. */
 #pragma once
 
+#include "pg/params.h"
 #include "store/db.h"
-#include "store/params.h"
 
 #include <jansson.h>
 

@@ -37,8 +37,8 @@ bool sample_take(struct sample *sample, struct db *db, const struct table *table
     g_auto(db_params) params = {0};
 
     add_names(&params, table, NULL);
-    g_autoptr(PGresult) size = db_query_text(db, embedded_text("sql/sample/size.sql"), &params, err);
-    if (!size || !PQntuples(size))
+    g_autoptr(pg_result) size = db_query_text(db, embedded_text("sql/sample/size.sql"), &params, err);
+    if (!size || !result_rows(size))
         return size && table_missing(table, err);
 
     g_autofree char *name = sql_qualified(table->schema, table->name);
@@ -62,8 +62,8 @@ void sample_clear(struct sample *sample)
     g_clear_pointer(&sample->sql, g_free);
 }
 
-static PGresult *query(const struct sample *sample, const char *name, const struct column *column,
-                       const struct column *other, db_params *params, struct error *err)
+static pg_result *query(const struct sample *sample, const char *name, const struct column *column,
+                        const struct column *other, db_params *params, struct error *err)
 {
     g_autofree char *path = g_strdup_printf("sql/sample/%s.sql", name);
     g_autoptr(GString) sql = g_string_new(embedded_text(path));
@@ -78,7 +78,7 @@ static PGresult *query(const struct sample *sample, const char *name, const stru
 bool sample_tally(const struct sample *sample, const char *test, const struct column *column,
                   const struct column *other, struct tally *tally, struct error *err)
 {
-    g_autoptr(PGresult) result = query(sample, test, column, other, NULL, err);
+    g_autoptr(pg_result) result = query(sample, test, column, other, NULL, err);
 
     if (result)
         *tally = (struct tally){result_int(result, 0, 0), result_int(result, 0, 1)};
@@ -90,8 +90,8 @@ bool sample_default(const struct sample *sample, const struct column *column, ch
     g_auto(db_params) params = {0};
 
     add_names(&params, sample->table, column);
-    g_autoptr(PGresult) result = query(sample, "default", NULL, NULL, &params, err);
-    *sql = result && PQntuples(result) ? g_strdup(result_text(result, 0, 0)) : NULL;
+    g_autoptr(pg_result) result = query(sample, "default", NULL, NULL, &params, err);
+    *sql = result && result_rows(result) ? g_strdup(result_text(result, 0, 0)) : NULL;
     return result != NULL;
 }
 
@@ -109,13 +109,13 @@ GArray *sample_values(const struct sample *sample, const struct column *status, 
     GString *array = params_text_array(&params);
     for (; *expected; expected++)
         array_add_text(array, *expected);
-    g_autoptr(PGresult) result = query(sample, "values", status, time, &params, err);
+    g_autoptr(pg_result) result = query(sample, "values", status, time, &params, err);
     if (!result)
         return NULL;
 
     GArray *values = g_array_new(FALSE, FALSE, sizeof(struct status_value));
     g_array_set_clear_func(values, status_value_clear);
-    for (int row = 0; row < PQntuples(result); row++) {
+    for (int row = 0; row < result_rows(result); row++) {
         struct status_value value = {g_strdup(result_text(result, row, 0)), result_int(result, row, 1),
                                      result_int(result, row, 2), result_bool(result, row, 3)};
 

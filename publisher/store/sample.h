@@ -2,7 +2,7 @@
  * one. It writes nothing. Main's thread; the caller owns the results. */
 #pragma once
 
-#include "store/table.h"
+#include "store/table/table.h"
 
 struct sample {
     struct db *db;

@@ -1,4 +1,4 @@
--- Where e went or would go, as core/route.c decides it.
+-- Where e went or would go, as relay/route.c decides it.
 -- $1 the routes' patterns as regular expressions, $2 their topics or names, $3 the default topic.
 coalesce(CASE WHEN {status} + 0 <> 0 THEN e.published_topic END, (
     SELECT CASE WHEN r.topic IS NULL AND {topic}::text <> '' THEN {topic}::text

@@ -1,6 +1,6 @@
 -- Finds the rows that are not yet marked, after someone else has updated them. Returns, for each, its ordinal
 -- (4 bytes), negative if its content is no longer what was read, and its version.
--- $7 the SHA-256 of each row's content as it was read, as store/events.c writes it.
+-- $7 the SHA-256 of each row's content as it was read, as store/marked/events.c writes it.
 WITH {include:pipeline/located}
 SELECT string_agg(int4send(CASE WHEN substr($7::bytea, x.n * 32 - 31, 32) = sha256(
            convert_to(concat({event_type}::text, chr(10), {topic}::text, chr(10), {key}, chr(10),

@@ -71,7 +71,7 @@ BEGIN
         function_sql := format('%I.%I()', {schema_text}, function_name);
         note := 'outbox.move_' || md5(function_sql) || '_';
 
-        -- Quotes within names and strings are escaped (see store/sql_text.h), so this finds just the columns.
+        -- Quotes within names and strings are escaped (see pg/sql_text.h), so this finds just the columns.
         read_columns := ARRAY(SELECT DISTINCT unistr(r[1]) COLLATE "C"
                               FROM regexp_matches(regexp_replace(wanted.id || wanted.content, '''[^'']*''', '', 'g'),
                                                   'NEW[.](?:U&)?"([^"]*)"', 'g') r ORDER BY 1);

@@ -1,4 +1,4 @@
-#include "core/alarm.h"
+#include "admin/alarm_rules.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,8 +1,8 @@
 /* The core's small decisions: horizon, shares, back-off and routes. */
-#include "core/horizon.h"
-#include "core/retry.h"
-#include "core/route.h"
-#include "core/share.h"
+#include "instance/share.h"
+#include "relay/horizon.h"
+#include "relay/retry.h"
+#include "relay/route.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-#include "core/format.h"
-#include "core/key.h"
+#include "encode/format.h"
+#include "encode/key.h"
 
 #include <jansson.h>
 #include <setjmp.h>

@@ -30,7 +30,7 @@ static void simulate(struct world *world)
     }
 }
 
-static void simulate_seeds(enum delivery delivery)
+static void simulate_seeds(enum delivery_mode delivery)
 {
     struct coverage seen = {0};
 

@@ -4,10 +4,10 @@
 #include "base/thread.h"
 #include "config/config.h"
 #include "core/admit.h"
-#include "store/events.h"
 #include "store/leases.h"
-#include "store/partitions.h"
-#include "store/reads.h"
+#include "store/marked/events.h"
+#include "store/marked/partitions.h"
+#include "store/marked/reads.h"
 
 #include <err.h>
 #include <stdio.h>
@@ -47,9 +47,9 @@ static bool move_batch(struct worker *worker, struct read *read)
     for (guint i = 0; i < read->rows->len; i++) {
         struct row *row = read->rows->pdata[i];
 
-        row->parcel.verdict = VERDICT_DELIVERED;
-        row->parcel.partition = 0;
-        row->parcel.offset = row->seq;
+        row->delivery.verdict = VERDICT_DELIVERED;
+        row->delivery.partition = 0;
+        row->delivery.offset = row->seq;
     }
     flow_admit(flow, read, NULL, stamp.now_ms);
     read_conclude(read, flow, clock_ms() - stamp.now_ms);

@@ -1,6 +1,6 @@
 /* Header JSON, with jansson as the oracle. */
-#include "core/headers.h"
-#include "core/json_text.h"
+#include "encode/headers.h"
+#include "encode/json_text.h"
 #include "property.h"
 
 #include <jansson.h>

@@ -1,8 +1,8 @@
 /* Names of tables, settings and topics. */
 #include "base/spelling.h"
-#include "core/route.h"
 #include "property.h"
-#include "store/table.h"
+#include "relay/route.h"
+#include "store/table/table.h"
 
 /* Reads a quoted token by PostgreSQL's rules. After `prefix`, `escape` and `digits` hex digits are a byte. */
 static const char *unquoted(const char *sql, const char *prefix, char quote, const char *escape,

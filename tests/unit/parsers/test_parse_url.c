@@ -1,7 +1,7 @@
 /* Database URLs, with libpq's parser as the oracle. Nothing here connects. */
+#include "pg/url.h"
+#include "pg/url_advice.h"
 #include "property.h"
-#include "store/url.h"
-#include "store/url_advice.h"
 
 #include <libpq-fe.h>
 

@@ -48,7 +48,7 @@ void check_arrival(struct world *world, struct record *record)
 static bool is_in_memory(const struct partition *partition, const struct record *record)
 {
     for (const GList *link = partition->rows.head; link; link = link->next)
-        if (((const struct row *)link->data)->parcel.event.id == record->id)
+        if (((const struct row *)link->data)->delivery.event.id == record->id)
             return true;
     return false;
 }

@@ -28,8 +28,8 @@ bool destinations_accept(void *context, enum way way)
 
 static void answer(struct instance *instance, struct row *row, enum verdict verdict)
 {
-    row->parcel.verdict = verdict;
-    row->parcel.reason = verdict == VERDICT_DELIVERED ? NULL : g_strdup("simulated");
+    row->delivery.verdict = verdict;
+    row->delivery.reason = verdict == VERDICT_DELIVERED ? NULL : g_strdup("simulated");
     g_ptr_array_add(instance->answered, row);
 }
 

@@ -1,7 +1,7 @@
 /* A keeper and one worker, as pipeline/ drives the core, but with their steps in any order. */
 #include "core/admit.h"
 #include "core/lane.h"
-#include "core/share.h"
+#include "instance/share.h"
 #include "world.h"
 
 void instance_start(struct world *world, struct instance *instance)
@@ -139,10 +139,10 @@ static bool take_in(struct instance *instance)
 
     /* Their stamp failed. */
     for (guint i = 0; world->weather.outages && i < admitted->len; i++) {
-        struct parcel *parcel = admitted->pdata[i];
+        struct delivery *delivery = admitted->pdata[i];
 
-        if (parcel->verdict == VERDICT_NONE && world_one_in(world, 50))
-            parcel->verdict = VERDICT_RETURNED;
+        if (delivery->verdict == VERDICT_NONE && world_one_in(world, 50))
+            delivery->verdict = VERDICT_RETURNED;
     }
     return true;
 }

@@ -1,4 +1,4 @@
-/* The statements of sql/pipeline, on an array. Each is atomic, and each write is fenced by its lease. */
+/* The statements of sql/instance, on an array. Each is atomic, and each write is fenced by its lease. */
 #include "core/lane.h"
 #include "world.h"
 
@@ -10,7 +10,7 @@ static const char *const key_names[KEYS] = {"", "a", "b", "c", "d", "e", "f", "g
 
 struct record *table_record_of(struct world *world, const struct row *row)
 {
-    return &world->records[g_ascii_strtoll(row->parcel.event.id, NULL, 10)];
+    return &world->records[g_ascii_strtoll(row->delivery.event.id, NULL, 10)];
 }
 
 bool table_lease_holds(const struct world *world, const struct partition *partition)
@@ -70,7 +70,7 @@ static struct row *fetch(struct world *world, struct record *record, int scan)
     struct row *row = g_new0(struct row, 1);
     bool is_in_kafka = record->arrivals > 0 && record->destination < DESTINATIONS - 1;
 
-    row->parcel.event = (struct event){
+    row->delivery.event = (struct event){
         .id = record->id,
         .event_type = destination_names[record->destination],
         .key = record->key == NO_KEY ? NULL : key_names[record->key],
@@ -83,7 +83,7 @@ static struct row *fetch(struct world *world, struct record *record, int scan)
     row->delay_ms = MAX(record->deliver_at_ms - world->now_ms, 0);
     record->own_faults += record->oversize;
     if (is_in_kafka && world->settings.publisher.delivery == DELIVERY_EXACTLY_ONCE)
-        row->parcel.verdict = VERDICT_DELIVERED;
+        row->delivery.verdict = VERDICT_DELIVERED;
     return row;
 }
 
@@ -180,7 +180,7 @@ void table_park(struct world *world, const struct flow *flow)
         world->coverage->charged += row->charged;
         if (row->next_lane == LANE_FAILED) {
             record->status = EVENT_FAILED;
-            record->unordered |= row->parcel.route->on_failure == ON_FAILURE_CONTINUE;
+            record->unordered |= row->delivery.route->on_failure == ON_FAILURE_CONTINUE;
         }
     }
     for (guint i = 0; i < flow->lane_changes->len; i++) {

@@ -13,7 +13,7 @@ bool world_one_in(struct world *world, int odds)
     return world_pick(world, odds) == 0;
 }
 
-static void choose_settings(struct world *world, enum delivery delivery)
+static void choose_settings(struct world *world, enum delivery_mode delivery)
 {
     struct route route = {
         .event_type = "*",
@@ -54,7 +54,7 @@ static void choose_climate(struct world *world)
     climate->failed_send_odds = either(world, 4, 40);
 }
 
-struct world *world_new(unsigned seed, enum delivery delivery, struct coverage *coverage)
+struct world *world_new(unsigned seed, enum delivery_mode delivery, struct coverage *coverage)
 {
     struct world *world = g_new0(struct world, 1);
 

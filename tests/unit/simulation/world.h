@@ -2,9 +2,9 @@
  * All chance comes from one seed, so a seed that fails fails again. One thread. */
 #pragma once
 
-#include "core/horizon.h"
 #include "core/scan.h"
 #include "core/streams.h"
+#include "relay/horizon.h"
 
 enum {
     PARTITIONS = 4,
@@ -129,7 +129,7 @@ struct world {
 extern const char *const destination_names[DESTINATIONS];
 
 /* world.c */
-struct world *world_new(unsigned seed, enum delivery delivery, struct coverage *coverage);
+struct world *world_new(unsigned seed, enum delivery_mode delivery, struct coverage *coverage);
 void world_free(struct world *world);
 int world_pick(struct world *world, int choices);
 bool world_one_in(struct world *world, int odds);
@@ -143,7 +143,7 @@ void application_finish(struct world *world, struct writer *writer, bool commit)
 void application_list_holders(const struct world *world, GPtrArray *names);
 void operator_resolve(struct world *world, struct record *record);
 
-/* table.c: what the statements in sql/pipeline do */
+/* table.c: what the statements in sql/instance do */
 struct record *table_record_of(struct world *world, const struct row *row);
 bool table_lease_holds(const struct world *world, const struct partition *partition);
 void table_load_partition(struct world *world, struct partition *partition);

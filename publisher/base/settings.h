@@ -1,0 +1,149 @@
+/* The configuration as plain values. config/ fills and owns it; after that every thread only reads it.
+ * A string that is not set is NULL. */
+#pragma once
+
+#include "base/log.h"
+
+#include <stddef.h>
+
+#define DURATION_FOREVER INT64_MAX
+
+enum delivery_mode {
+    DELIVERY_AT_LEAST_ONCE,
+    DELIVERY_EXACTLY_ONCE,
+};
+
+enum on_failure {
+    ON_FAILURE_HOLD,
+    ON_FAILURE_CONTINUE,
+};
+
+enum format {
+    FORMAT_PLAIN,
+    FORMAT_CLOUDEVENTS,
+    FORMAT_CLOUDEVENTS_STRUCTURED,
+    FORMAT_MASSTRANSIT,
+    FORMAT_DEBEZIUM,
+};
+
+enum key_format {
+    KEY_FORMAT_TEXT,
+    KEY_FORMAT_BYTES,
+};
+
+/* `format`, `source`, `max_attempts` and `on_failure` hold the inherited value where the route gives none. */
+struct route {
+    char *event_type; /* a shell glob */
+    char *topic;
+    enum format format;
+    char *source;
+    int max_attempts;
+    enum on_failure on_failure;
+
+    char *url; /* set on HTTP routes, as are the members below */
+    char *name;
+    char *bearer;
+    char *bearer_file;
+    char *signing_secret;
+    int64_t timeout_ms;
+};
+
+/* The user's own names for a mapped table; all NULL on the product's own table and on a classic one.
+ * With `copy_from` they describe that table instead. */
+struct column_settings {
+    char *id;        /* a column, or several with commas between them */
+    char **id_items; /* the same, cut at its commas; only config/ uses it */
+    char *event_type;
+    char *topic;
+    char *topic_prefix;
+    char *key;
+    enum key_format key_format;
+    char *payload;
+    char *headers;         /* a column, or two arrays as "names, values" */
+    char **header_columns; /* "column" or "column:header"; each list ends with NULL */
+    char *created_at;
+    char *deliver_at;
+    char *processed_at;
+    char *status;
+    char **values[4]; /* of `status`, by enum event_status; the first of each is the one written */
+    char *retry_count;
+    char *error_message;
+    char *locked_by;
+    char *locked_until;
+};
+
+struct database_settings {
+    char *url;
+    char *table;
+    char **copy_from; /* tables whose inserts a trigger copies into `table`; NULL, or ended by it */
+    struct column_settings columns;
+};
+
+static inline bool table_is_mapped(const struct database_settings *database)
+{
+    return database->columns.id && !database->copy_from;
+}
+
+struct kafka_settings {
+    char *brokers;
+    char **properties; /* "name=value", NULL-terminated and never NULL; a later one wins */
+    char *default_topic;
+    enum format default_format;
+    char *transaction_topic;
+};
+
+struct publisher_settings {
+    bool enabled;
+    int workers;
+    int batch_size;
+    int64_t poll_interval_ms;
+    int64_t lease_ms;
+    bool distributed;
+    enum delivery_mode delivery;
+    int64_t max_event_bytes;
+    int64_t max_in_flight_bytes;
+    char *name; /* never NULL; at most 64 characters */
+};
+
+struct retry_settings {
+    int max_attempts;
+    int64_t backoff_ms;
+    int64_t max_backoff_ms;
+    enum on_failure on_failure;
+};
+
+struct retention_settings {
+    int64_t processed_ms; /* may be 0 or DURATION_FOREVER */
+    int64_t interval_ms;
+};
+
+struct alarm_settings {
+    int64_t max_age_ms;
+    char *url;
+};
+
+struct admin_settings {
+    char *listen;
+    char *token;
+    char *email_header;
+    char *email_domains;
+    char *trusted_proxies;
+};
+
+struct log_settings {
+    enum log_level level;
+    enum log_format format;
+};
+
+struct settings {
+    struct database_settings database;
+    struct kafka_settings kafka;
+    struct publisher_settings publisher;
+    struct retry_settings retry;
+    struct retention_settings retention;
+    struct alarm_settings alarm;
+    struct admin_settings admin;
+    struct log_settings log;
+    struct route *routes; /* the configured ones, then one for "*" with the defaults, so never empty */
+    size_t route_count;
+};

@@ -1,0 +1,120 @@
+#include "encode/format_parts.h"
+
+#include "encode/json_text.h"
+
+#include <string.h>
+
+#define DAY_US (INT64_C(86400) * G_USEC_PER_SEC)
+#define YEAR_1_US (-719162 * DAY_US)
+#define YEAR_10000_US (2932897 * DAY_US)
+
+void message_init(struct message *message)
+{
+    *message = (struct message){
+        .headers = g_array_new(FALSE, FALSE, sizeof(struct message_header)),
+        .members = g_string_new(NULL),
+        .envelope = g_string_new(NULL),
+    };
+}
+
+void message_destroy(struct message *message)
+{
+    if (!message->headers)
+        return;
+    g_array_free(message->headers, TRUE);
+    g_string_free(message->members, TRUE);
+    g_string_free(message->envelope, TRUE);
+    *message = (struct message){0};
+}
+
+/* Writes `number` in exactly `width` digits, and then `suffix`. */
+static char *put_digits(char *out, int64_t number, int width, char suffix)
+{
+    for (int i = width - 1; i >= 0; i--, number /= 10)
+        out[i] = (char)('0' + number % 10);
+    out[width] = suffix;
+    return out + width + 1;
+}
+
+/* RFC 3339 has four digits for the year, so the infinities become its first and last instant. */
+static void write_time(char *out, int64_t time_us)
+{
+    int64_t since_us = CLAMP(time_us, YEAR_1_US, YEAR_10000_US - 1) - YEAR_1_US;
+    int64_t second = since_us % DAY_US / G_USEC_PER_SEC;
+    GDate date;
+
+    g_date_clear(&date, 1);
+    g_date_set_julian(&date, (guint32)(since_us / DAY_US) + 1);
+    out = put_digits(out, g_date_get_year(&date), 4, '-');
+    out = put_digits(out, g_date_get_month(&date), 2, '-');
+    out = put_digits(out, g_date_get_day(&date), 2, 'T');
+    out = put_digits(out, second / 3600, 2, ':');
+    out = put_digits(out, second / 60 % 60, 2, ':');
+    out = put_digits(out, second % 60, 2, '.');
+    *put_digits(out, since_us % G_USEC_PER_SEC, 6, 'Z') = '\0';
+}
+
+/* A row must not name the headers of an HTTP request. */
+static void keep_trace_members(GArray *headers)
+{
+    const struct message_header known[] = {
+        headers_find(headers, "correlation_id"),
+        headers_find(headers, "traceparent"),
+        headers_find(headers, "tracestate"),
+    };
+
+    g_array_set_size(headers, 0);
+    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
+        if (known[i].value)
+            g_array_append_val(headers, known[i]);
+    }
+}
+
+const char *format_source(const struct route *route)
+{
+    return route->source ? route->source : "/outbox";
+}
+
+bool format_payload_is_json(const struct event *event)
+{
+    return event->value && (event->value_is_json || json_is_document(event->value, event->value_size));
+}
+
+const char *format_content_type(const struct event *event, const struct message *message)
+{
+    if (!event->value)
+        return NULL;
+    if (format_payload_is_json(event))
+        return "application/json";
+
+    struct message_header declared = headers_find(message->headers, "content-type");
+    return declared.value && *declared.value ? declared.value : "application/octet-stream";
+}
+
+bool format_render(const struct route *route, const struct event *event, struct message *message,
+                   struct error *err)
+{
+    GArray *headers = g_array_set_size(message->headers, 0);
+
+    message->value = event->value;
+    message->value_size = event->value ? event->value_size : 0;
+    if (!headers_split(event->headers, headers, message->members, err))
+        return false;
+    if (route->url)
+        keep_trace_members(headers);
+
+    headers_set(headers, "id", event->id);
+    if (route->format != FORMAT_DEBEZIUM) {
+        write_time(message->created_at, event->created_at_us);
+        headers_set(headers, "event_type", event->event_type);
+        headers_set(headers, "created_at", message->created_at);
+    }
+
+    if (route->format == FORMAT_CLOUDEVENTS || route->format == FORMAT_CLOUDEVENTS_STRUCTURED)
+        return format_cloudevents(route, event, message, err);
+    if (route->format == FORMAT_MASSTRANSIT)
+        format_masstransit(route, event, message);
+    if (route->url && event->value)
+        headers_set(headers, "content-type", format_content_type(event, message));
+    return true;
+}

@@ -1,0 +1,36 @@
+/* Measures pairs of workers and batch size on the user's servers, with a scratch table and topic that it
+ * removes again. Main's thread, before any other has started; it takes SIGINT, SIGTERM and SIGHUP. */
+#pragma once
+
+#include "base/settings.h"
+#include "metrics/counters.h"
+
+#include <jansson.h>
+
+struct instance;
+
+struct tune_pair {
+    int workers;
+    int batch_size;
+};
+
+struct tune_plan {
+    const struct settings *settings;
+    const GArray *pairs; /* of struct tune_pair, the least demanding first */
+    int64_t events;
+    int64_t keys;
+    int64_t payload_bytes;
+
+    /* Those of instance/instance.h, which lies above this folder. */
+    struct instance *(*start)(const struct settings *settings, struct counters *counters, struct error *err);
+    bool (*is_ready)(struct instance *instance, struct error *err);
+    void (*stop)(struct instance *instance);
+
+    void (*progress)(const char *line);
+};
+
+/* {events, keys, payload_bytes, trials: [TRIAL], best: TRIAL}, where a TRIAL is
+ * {workers, batch_size, events_per_second, latency_p50_ms, latency_p99_ms, memory_bytes, limit}.
+ * `limit` is where the workers spent most of their time: "postgresql", "kafka" or "outbox".
+ * `best` is the least demanding trial that comes within 5% of the highest rate. */
+json_t *ops_tune(const struct tune_plan *plan, struct error *err);

@@ -1,0 +1,208 @@
+#include "sink/http/http.h"
+
+#include "base/thread.h"
+#include "sink/http/request.h"
+
+#include <sys/resource.h>
+
+enum {
+    MAX_IDLE_CONNECTIONS = 1024,
+    LONGEST_SLEEP_MS = 60000,
+};
+
+struct http_sink {
+    struct sink sink;
+    struct waker *waker;
+    pthread_t thread;
+    CURLM *multi;         /* NULL until the thread starts; the worker only wakes it */
+    GHashTable *requests; /* the thread's own: those in flight, by their handle */
+
+    pthread_mutex_t lock; /* over the rest */
+    GPtrArray *queued;
+    GPtrArray *finished;
+    bool closing;
+};
+
+static void move_all(GPtrArray *from, GPtrArray *to)
+{
+    g_ptr_array_extend(to, from, NULL, NULL);
+    g_ptr_array_set_size(from, 0);
+}
+
+static void start_request(struct http_sink *http, struct delivery *delivery, GPtrArray *finished)
+{
+    struct request *request = request_new(delivery);
+
+    if (!request) {
+        g_ptr_array_add(finished, delivery);
+        return;
+    }
+
+    CURL *handle = post_handle(request->post);
+    CURLMcode result = curl_multi_add_handle(http->multi, handle);
+    if (result != CURLM_OK)
+        g_error("libcurl takes no more requests: %s", curl_multi_strerror(result));
+    g_hash_table_insert(http->requests, handle, request);
+}
+
+/* For g_hash_table_foreach too. */
+static void drop_request(void *handle, void *request, void *multi)
+{
+    curl_multi_remove_handle(multi, handle);
+    request_free(request);
+}
+
+static void finish_requests(struct http_sink *http, GPtrArray *finished)
+{
+    int left;
+
+    for (const CURLMsg *done; (done = curl_multi_info_read(http->multi, &left));) {
+        struct request *request = g_hash_table_lookup(http->requests, done->easy_handle);
+
+        request_judge(request, done->data.result);
+        g_ptr_array_add(finished, request->delivery);
+        g_hash_table_remove(http->requests, done->easy_handle);
+        drop_request(done->easy_handle, request, http->multi);
+    }
+}
+
+/* Returns false once the sink is closing. */
+static bool take_queued(struct http_sink *http, GPtrArray *deliveries)
+{
+    pthread_mutex_lock(&http->lock);
+    bool open = !http->closing;
+    move_all(http->queued, deliveries);
+    pthread_mutex_unlock(&http->lock);
+    return open;
+}
+
+static void hand_back(struct http_sink *http, GPtrArray *deliveries)
+{
+    if (deliveries->len == 0)
+        return;
+    pthread_mutex_lock(&http->lock);
+    move_all(deliveries, http->finished);
+    pthread_mutex_unlock(&http->lock);
+    waker_wake(http->waker);
+}
+
+static void transfer(void *argument)
+{
+    struct http_sink *http = argument;
+    g_autoptr(GPtrArray) taken = g_ptr_array_new();
+    g_autoptr(GPtrArray) finished = g_ptr_array_new();
+    int running;
+
+    while (take_queued(http, taken)) {
+        for (guint i = 0; i < taken->len; i++)
+            start_request(http, taken->pdata[i], finished);
+        g_ptr_array_set_size(taken, 0);
+        curl_multi_perform(http->multi, &running);
+        finish_requests(http, finished);
+        hand_back(http, finished);
+        curl_multi_poll(http->multi, NULL, 0, LONGEST_SLEEP_MS, NULL);
+    }
+    g_hash_table_foreach(http->requests, drop_request, http->multi);
+}
+
+/* Each request in flight is a socket, and the usual soft limit of 1,024 is there only for select(). */
+static void allow_many_sockets(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static void start_thread(struct http_sink *http)
+{
+    allow_many_sockets();
+    post_prepare_library();
+    http->multi = curl_multi_init();
+    if (!http->multi)
+        g_error("libcurl is out of memory");
+
+    /* By default the pool shrinks with the requests in flight, and every burst would connect anew. */
+    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_IDLE_CONNECTIONS);
+    http->thread = thread_start("http", transfer, http);
+}
+
+static void send_delivery(struct sink *sink, struct delivery *delivery)
+{
+    struct http_sink *http = (struct http_sink *)sink;
+
+    if (!http->multi)
+        start_thread(http);
+    delivery->partition = -1;
+    delivery->offset = -1;
+    delivery->retry_after_ms = 0;
+    pthread_mutex_lock(&http->lock);
+    bool first = http->queued->len == 0;
+    g_ptr_array_add(http->queued, delivery);
+    pthread_mutex_unlock(&http->lock);
+    if (first)
+        curl_multi_wakeup(http->multi);
+}
+
+static void collect_deliveries(struct sink *sink, GPtrArray *finished)
+{
+    struct http_sink *http = (struct http_sink *)sink;
+
+    pthread_mutex_lock(&http->lock);
+    move_all(http->finished, finished);
+    pthread_mutex_unlock(&http->lock);
+}
+
+static void recall_deliveries(struct sink *sink)
+{
+    struct http_sink *http = (struct http_sink *)sink;
+    g_autoptr(GPtrArray) recalled = g_ptr_array_new();
+
+    take_queued(http, recalled);
+    for (guint i = 0; i < recalled->len; i++) {
+        struct delivery *delivery = recalled->pdata[i];
+
+        delivery->verdict = VERDICT_RETURNED;
+        delivery->reason = g_strdup("recalled before it was sent");
+    }
+    hand_back(http, recalled);
+}
+
+static void close_sink(struct sink *sink)
+{
+    struct http_sink *http = (struct http_sink *)sink;
+
+    if (http->multi) {
+        pthread_mutex_lock(&http->lock);
+        http->closing = true;
+        pthread_mutex_unlock(&http->lock);
+        curl_multi_wakeup(http->multi);
+        pthread_join(http->thread, NULL);
+        curl_multi_cleanup(http->multi);
+    }
+    g_hash_table_destroy(http->requests);
+    g_ptr_array_free(http->queued, TRUE);
+    g_ptr_array_free(http->finished, TRUE);
+    pthread_mutex_destroy(&http->lock);
+    g_free(http);
+}
+
+struct sink *http_sink_open(struct waker *waker)
+{
+    struct http_sink *http = g_new0(struct http_sink, 1);
+
+    http->sink = (struct sink){
+        .send = send_delivery,
+        .collect = collect_deliveries,
+        .recall = recall_deliveries,
+        .close = close_sink,
+    };
+    http->waker = waker;
+    http->requests = g_hash_table_new(NULL, NULL);
+    http->queued = g_ptr_array_new();
+    http->finished = g_ptr_array_new();
+    pthread_mutex_init(&http->lock, NULL);
+    return &http->sink;
+}

@@ -1,0 +1,156 @@
+#include "sink/http/request.h"
+
+#include "base/text.h"
+#include "encode/signature.h"
+#include "sink/http/bearer.h"
+
+#include <string.h>
+
+enum {
+    MAX_HEADER_BYTES = 32768
+};
+
+/* Percent-encodes what a header cannot carry. CloudEvents asks that of spaces and quotes as well, and
+ * W3C Trace Context lets a tracestate hold a bare percent sign. */
+static char *escape_value(const struct message_header *header)
+{
+    const char *also = g_str_has_prefix(header->name, "ce-")     ? "% \""
+                       : strcmp(header->name, "tracestate") == 0 ? ""
+                                                                 : "%";
+    GString *escaped = g_string_sized_new(header->value_size);
+
+    for (size_t i = 0; i < header->value_size; i++) {
+        char c = header->value[i];
+        bool would_be_trimmed = c == ' ' && (i == 0 || i == header->value_size - 1);
+
+        if (!g_ascii_isprint(c) || strchr(also, c) || would_be_trimmed)
+            g_string_append_printf(escaped, "%%%02X", (unsigned char)c);
+        else
+            g_string_append_c(escaped, c);
+    }
+    return g_string_free(escaped, FALSE);
+}
+
+static bool add_event_headers(struct request *request, struct error *err)
+{
+    GArray *headers = request->message.headers;
+    size_t size = 0;
+
+    headers_repeat(headers, "id", "Idempotency-Key");
+    for (guint i = 0; i < headers->len; i++) {
+        const struct message_header *header = &g_array_index(headers, struct message_header, i);
+        g_autofree char *value = escape_value(header);
+
+        size += strlen(header->name) + strlen(value);
+        if (size > MAX_HEADER_BYTES)
+            return error_set(err, ERROR_FAILED, "%s takes the HTTP headers past their limit of %d bytes",
+                             header->name, MAX_HEADER_BYTES);
+        post_add_header(request->post, header->name, value);
+    }
+    return true;
+}
+
+static bool add_bearer(struct request *request, struct error *err)
+{
+    const struct route *route = request->delivery->route;
+
+    if (!route->bearer && !route->bearer_file)
+        return true;
+
+    g_autofree char *token = bearer_read(route, err);
+    if (!token)
+        return false;
+
+    g_autofree char *value = g_strconcat("Bearer ", token, NULL);
+    post_add_header(request->post, "Authorization", value);
+    post_hide(request->post, token);
+    return true;
+}
+
+static bool add_signature(struct request *request, struct error *err)
+{
+    const char *secret = request->delivery->route->signing_secret;
+    const struct message *message = &request->message;
+
+    if (!secret)
+        return true;
+
+    struct message_header id_header = headers_find(message->headers, "id");
+    g_autofree char *id = escape_value(&id_header);
+    g_autofree char *timestamp = g_strdup_printf("%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC);
+    g_autofree char *signature = signature_make(secret, id, timestamp, message->value, message->value_size);
+
+    if (!signature)
+        return error_set(err, ERROR_USAGE, "signing_secret must be whsec_ followed by base64");
+    post_add_header(request->post, "webhook-id", id);
+    post_add_header(request->post, "webhook-timestamp", timestamp);
+    post_add_header(request->post, "webhook-signature", signature);
+    post_hide(request->post, secret);
+    post_hide(request->post, signature);
+    return true;
+}
+
+static struct request *refuse(struct request *request, enum verdict verdict, const struct error *err)
+{
+    request->delivery->verdict = verdict;
+    request->delivery->reason = text_printable(err->message);
+    request_free(request);
+    return NULL;
+}
+
+struct request *request_new(struct delivery *delivery)
+{
+    struct request *request = g_new0(struct request, 1);
+    const struct route *route = delivery->route;
+    struct error err;
+
+    request->delivery = delivery;
+    message_init(&request->message);
+    if (!format_render(route, &delivery->event, &request->message, &err))
+        return refuse(request, VERDICT_REJECTED, &err);
+    request->post =
+        post_new(route->url, request->message.value, request->message.value_size, route->timeout_ms);
+    if (!add_event_headers(request, &err))
+        return refuse(request, VERDICT_REJECTED, &err);
+    if (!add_bearer(request, &err) || !add_signature(request, &err))
+        return refuse(request, VERDICT_UNAVAILABLE, &err);
+    return request;
+}
+
+void request_free(struct request *request)
+{
+    if (!request)
+        return;
+    post_free(request->post);
+    message_destroy(&request->message);
+    g_free(request);
+}
+
+/* Any other status, a 404 or a 401 too, is what a receiver that is broken or misconfigured gives everyone. */
+static bool blames_the_event(long status)
+{
+    switch (status) {
+    case 400: /* Bad Request */
+    case 409: /* Conflict */
+    case 413: /* Content Too Large */
+    case 415: /* Unsupported Media Type */
+    case 422: /* Unprocessable Content */
+    case 431: /* Request Header Fields Too Large */
+        return true;
+    default:
+        return false;
+    }
+}
+
+void request_judge(struct request *request, CURLcode result)
+{
+    struct delivery *delivery = request->delivery;
+
+    if (post_is_acknowledged(request->post)) {
+        delivery->verdict = VERDICT_DELIVERED;
+        return;
+    }
+    delivery->verdict = blames_the_event(post_status(request->post)) ? VERDICT_REJECTED : VERDICT_UNANSWERED;
+    delivery->reason = post_describe_failure(request->post, result);
+    delivery->retry_after_ms = post_retry_after_ms(request->post);
+}

@@ -1,0 +1,137 @@
+/* The at-least-once sink. */
+#include "sink/kafka/kafka.h"
+
+#include "base/clock.h"
+#include "sink/kafka/producer.h"
+
+enum {
+    WIND_UP_MS = 5000
+};
+
+static const char *const main_properties[] = {
+    "enable.idempotence", "true", "enable.gapless.guarantee", "true", "message.timeout.ms", "0", NULL};
+
+/* Without idempotence a refusal leaves no gap in a sequence, so it disturbs no other event. */
+static const char *const single_properties[] = {
+    "enable.idempotence", "false", "acks", "all", "retries", "0", "batch.num.messages", "1",
+    "message.timeout.ms", "0",     NULL};
+
+struct kafka_sink {
+    struct sink sink;
+    struct kafka_sink_options options;
+    struct producer *producer; /* NULL between two lives */
+    unsigned generation;       /* the cluster's, when this life began */
+    bool recalled;
+    bool answered; /* in this life, the broker has given a verdict of its own */
+
+    struct trouble trouble;
+    struct error cause;
+    int64_t reopen_ms;
+};
+
+static void back_off(struct kafka_sink *self, const struct error *cause)
+{
+    self->cause = *cause;
+    self->reopen_ms = clock_ms() + trouble_report(&self->trouble, "producing to Kafka", cause);
+}
+
+static bool is_outdated(const struct kafka_sink *self)
+{
+    return self->generation != cluster_generation(self->options.cluster);
+}
+
+static bool kafka_accepts(struct sink *sink, struct error *err)
+{
+    struct kafka_sink *self = (struct kafka_sink *)sink;
+
+    if (!self->producer && clock_ms() >= self->reopen_ms) {
+        self->answered = false;
+        self->generation = cluster_generation(self->options.cluster);
+        self->producer =
+            producer_open(&self->options, self->options.single ? single_properties : main_properties,
+                          self->options.waker, err);
+        if (!self->producer)
+            back_off(self, err);
+    }
+    if (self->producer)
+        producer_poll(self->producer, 0); /* a failure that waits unseen must not be overtaken */
+    else
+        *err = self->cause;
+    return self->producer && !is_outdated(self);
+}
+
+static void kafka_send(struct sink *sink, struct delivery *delivery)
+{
+    struct kafka_sink *self = (struct kafka_sink *)sink;
+
+    if (self->producer->failed && !self->options.single)
+        producer_return(self->producer, delivery);
+    else
+        producer_send(self->producer, delivery);
+    if (self->producer->reported->len == 1)
+        waker_wake(self->options.waker);
+}
+
+static void take_reported(struct kafka_sink *self, GPtrArray *finished)
+{
+    GPtrArray *reported = self->producer->reported;
+
+    for (guint i = 0; i < reported->len && !self->answered; i++)
+        self->answered = ((const struct delivery *)reported->pdata[i])->verdict != VERDICT_RETURNED;
+    if (self->answered)
+        trouble_clear(&self->trouble, "producing to Kafka");
+    g_ptr_array_extend(finished, reported, NULL, NULL);
+    g_ptr_array_set_size(reported, 0);
+}
+
+/* After any failure the main producer might let a stream's later events through, so its life ends. */
+static void kafka_collect(struct sink *sink, GPtrArray *finished)
+{
+    struct kafka_sink *self = (struct kafka_sink *)sink;
+    struct producer *producer = self->producer;
+
+    if (!producer)
+        return;
+    producer_poll(producer, 0);
+    bool ends = is_outdated(self) || (self->recalled && producer->in_flight.length > 0) ||
+                (producer->failed && !self->options.single);
+
+    self->recalled = false;
+    if (ends)
+        producer_wind_up(producer, WIND_UP_MS);
+    take_reported(self, finished);
+    if (!ends)
+        return;
+    if (producer->fatal.kind != ERROR_NONE && !self->answered)
+        back_off(self, &producer->fatal);
+    log_debug("replacing a producer %s", producer->fatal.message);
+    g_clear_pointer(&self->producer, producer_close);
+    sink->replaced++;
+}
+
+static void kafka_recall(struct sink *sink)
+{
+    struct kafka_sink *self = (struct kafka_sink *)sink;
+
+    self->recalled = true;
+    waker_wake(self->options.waker);
+}
+
+static void kafka_close(struct sink *sink)
+{
+    producer_close(((struct kafka_sink *)sink)->producer);
+    g_free(sink);
+}
+
+struct sink *kafka_sink_open(const struct kafka_sink_options *options)
+{
+    struct kafka_sink *self = g_new0(struct kafka_sink, 1);
+
+    self->sink = (struct sink){.accepts = kafka_accepts,
+                               .send = kafka_send,
+                               .collect = kafka_collect,
+                               .recall = kafka_recall,
+                               .close = kafka_close};
+    self->options = *options;
+    return &self->sink;
+}

@@ -1,0 +1,239 @@
+#include "sink/kafka/producer.h"
+
+#include "base/clock.h"
+#include "encode/key.h"
+
+enum {
+    PURGE_EVERY_MS = 2,
+    MAX_TOPIC_HANDLES = 10000,
+    INVALID_DIFFERENT_RECORD = -138, /* what newer versions of librdkafka say of a bad record's neighbours */
+};
+
+static enum verdict judge(const struct producer *producer, rd_kafka_resp_err_t code)
+{
+    if ((int)code == INVALID_DIFFERENT_RECORD)
+        return VERDICT_SUSPECT;
+    switch (code) {
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+        return producer->options->single ? VERDICT_REJECTED : VERDICT_SUSPECT;
+    case RD_KAFKA_RESP_ERR_NO_ERROR: /* without an offset, it may never have been written */
+    case RD_KAFKA_RESP_ERR__PURGE_QUEUE:
+    case RD_KAFKA_RESP_ERR__PURGE_INFLIGHT:
+    case RD_KAFKA_RESP_ERR__FATAL:
+    case RD_KAFKA_RESP_ERR__STATE:
+    case RD_KAFKA_RESP_ERR__FENCED:
+    case RD_KAFKA_RESP_ERR_PRODUCER_FENCED:
+    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID:
+    case RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER:
+        return VERDICT_RETURNED;
+    default:
+        return VERDICT_UNAVAILABLE;
+    }
+}
+
+static void fail(struct producer *producer, struct delivery *delivery, rd_kafka_resp_err_t code)
+{
+    bool needs_key = code == RD_KAFKA_RESP_ERR_INVALID_RECORD && !delivery->event.key;
+
+    delivery->verdict = judge(producer, code);
+    if (delivery->verdict != VERDICT_RETURNED)
+        delivery->reason =
+            g_strdup_printf("topic \"%s\": %s%s", delivery->destination, rd_kafka_err2str(code),
+                            needs_key ? " (a compacted topic needs a key)" : "");
+    if (delivery->verdict == VERDICT_UNAVAILABLE)
+        cluster_look_again(producer->options->cluster);
+    producer->failed = true;
+    g_ptr_array_add(producer->reported, delivery);
+}
+
+void producer_return(struct producer *producer, struct delivery *delivery)
+{
+    fail(producer, delivery, RD_KAFKA_RESP_ERR__PURGE_QUEUE);
+}
+
+static void take_report(rd_kafka_t *client, const rd_kafka_message_t *report, void *context)
+{
+    struct producer *producer = context;
+    struct delivery *delivery = report->_private;
+
+    (void)client;
+    g_queue_unlink(&producer->in_flight, &delivery->link);
+    if (report->err || report->offset < 0) {
+        fail(producer, delivery, report->err);
+        return;
+    }
+    delivery->verdict = VERDICT_DELIVERED;
+    delivery->partition = report->partition;
+    delivery->offset = report->offset;
+    g_ptr_array_add(producer->reported, delivery);
+}
+
+/* The cluster's watcher reports what keeps a client from connecting. */
+static void take_error(rd_kafka_t *client, int code, const char *reason, void *context)
+{
+    struct producer *producer = context;
+
+    (void)client;
+    if (code == RD_KAFKA_RESP_ERR__FATAL) {
+        producer->failed = true;
+        error_set(&producer->fatal, ERROR_UNAVAILABLE, "Kafka: %s", reason);
+    }
+}
+
+static void wake_on_reports(rd_kafka_t *client, const struct waker *waker)
+{
+    static const uint64_t one = 1;
+    rd_kafka_queue_t *reports = rd_kafka_queue_get_main(client);
+
+    rd_kafka_queue_io_event_enable(reports, waker->fd, &one, sizeof one);
+    rd_kafka_queue_destroy(reports);
+}
+
+struct producer *producer_open(const struct kafka_sink_options *options, const char *const *fixed,
+                               struct waker *waker, struct error *err)
+{
+    rd_kafka_conf_t *conf = kafka_configure(options->settings, fixed, err);
+    struct producer *producer = g_new0(struct producer, 1);
+
+    if (conf) {
+        rd_kafka_conf_set_opaque(conf, producer);
+        rd_kafka_conf_set_dr_msg_cb(conf, take_report);
+        rd_kafka_conf_set_error_cb(conf, take_error);
+    }
+    producer->client = kafka_client_open(RD_KAFKA_PRODUCER, conf, err);
+    if (!producer->client) {
+        g_free(producer);
+        return NULL;
+    }
+    producer->options = options;
+    producer->topics =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)rd_kafka_topic_destroy);
+    producer->reported = g_ptr_array_new();
+    producer->key = g_string_new(NULL);
+    message_init(&producer->message);
+    if (waker)
+        wake_on_reports(producer->client, waker);
+    return producer;
+}
+
+static void destroy_client(struct producer *producer)
+{
+    g_hash_table_remove_all(producer->topics);
+    g_clear_pointer(&producer->client, rd_kafka_destroy);
+}
+
+void producer_close(struct producer *producer)
+{
+    if (!producer)
+        return;
+    producer_wind_up(producer, 0);
+    g_string_free(producer->key, TRUE);
+    message_destroy(&producer->message);
+    g_ptr_array_unref(producer->reported);
+    g_hash_table_destroy(producer->topics);
+    g_free(producer);
+}
+
+/* With a handle, librdkafka asks for a new topic's metadata at once; by name it may wait a second. */
+static rd_kafka_topic_t *topic_handle(struct producer *producer, const char *name)
+{
+    rd_kafka_topic_t *handle = g_hash_table_lookup(producer->topics, name);
+
+    if (handle)
+        return handle;
+    if (g_hash_table_size(producer->topics) >= MAX_TOPIC_HANDLES)
+        g_hash_table_remove_all(producer->topics);
+    handle = rd_kafka_topic_new(producer->client, name, NULL);
+    if (handle)
+        g_hash_table_insert(producer->topics, g_strdup(name), handle);
+    return handle;
+}
+
+static rd_kafka_resp_err_t produce(struct producer *producer, struct delivery *delivery,
+                                   rd_kafka_topic_t *topic)
+{
+    const struct message *message = &producer->message;
+    size_t key_size;
+    const char *key = key_decode(producer->options->settings->database.columns.key_format,
+                                 delivery->event.key, producer->key, &key_size);
+    int flags = message->value == delivery->event.value ? 0 : RD_KAFKA_MSG_F_COPY;
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(message->headers->len);
+
+    for (guint i = 0; i < message->headers->len; i++) {
+        const struct message_header *header = &g_array_index(message->headers, struct message_header, i);
+
+        rd_kafka_header_add(headers, header->name, -1, header->value, (ssize_t)header->value_size);
+    }
+    rd_kafka_resp_err_t code = rd_kafka_producev(
+        producer->client, RD_KAFKA_V_RKT(topic), RD_KAFKA_V_KEY(key, key_size),
+        RD_KAFKA_V_VALUE((void *)message->value, message->value_size), RD_KAFKA_V_HEADERS(headers),
+        RD_KAFKA_V_MSGFLAGS(flags), RD_KAFKA_V_OPAQUE(delivery), RD_KAFKA_V_END);
+    if (code)
+        rd_kafka_headers_destroy(headers);
+    return code;
+}
+
+void producer_send(struct producer *producer, struct delivery *delivery)
+{
+    rd_kafka_topic_t *topic = topic_handle(producer, delivery->destination);
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_INVALID_RECORD;
+    struct error err;
+
+    if (!topic)
+        code = rd_kafka_last_error();
+    else if (format_render(delivery->route, &delivery->event, &producer->message, &err))
+        code = produce(producer, delivery, topic);
+    if (code) {
+        fail(producer, delivery, code);
+        return;
+    }
+    delivery->link = (GList){.data = delivery};
+    g_queue_push_tail_link(&producer->in_flight, &delivery->link);
+}
+
+void producer_poll(struct producer *producer, int timeout_ms)
+{
+    rd_kafka_poll(producer->client, timeout_ms);
+}
+
+void producer_wind_up(struct producer *producer, int patience_ms)
+{
+    if (!producer->client)
+        return;
+
+    /* Again and again, as a request that comes back for a retry must not leave once more. Purging what is in
+     * flight at once would report written events as failed, and so repeat them. */
+    for (int64_t deadline_ms = clock_ms() + patience_ms; producer->in_flight.length > 0;) {
+        bool late = clock_ms() >= deadline_ms;
+
+        rd_kafka_purge(producer->client, RD_KAFKA_PURGE_F_QUEUE | (late ? RD_KAFKA_PURGE_F_INFLIGHT : 0));
+        producer_poll(producer, PURGE_EVERY_MS);
+        if (late)
+            break;
+    }
+    destroy_client(producer);
+    for (GList *link; (link = g_queue_pop_head_link(&producer->in_flight));)
+        producer_return(producer, link->data);
+}
+
+void producer_blame_topic(struct delivery *delivery, const char *why)
+{
+    delivery->verdict = VERDICT_UNAVAILABLE;
+    g_free(delivery->reason);
+    delivery->reason = g_strdup_printf("topic \"%s\": %s", delivery->destination, why);
+}
+
+void producer_abandon(struct producer *producer, const char *why)
+{
+    guint first = producer->reported->len;
+
+    producer_wind_up(producer, 0);
+    for (guint i = first; i < producer->reported->len; i++)
+        producer_blame_topic(producer->reported->pdata[i], why);
+}

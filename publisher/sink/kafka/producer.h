@@ -1,0 +1,42 @@
+/* One life of a librdkafka producer: it renders and sends deliveries, and turns their reports into verdicts.
+ * Only for sink/. One thread owns it. */
+#pragma once
+
+#include "encode/format.h"
+#include "sink/kafka/client.h"
+#include "sink/kafka/kafka.h"
+
+struct producer {
+    const struct kafka_sink_options *options;
+    rd_kafka_t *client;
+    GHashTable *topics; /* name -> handle */
+    GString *key;       /* room to decode one in */
+    struct message message;
+
+    GQueue in_flight;    /* of deliveries */
+    GPtrArray *reported; /* those that have a verdict, for the owner to take */
+    bool failed;         /* some delivery was not delivered, or the client has given up */
+    struct error fatal;  /* why it gave up, if it did */
+};
+
+/* `fixed` is as for kafka_configure. The waker, unless NULL, is woken when there are reports to poll. */
+struct producer *producer_open(const struct kafka_sink_options *options, const char *const *fixed,
+                               struct waker *waker, struct error *err);
+
+/* Deliveries that are still in flight are not touched again. */
+void producer_close(struct producer *producer);
+
+void producer_send(struct producer *producer, struct delivery *delivery);
+void producer_poll(struct producer *producer, int timeout_ms);
+
+/* Reports a delivery as VERDICT_RETURNED without sending it. */
+void producer_return(struct producer *producer, struct delivery *delivery);
+
+/* Gives the delivery VERDICT_UNAVAILABLE, with the reason. */
+void producer_blame_topic(struct delivery *delivery, const char *why);
+
+/* Winds up at once, and blames the topics of the deliveries that were still in flight. */
+void producer_abandon(struct producer *producer, const char *why);
+
+/* Sends nothing more, waits some time for the requests that have left, and reports every delivery. */
+void producer_wind_up(struct producer *producer, int patience_ms);

@@ -1,0 +1,213 @@
+#include "store/marked/rehearsal.h"
+
+#include "core/lane.h"
+#include "store/leases.h"
+#include "store/marked/events.h"
+#include "store/marked/purge.h"
+#include "store/marked/reads.h"
+#include "store/query.h"
+
+#include <string.h>
+
+#define FUTURE_MS (-INT64_C(86400000)) /* a retention under which every finished row has expired */
+
+const char rehearsal_without_row[] = "the table has no row to rehearse on, and this role could not make one "
+                                     "up, so its constraints and row triggers were not tried";
+
+struct rehearsal {
+    const struct settings *settings;
+    struct db *db;
+    struct flow *flow;
+    struct target target;
+    struct row *row; /* as the worker would hold it */
+    bool is_real;    /* else no row of the table is that one */
+};
+
+/* What the table says of the row now. */
+struct state {
+    bool exists;
+    enum event_status status;
+    char ctid[32];
+    char next_ctid[32];
+};
+
+/* It first has deferred constraints tested, as a commit would. */
+static bool look(const struct rehearsal *rehearsal, struct state *state, struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    params_text(&params, rehearsal->is_real ? rehearsal->row->delivery.event.id : NULL);
+    g_autoptr(pg_result) result = db_script(rehearsal->db, "SET CONSTRAINTS ALL IMMEDIATE", err)
+                                      ? db_query(rehearsal->db, "rehearsal/state", &params, err)
+                                      : NULL;
+
+    *state = (struct state){.exists = result_rows(result) > 0, .ctid = "(0,0)", .next_ctid = "(0,0)"};
+    if (state->exists) {
+        state->status = (enum event_status)result_int(result, 0, 0);
+        g_strlcpy(state->ctid, result_text(result, 0, 1), sizeof state->ctid);
+        g_strlcpy(state->next_ctid, result_text(result, 0, 2), sizeof state->next_ctid);
+    }
+    return result != NULL;
+}
+
+static bool had_effect(const struct rehearsal *rehearsal, bool effect, struct error *err)
+{
+    return effect || !rehearsal->is_real ||
+           error_set(err, ERROR_FAILED, "the statement succeeds, and the row stays as it was");
+}
+
+static bool read_row(struct rehearsal *rehearsal, int64_t lane, int64_t seq, struct error *err)
+{
+    struct partition *partition = rehearsal->flow->partitions->pdata[0];
+    struct scan scan = {.partition = partition, .lane = lane, .after = seq - 1, .upto = seq, .limit = 1};
+    struct read read;
+
+    read_init(&read);
+    read_begin(&read, rehearsal->flow, 0);
+    g_array_append_val(read.scans, scan);
+    bool done = reads_run(rehearsal->db, &read, rehearsal->settings->publisher.max_event_bytes, err);
+    bool found = done && read.rows->len > 0;
+    struct row *row = rehearsal->row = found ? g_ptr_array_steal_index(read.rows, 0) : g_new0(struct row, 1);
+
+    read_destroy(&read);
+    row->partition = partition;
+    row->lane = lane;
+    row->target = &rehearsal->target;
+    row->delivery.destination = rehearsal->target.name;
+    return done && (found || !rehearsal->is_real ||
+                    error_set(err, ERROR_FAILED, "a pending row is not found where it should be"));
+}
+
+static bool lease(struct rehearsal *rehearsal, struct error *err)
+{
+    g_autofree char *locked_by = g_strconcat(rehearsal->settings->publisher.name, "@outbox", NULL);
+    const struct stamp stamp = {locked_by, rehearsal->settings->publisher.lease_ms, NULL, 1};
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    struct state state;
+
+    g_ptr_array_add(rows, rehearsal->row);
+    return events_stamp(rehearsal->db, rows, &stamp, err) && look(rehearsal, &state, err) &&
+           had_effect(rehearsal, rehearsal->row->stamped_ms != 0, err);
+}
+
+/* A trigger that moves finished rows elsewhere is welcome to. */
+static bool mark(struct rehearsal *rehearsal, struct error *err)
+{
+    bool deletes = rehearsal->settings->retention.processed_ms == 0;
+    struct state state;
+
+    g_ptr_array_add(rehearsal->flow->delivered, rehearsal->row);
+    return events_finish_once(rehearsal->db, rehearsal->flow, err) && look(rehearsal, &state, err) &&
+           had_effect(rehearsal, !state.exists || (!deletes && state.status == EVENT_PROCESSED), err);
+}
+
+static bool fail(struct rehearsal *rehearsal, struct error *err)
+{
+    struct row *row = rehearsal->row;
+    struct state state;
+
+    row->charged = true;
+    row->attempts = rehearsal->settings->retry.max_attempts;
+    row->delivery.reason = g_strdup("a rehearsal");
+    flow_park(rehearsal->flow, row, LANE_FAILED, true);
+    return db_script(rehearsal->db, "SAVEPOINT leased", err) &&
+           events_park(rehearsal->db, rehearsal->flow, err) && look(rehearsal, &state, err) &&
+           had_effect(rehearsal, !state.exists || state.status == EVENT_FAILED, err) &&
+           db_script(rehearsal->db, "ROLLBACK TO leased", err);
+}
+
+static bool purge(struct rehearsal *rehearsal, struct error *err)
+{
+    struct state state;
+
+    if (rehearsal->settings->retention.processed_ms == DURATION_FOREVER)
+        return true;
+    return look(rehearsal, &state, err) &&
+           purge_row(rehearsal->db, state.ctid, state.next_ctid, FUTURE_MS, err) &&
+           look(rehearsal, &state, err) && had_effect(rehearsal, !state.exists, err);
+}
+
+static bool blame(const char *verb, struct error *err)
+{
+    struct error cause = *err;
+
+    if (cause.kind == ERROR_UNAVAILABLE)
+        return false;
+    error_set(err, ERROR_FAILED, "the table does not let the publisher %s an event: %s", verb, cause.message);
+    return error_hint(
+        err, "%s%s%s", cause.hint, *cause.hint ? " " : "",
+        "Change the constraint, trigger, rule or column that is in the way, or the group `columns`; "
+        "or name the table in database.copy_from, which only reads it.");
+}
+
+/* `place` is a row of sql/rehearsal/place.sql, if `is_real`. */
+static bool rehearse(struct rehearsal *rehearsal, const pg_result *place, struct error *err)
+{
+    static const struct {
+        const char *verb;
+        bool (*run)(struct rehearsal *rehearsal, struct error *err);
+    } steps[] = {{"lease", lease}, {"give up", fail}, {"mark", mark}, {"purge", purge}};
+    int partition = rehearsal->is_real ? (int)result_int(place, 0, 0) : 0;
+    g_auto(db_params) params = {0};
+
+    params_int(&params, partition);
+    params_int(&params, leases_random_id());
+    g_autoptr(pg_result) token = db_query(rehearsal->db, "rehearsal/lease", &params, err);
+    if (!token)
+        return false;
+    flow_add_partition(rehearsal->flow, partition, result_int(token, 0, 0), 0);
+    if (!read_row(rehearsal, rehearsal->is_real ? result_int(place, 0, 1) : LANE_EDITED,
+                  rehearsal->is_real ? result_int(place, 0, 2) : 0, err))
+        return blame("read", err);
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
+        if (!steps[i].run(rehearsal, err))
+            return blame(steps[i].verb, err);
+    return true;
+}
+
+/* Begins a transaction in which the row with the id that `statement` returns is pending, and says where it
+ * is. If the table refuses that, it is no fault: the publisher never does it. */
+static pg_result *begin_with_row(struct db *db, const char *statement, struct error *err)
+{
+    g_autoptr(pg_result) id = db_begin(db, err) && db_execute(db, "rehearsal/begin", NULL, err)
+                                  ? db_query(db, statement, NULL, err)
+                                  : NULL;
+
+    /* sql/rehearsal/made_up.sql returns no id, but the statement that does. */
+    if (result_rows(id) > 0 && strcmp(PQfname(id, 0), "statement") == 0) {
+        g_autoptr(pg_result) text = g_steal_pointer(&id);
+
+        id = db_query_text(db, result_text(text, 0, 0), NULL, err);
+    }
+    g_auto(db_params) params = {0};
+
+    params_text(&params, result_rows(id) > 0 ? result_text(id, 0, 0) : NULL);
+    g_autoptr(pg_result) place = id && db_script(db, "SET CONSTRAINTS ALL IMMEDIATE", err)
+                                     ? db_query(db, "rehearsal/place", &params, err)
+                                     : NULL;
+    if (result_rows(place) > 0)
+        return g_steal_pointer(&place);
+    db_rollback(db);
+    return NULL;
+}
+
+bool rehearsal_run(const struct settings *settings, bool *had_row, struct error *err)
+{
+    static const char *const sources[] = {"rehearsal/pending", "rehearsal/made_up", "rehearsal/finished"};
+    struct rehearsal rehearsal = {.settings = settings,
+                                  .db = db_new(&settings->database, "rehearsal", DB_PLANS_INDEXED),
+                                  .flow = flow_new(settings, NULL, NULL, 0),
+                                  .target.name = "rehearsal"};
+    g_autoptr(pg_result) place = NULL;
+
+    for (size_t i = 0; !place && i < G_N_ELEMENTS(sources); i++)
+        place = begin_with_row(rehearsal.db, sources[i], err);
+    *had_row = rehearsal.is_real = place != NULL;
+    bool done = (place || db_begin(rehearsal.db, err)) && rehearse(&rehearsal, place, err);
+
+    db_rollback(rehearsal.db);
+    db_free(rehearsal.db);
+    flow_free(rehearsal.flow);
+    row_free(rehearsal.row);
+    return done;
+}

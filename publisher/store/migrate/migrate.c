@@ -1,0 +1,239 @@
+#include "store/migrate/migration.h"
+
+#include "store/copy.h"
+#include "store/migrate/preflight.h"
+#include "store/table/roles.h"
+
+#include <string.h>
+
+enum {
+    TURN_POLL_US = 100 * 1000
+};
+
+#define TRY_LOCK "pg_try_advisory_xact_lock(hashtext('outbox migrate'), 0)"
+
+static void migration_clear(struct migration *migration)
+{
+    layout_free(migration->layout);
+    table_free(migration->table);
+    db_free(migration->db);
+}
+
+static void define_terms(struct migration *migration)
+{
+    const struct installed *installed = &migration->installed;
+    int partitions = migration->options->partitions;
+    int kept = installed->partitions ? installed->partitions : MIGRATE_DEFAULT_PARTITIONS;
+    g_autofree char *latest = g_strdup_printf("%d", layout_latest_version());
+
+    layout_set_partitions(migration->layout, partitions ? partitions : kept);
+    layout_define(migration->layout, "partitions_given", partitions ? "true" : "false");
+    layout_define(migration->layout, "latest_version", latest);
+    layout_define(migration->layout, "id_type", "uuid");
+    layout_define(migration->layout, "try_lock", TRY_LOCK);
+    bool stands = installed->same_mapping && (!partitions || partitions == kept) &&
+                  table_column(migration->table, "outbox_seq");
+    migration->from = stands ? installed->version : 0;
+}
+
+/* Finds the table, and what has been installed for it. */
+static bool look(struct migration *migration, struct error *err)
+{
+    struct db *db = migration->db;
+
+    if (db)
+        db_set_timeout(db, 0);
+    const struct table *table = migration->table =
+        table_describe(db, "database.table", migration->settings->table, err);
+    if (!table || (db && !table->exists && !migration_check_spelling(migration, err)))
+        return false;
+    migration->layout = layout_new(table, migration->settings, err);
+    return migration->layout && (!table->exists || migration_recognise_copy(migration, err)) &&
+           layout_read_installed(migration->layout, db, table, &migration->installed, err);
+}
+
+static bool plan(struct migration *migration, struct error *err)
+{
+    const struct database_settings *settings = migration->settings;
+    struct db *db = migration->db;
+
+    if (!look(migration, err))
+        return false;
+    const struct table *table = migration->table;
+    define_terms(migration);
+    if (migration->installed.version > layout_latest_version() && !migration->from) {
+        error_set(err, ERROR_FAILED,
+                  "table %s has the newer schema version %d, so this program cannot change "
+                  "its columns or partitions",
+                  table->shown, migration->installed.version);
+        return error_hint(err, "upgrade outbox to the version that migrated it");
+    }
+    if (settings->copy_from && !copy_define(migration->layout, db, table, err))
+        return false;
+    const struct column_settings *mapping = table_is_mapped(settings) ? &settings->columns : NULL;
+    bool is_untried = table->exists && (!migration->from || (migration->is_copy && mapping));
+
+    return (!is_untried || preflight_check(db, table, mapping, err)) &&
+           (!db || migration->from || migration_report(migration, err));
+}
+
+/* One migration with its record, before it is fitted to the table; empty if there is none of that number. */
+static char *step_to(int version)
+{
+    const char *text = layout_migration(version);
+
+    return text ? g_strdup_printf(
+                      "\n%s\nUPDATE {own:schema} SET version = %d, migrated_at = now() WHERE version < %d;\n",
+                      text, version, version)
+                : g_strdup("");
+}
+
+/* All the work from the start, for one transaction. */
+static GString *gather(const struct migration *migration)
+{
+    GString *text = g_string_new("{include:table/prepare}");
+
+    for (int version = 1; version <= layout_latest_version(); version++) {
+        g_autofree char *step = step_to(version);
+
+        g_string_append(text, step);
+    }
+    if (migration->settings->copy_from)
+        g_string_append(text, "\n{copy_script}");
+    return text;
+}
+
+bool migrate_script_connects(const struct database_settings *settings)
+{
+    return settings->copy_from || roles_are_set(&settings->columns);
+}
+
+char *migrate_script(const struct database_settings *settings, const struct migrate_options *options,
+                     struct error *err)
+{
+    struct migration migration = {.settings = settings, .options = options};
+    char *script = NULL;
+
+    if (migrate_script_connects(settings))
+        migration.db = db_new(settings, "migrate", DB_PLANS_FREE);
+    if (plan(&migration, err)) {
+        g_autoptr(GString) work = gather(&migration);
+        g_autofree char *guarded = migration_guarded(&migration, work->str);
+        g_autofree char *text =
+            g_strconcat("-- Installs or upgrades {table} for outbox " OUTBOX_VERSION ".\n"
+                        "-- Run it in one transaction. It may be run again.\n\n"
+                        "{include:table/lock}\n{include:migrate/refuse_copy}\n{include:migrate/warn}\n",
+                        guarded, NULL);
+
+        script = layout_expand(migration.layout, text);
+    }
+    migration_clear(&migration);
+    return script;
+}
+
+bool migrate_is_adopted(const struct database_settings *settings)
+{
+    struct migration migration = {.settings = settings, .db = db_new(settings, "migrate", DB_PLANS_FREE)};
+    struct error ignored = {0};
+    bool adopted = look(&migration, &ignored) && migration.installed.version &&
+                   migration.installed.same_mapping &&
+                   copy_check_installed(migration.layout, migration.db, migration.table, &ignored);
+
+    migration_clear(&migration);
+    return adopted;
+}
+
+/* Defines {busy_tables}: the application's tables that a step may have to lock. */
+static bool define_busy_tables(const struct migration *migration, struct error *err)
+{
+    g_autoptr(GString) tables = g_string_new(migration->table->exists ? "{table_regclass}" : "NULL");
+
+    for (char **name = migration->settings->copy_from; name && *name; name++) {
+        g_autoptr(owned_table) source = table_describe(migration->db, "database.copy_from", *name, err);
+
+        if (!source)
+            return false;
+        g_autofree char *regclass = sql_regclass(source->schema, source->name);
+        g_string_append_printf(tables, ", %s", regclass);
+    }
+    layout_define(migration->layout, "busy_tables", tables->str);
+    return true;
+}
+
+static bool upgrade(const struct migration *migration, struct error *err)
+{
+    for (int version = MAX(migration->from, 1) + 1; version <= layout_latest_version(); version++) {
+        g_autofree char *step = step_to(version);
+
+        if (!migration_alter_live(migration, step, err))
+            return false;
+    }
+    return !migration->settings->copy_from || migration_alter(migration, "{copy_script}", err);
+}
+
+static bool install(const struct migration *migration, struct error *err)
+{
+    g_autoptr(GString) all = gather(migration);
+
+    if (!migration->table->exists)
+        return migration_alter(migration, all->str, err);
+    return (!migration->is_copy || migration_take_over_copy(migration, err)) &&
+           (migration->from || migration_adopt(migration, err)) && upgrade(migration, err) &&
+           migration_mend(migration, all->str, err);
+}
+
+static bool apply(const struct migration *migration, struct error *err)
+{
+    const struct table *table = migration->table;
+
+    if (migration->from > layout_latest_version()) {
+        log_info("table %s already has schema version %d, which is newer than this program's and compatible "
+                 "with it",
+                 table->shown, migration->from);
+        return copy_check_installed(migration->layout, migration->db, table, err);
+    }
+    if (!define_busy_tables(migration, err) || !install(migration, err))
+        return false;
+    log_info("table %s %s schema version %d", table->shown,
+             migration->from == layout_latest_version() ? "already has"
+             : table->exists                            ? "now has"
+                                                        : "was created, with",
+             layout_latest_version());
+    for (char **source = migration->settings->copy_from; source && *source; source++)
+        log_info("what is inserted into %s from now on is copied into it", *source);
+    return true;
+}
+
+/* The lock is held by a transaction on a connection of its own, which works behind a pooler too. That
+ * transaction must keep no snapshot, or building an index would wait for it; the last statement sees to that.
+ */
+static bool await_turn(struct db *guard, struct error *err)
+{
+    for (bool first = true;; first = false) {
+        g_autoptr(pg_result) locked =
+            db_begin(guard, err) ? db_query_text(guard, "SELECT " TRY_LOCK, NULL, err) : NULL;
+
+        if (!locked || result_bool(locked, 0, 0))
+            return locked && db_script(guard, "SET LOCAL idle_in_transaction_session_timeout = 0", err);
+        db_rollback(guard);
+        if (first)
+            log_info("waiting for another migration to finish");
+        g_usleep(TURN_POLL_US);
+    }
+}
+
+bool migrate_run(const struct database_settings *settings, const struct migrate_options *options,
+                 struct error *err)
+{
+    struct db *guard = db_new(settings, "migrate", DB_PLANS_FREE);
+    struct migration migration = {
+        .settings = settings, .options = options, .db = db_new(settings, "migrate", DB_PLANS_FREE)};
+    bool done = await_turn(guard, err) && plan(&migration, err) && apply(&migration, err);
+
+    if (!done && strcmp(err->code, "42501") == 0)
+        error_hint(err, "migrate as the table's owner, with the right to create in its schema");
+    migration_clear(&migration);
+    db_rollback(guard);
+    db_free(guard);
+    return done;
+}

@@ -1,0 +1,310 @@
+#include "store/table/layout.h"
+
+#include "base/embedded.h"
+#include "core/lane.h"
+#include "store/copy.h"
+#include "store/query.h"
+#include "store/table/mapping.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+struct layout {
+    char *schema;
+    char *name;
+    char *sequence;
+    GHashTable *definitions;
+    char *installed_mapping;
+};
+
+/* A name that would be too long keeps its start, and a hash tells it from others that begin alike. */
+static char *companion_name(const struct layout *layout, const char *suffix)
+{
+    if (layout->sequence && strcmp(suffix, "seq") == 0)
+        return g_strdup(layout->sequence);
+    if (strlen(layout->name) + 1 + strlen(suffix) <= SQL_NAME_BYTES)
+        return g_strconcat(layout->name, "_", suffix, NULL);
+
+    g_autofree char *tail = g_strdup_printf("_%08x_%s", XXH32(layout->name, strlen(layout->name), 0), suffix);
+    const char *end = NULL;
+    g_utf8_validate(layout->name, (gssize)(SQL_NAME_BYTES - strlen(tail)), &end);
+    return g_strdup_printf("%.*s%s", (int)(end - layout->name), layout->name, tail);
+}
+
+static void expand(const struct layout *layout, const char *text, const char *alias, GString *sql);
+
+static char *companion(const struct layout *layout, const char *kind, const char *suffix)
+{
+    g_autofree char *name = companion_name(layout, suffix);
+
+    if (strcmp(kind, "own") == 0)
+        return sql_qualified(layout->schema, name);
+    if (strcmp(kind, "regclass") == 0)
+        return sql_regclass(layout->schema, name);
+    if (strcmp(kind, "text") == 0)
+        return sql_literal(name);
+    return strcmp(kind, "name") == 0 ? sql_identifier(name) : NULL;
+}
+
+/* Appends {kind:name}, or returns false if there is no such placeholder. */
+static bool expand_prefixed(const struct layout *layout, const char *kind, const char *name, GString *sql)
+{
+    static const char *const aliases[][2] = {{"bare", ""}, {"old", "OLD."}, {"new", "NEW."}};
+    const char *definition = g_hash_table_lookup(layout->definitions, name);
+    g_autofree char *path = g_strconcat("sql/", name, ".sql", NULL);
+
+    for (size_t i = 0; definition && i < G_N_ELEMENTS(aliases); i++)
+        if (strcmp(kind, aliases[i][0]) == 0) {
+            expand(layout, definition, aliases[i][1], sql);
+            return true;
+        }
+    if (strcmp(kind, "include") == 0 && embedded_text(path)) {
+        expand(layout, embedded_text(path), "e.", sql);
+        return true;
+    }
+    g_autofree char *expression =
+        definition && strcmp(kind, "expression") == 0 ? layout_expand(layout, definition) : NULL;
+    const char *quoted = strcmp(kind, "literal") == 0 ? definition : expression;
+    g_autofree char *text = quoted ? sql_literal(quoted) : companion(layout, kind, name);
+    if (text)
+        g_string_append(sql, text);
+    return text != NULL;
+}
+
+static bool expand_placeholder(const struct layout *layout, char *name, const char *alias, GString *sql)
+{
+    const char *definition = g_hash_table_lookup(layout->definitions, name);
+    char *colon = strchr(name, ':');
+
+    if (definition) {
+        expand(layout, definition, alias, sql);
+        return true;
+    }
+    if (!colon)
+        return false;
+    *colon = '\0';
+    return expand_prefixed(layout, name, colon + 1, sql);
+}
+
+/* Definitions may hold placeholders. Users' names cannot pass for one, as sql_text.h escapes braces. */
+static void expand(const struct layout *layout, const char *text, const char *alias, GString *sql)
+{
+    for (const char *at = text; *at; at++) {
+        size_t length = *at == '{' ? strspn(at + 1, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_:/") : 0;
+        g_autofree char *name = length && at[length + 1] == '}' ? g_strndup(at + 1, length) : NULL;
+
+        if (name && expand_placeholder(layout, name, alias, sql))
+            at += length + 1;
+        else if (*at == *MAPPING_ALIAS)
+            g_string_append(sql, alias);
+        else
+            g_string_append_c(sql, *at);
+    }
+}
+
+char *layout_expand(const struct layout *layout, const char *text)
+{
+    GString *sql = g_string_new(NULL);
+
+    expand(layout, text, "e.", sql);
+    return g_string_free(sql, FALSE);
+}
+
+void layout_define(struct layout *layout, const char *name, const char *sql)
+{
+    mapping_define(layout->definitions, name, "%s", sql);
+}
+
+void layout_set_partitions(struct layout *layout, int partitions)
+{
+    mapping_define(layout->definitions, "partition_count", "%d", partitions);
+}
+
+static void define_common(struct layout *layout)
+{
+    g_autofree char *table = sql_qualified(layout->schema, layout->name);
+    g_autofree char *regclass = sql_regclass(layout->schema, layout->name);
+    g_autofree char *schema = sql_literal(layout->schema);
+    g_autofree char *name = sql_literal(layout->name);
+
+    layout_define(layout, "schema_text", schema);
+    layout_define(layout, "table", table);
+    layout_define(layout, "table_regclass", regclass);
+    mapping_define(layout->definitions, "table_oid", "to_regclass(format('%%I.%%I', %s, %s))", schema, name);
+    layout_define(layout, "sequence", "{regclass:seq}");
+    layout_define(layout, "partition", "((hashtext({stream}) & 2147483647) % {partition_count})");
+    layout_define(layout, "filed_lane",
+                  "CASE {status} WHEN 2 THEN {FAILED} WHEN 3 THEN {CANCELLED} ELSE {HOT} END");
+    mapping_define(layout->definitions, "HOT", "%d", LANE_HOT);
+    mapping_define(layout->definitions, "FAILED", "(%d)", LANE_FAILED);
+    mapping_define(layout->definitions, "DELAYED", "(%d)", LANE_DELAYED);
+    mapping_define(layout->definitions, "CANCELLED", "(%d)", LANE_CANCELLED);
+    mapping_define(layout->definitions, "EDITED", "(%d)", LANE_EDITED);
+    mapping_define(layout->definitions, "NOTICES", "(%d)", LANE_NOTICES);
+    mapping_define(layout->definitions, "MAX_SEQ", "%" G_GINT64_FORMAT, INT64_MAX / 2);
+}
+
+static bool has_column_settings(const struct database_settings *settings)
+{
+    return !settings->copy_from && roles_are_set(&settings->columns);
+}
+
+/* Rows are addressed by ctid, which only a plain table keeps unique. */
+static bool check_table(const struct table *table, const struct database_settings *settings,
+                        struct error *err)
+{
+    if (!table->exists)
+        return !has_column_settings(settings) || table_missing(table, err) ||
+               error_hint(err, "the group `columns` maps a table that you have; check database.table");
+    if (!table->is_plain) {
+        error_set(err, ERROR_FAILED,
+                  "%s is not a plain table: it is partitioned, inherited from, or no table", table->shown);
+        return error_hint(err,
+                          "name it in database.copy_from, and its inserts are copied into a plain table");
+    }
+    return has_column_settings(settings) || roles_are_classic(table, err);
+}
+
+struct layout *layout_new(const struct table *table, const struct database_settings *settings,
+                          struct error *err)
+{
+    if (!check_table(table, settings, err))
+        return NULL;
+
+    struct layout *layout = g_new0(struct layout, 1);
+    layout->schema = g_strdup(table->schema);
+    layout->name = g_strdup(table->name);
+    layout->sequence = g_strdup(table->sequence);
+    layout->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    define_common(layout);
+    if (!has_column_settings(settings))
+        mapping_define_own(layout->definitions);
+    else if (!mapping_define_mapped(layout->definitions, table, &settings->columns, err))
+        g_clear_pointer(&layout, layout_free);
+    return layout;
+}
+
+void layout_free(struct layout *layout)
+{
+    if (!layout)
+        return;
+    g_free(layout->schema);
+    g_free(layout->name);
+    g_free(layout->sequence);
+    g_free(layout->installed_mapping);
+    g_hash_table_destroy(layout->definitions);
+    g_free(layout);
+}
+
+bool layout_equal(const struct layout *one, const struct layout *other)
+{
+    static const char sample[] = "{sequence} {include:pipeline/read} {include:pipeline/mark}";
+    g_autofree char *first = layout_expand(one, sample);
+    g_autofree char *second = layout_expand(other, sample);
+
+    return strcmp(first, second) == 0;
+}
+
+const char *layout_migration(int version)
+{
+    g_autofree char *start = g_strdup_printf("schema/%03d_", version);
+
+    for (const struct embedded_file *file = embedded_files; file->path; file++)
+        if (g_str_has_prefix(file->path, start))
+            return file->text;
+    return NULL;
+}
+
+int layout_latest_version(void)
+{
+    int latest = 0;
+
+    for (const struct embedded_file *file = embedded_files; file->path; file++)
+        if (g_str_has_prefix(file->path, "schema/"))
+            latest = MAX(latest, (int)g_ascii_strtoll(file->path + strlen("schema/"), NULL, 10));
+    return latest;
+}
+
+/* An ORM may have given its own sequence our name, as Hibernate does. */
+static bool name_sequence(struct layout *layout, struct db *db, struct error *err)
+{
+    g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/sequence_taken.sql"));
+    g_autoptr(pg_result) taken = db_query_text(db, sql, NULL, err);
+
+    if (taken && result_bool(taken, 0, 0))
+        layout->sequence = companion_name(layout, "outbox_seq");
+    return taken != NULL;
+}
+
+static bool check_policies(const struct layout *layout, struct db *db, struct error *err)
+{
+    g_autofree char *sql = layout_expand(layout, "DO $outbox$ {include:table/sees_all} $outbox$");
+    g_autoptr(pg_result) result = db_query_text(db, sql, NULL, err);
+
+    return result != NULL;
+}
+
+bool layout_read_installed(struct layout *layout, struct db *db, const struct table *table,
+                           struct installed *installed, struct error *err)
+{
+    *installed = (struct installed){0};
+    if (table->hides_rows && !check_policies(layout, db, err))
+        return false;
+    if (!table->sequence)
+        return !table->exists || name_sequence(layout, db, err);
+
+    g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/installed.sql"));
+    g_autoptr(pg_result) result = db_query_text(db, sql, NULL, err);
+    if (!result && strcmp(err->code, "42501") == 0)
+        return error_hint(err, "grant this role the rights that `outbox check` lists");
+    if (!result || !result_rows(result))
+        return result || strcmp(err->code, "42P01") == 0;
+
+    installed->version = (int)result_int(result, 0, 0);
+    installed->partitions = (int)result_int(result, 0, 1);
+    layout->installed_mapping = g_strdup(result_text(result, 0, 2));
+    installed->same_mapping =
+        strcmp(layout->installed_mapping, g_hash_table_lookup(layout->definitions, "mapping")) == 0;
+    layout_set_partitions(layout, installed->partitions);
+    if (MIN(installed->version, result_int(result, 0, 3)) <= layout_latest_version())
+        return true;
+    error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program knows only up to %d",
+              table->shown, installed->version, layout_latest_version());
+    return error_hint(err, "upgrade outbox to the version that migrated it");
+}
+
+static bool check_installed(struct layout *layout, struct db *db, const struct table *table,
+                            struct error *err)
+{
+    struct installed installed;
+
+    if (!layout_read_installed(layout, db, table, &installed, err))
+        return false;
+    if (installed.version && !installed.same_mapping) {
+        error_set(err, ERROR_USAGE, "table %s was migrated with other settings: columns = { %s }",
+                  table->shown, layout->installed_mapping);
+        return error_hint(err, "use those, or stop every instance and run `outbox migrate` to change them");
+    }
+    if (installed.version >= layout_latest_version())
+        return copy_check_installed(layout, db, table, err);
+    if (installed.version)
+        error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program needs %d",
+                  table->shown, installed.version, layout_latest_version());
+    else if (table->exists)
+        error_set(err, ERROR_FAILED, "table %s has not been migrated", table->shown);
+    else
+        table_missing(table, err);
+    return error_hint(
+        err, "run `outbox migrate`, or `outbox migrate --print` to get the SQL for your own migrations");
+}
+
+struct layout *layout_load(struct db *db, struct error *err)
+{
+    const struct database_settings *settings = db_settings(db);
+    g_autoptr(owned_table) table = table_describe(db, "database.table", settings->table, err);
+    struct layout *layout = table ? layout_new(table, settings, err) : NULL;
+
+    if (layout && !check_installed(layout, db, table, err))
+        g_clear_pointer(&layout, layout_free);
+    return layout;
+}
