@@ -1,7 +1,7 @@
--- The settings that every other statement assumes.
--- $1 for this transaction only, $2 the statement timeout in ms, $3 whether to pin the plans to indexes.
-SELECT pg_catalog.count(pg_catalog.set_config(s.name, s.value, $1::boolean))
-FROM (VALUES ('statement_timeout', $2::text, true),
+-- The settings that every other statement assumes. With :is_local they last for this transaction only.
+-- With :pins_plans, statements are planned once, as nested loops over indexes.
+SELECT pg_catalog.count(pg_catalog.set_config(s.name, s.value, :is_local::boolean))
+FROM (VALUES ('statement_timeout', :timeout_ms::text, true),
              ('TimeZone', 'UTC', true),
              ('DateStyle', 'ISO, YMD', true),
              ('IntervalStyle', 'postgres', true),
@@ -9,12 +9,12 @@ FROM (VALUES ('statement_timeout', $2::text, true),
              ('standard_conforming_strings', 'on', true),
              ('default_transaction_isolation', 'read committed', true),
              ('jit', 'off', true),
-             ('plan_cache_mode', 'force_generic_plan', $3::boolean),
-             ('max_parallel_workers_per_gather', '0', $3),
-             ('enable_seqscan', 'off', $3),
-             ('enable_bitmapscan', 'off', $3),
-             ('enable_hashjoin', 'off', $3),
-             ('enable_mergejoin', 'off', $3),
-             ('enable_material', 'off', $3),
-             ('enable_memoize', 'off', $3)) AS s (name, value, wanted)
+             ('plan_cache_mode', 'force_generic_plan', :pins_plans::boolean),
+             ('max_parallel_workers_per_gather', '0', :pins_plans),
+             ('enable_seqscan', 'off', :pins_plans),
+             ('enable_bitmapscan', 'off', :pins_plans),
+             ('enable_hashjoin', 'off', :pins_plans),
+             ('enable_mergejoin', 'off', :pins_plans),
+             ('enable_material', 'off', :pins_plans),
+             ('enable_memoize', 'off', :pins_plans)) AS s (name, value, wanted)
 WHERE s.wanted

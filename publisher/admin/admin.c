@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "metrics/exposition.h"
-#include "ops/status.h"
+#include "ops/inspect/status.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 

@@ -5,9 +5,9 @@
 #include "base/reason.h"
 #include "base/thread.h"
 #include "base/waker.h"
-#include "ops/status.h"
+#include "ops/inspect/status.h"
 #include "sink/http/webhook.h"
-#include "store/alarms.h"
+#include "store/operator/alarms.h"
 
 enum {
     TICK_MS = 1000,          /* a look at our own count of failures, which costs no statement */

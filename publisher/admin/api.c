@@ -3,12 +3,11 @@
 #include "admin/arguments.h"
 #include "admin/pool.h"
 #include "base/log.h"
-#include "ops/change.h"
-#include "ops/events.h"
-#include "ops/inbox.h"
-#include "ops/response.h"
-#include "ops/status.h"
-#include "ops/trace.h"
+#include "ops/change/change.h"
+#include "ops/inspect/events.h"
+#include "ops/inspect/inbox.h"
+#include "ops/inspect/status.h"
+#include "ops/inspect/trace.h"
 
 #include <string.h>
 
@@ -61,7 +60,7 @@ static json_t *get_trace(struct db *db, const struct call *call, struct error *e
 
 static json_t *get_changes(struct db *db, const struct call *call, struct error *err)
 {
-    json_t *changes = ops_changes(db, NULL, call->arguments->limit, err);
+    json_t *changes = changes_read(db, NULL, call->arguments->limit, err);
 
     return changes ? json_pack("{s:o}", "changes", changes) : NULL;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "admin/http.h"
-#include "ops/filter.h"
+#include "store/operator/filter.h"
 
 enum argument_set {
     ARGUMENTS_FILTER = 1 << 0,

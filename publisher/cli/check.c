@@ -1,4 +1,4 @@
-#include "ops/check.h"
+#include "ops/check/check.h"
 #include "admin/access.h"
 #include "admin/address.h"
 #include "cli/command.h"

@@ -1,7 +1,7 @@
 #include "cli/operator.h"
 #include "cli/output.h"
-#include "ops/events.h"
-#include "ops/inbox.h"
+#include "ops/inspect/events.h"
+#include "ops/inspect/inbox.h"
 #include "ops/members.h"
 
 #include <stdio.h>

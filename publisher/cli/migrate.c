@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
-#include "store/inbox.h"
 #include "store/marked/rehearsal.h"
 #include "store/migrate/migrate.h"
+#include "store/operator/inbox.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "ops/change.h"
+#include "ops/change/change.h"
 #include "store/db.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "ops/reconcile.h"
+#include "ops/change/reconcile.h"
 
 #include "cli/operator.h"
 #include "cli/output.h"

@@ -1,4 +1,4 @@
-#include "ops/status.h"
+#include "ops/inspect/status.h"
 #include "cli/operator.h"
 #include "cli/output.h"
 #include "ops/members.h"

@@ -1,9 +1,9 @@
-#include "ops/trace.h"
+#include "ops/inspect/trace.h"
 
 #include "cli/operator.h"
 #include "cli/output.h"
+#include "ops/inspect/events.h"
 #include "ops/members.h"
-#include "ops/response.h"
 
 static void print_event(const json_t *event)
 {

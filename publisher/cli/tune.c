@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include "cli/output.h"
-#include "instance/instance.h"
 #include "ops/members.h"
 #include "ops/tune/tune.h"
 #include "store/migrate/migrate.h"
@@ -125,9 +124,6 @@ static bool run(const struct invocation *invocation, struct error *err)
             flag_number(invocation, "events", MIN(DEFAULT_EVENTS, DEFAULT_BACKLOG_BYTES / payload_bytes)),
         .keys = flag_number(invocation, "keys", DEFAULT_KEYS),
         .payload_bytes = payload_bytes,
-        .start = instance_start,
-        .is_ready = instance_is_ready,
-        .stop = instance_stop,
         .progress = print_progress,
     };
 

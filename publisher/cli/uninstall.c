@@ -1,6 +1,6 @@
 #include "cli/command.h"
 
-#include "store/copy.h"
+#include "store/migrate/copy.h"
 
 #include <stdio.h>
 

@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "daemon/drain.h"
 #include "daemon/signals.h"
-#include "store/query.h"
 
 enum {
     LAST_STATEMENT_MS = INSTANCE_GRACE_MS - 700
@@ -44,7 +43,7 @@ static void set_transition(struct daemon *daemon, const char *transition)
 static bool check_table(const struct settings *settings, struct error *err)
 {
     struct db *db = db_new(&settings->database, "run", DB_PLANS_FREE);
-    bool may_start = db_layout(db, err) || err->kind == ERROR_UNAVAILABLE;
+    bool may_start = db_renew_layout(db, err) || err->kind == ERROR_UNAVAILABLE;
 
     db_free(db);
     return may_start;

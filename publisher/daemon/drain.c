@@ -4,7 +4,7 @@
 #include "base/reason.h"
 #include "daemon/signals.h"
 #include "store/backlog.h"
-#include "store/conditions.h"
+#include "store/check/conditions.h"
 
 enum {
     TICK_MS = 20,

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "instance/share.h"
-#include "store/conditions.h"
+#include "store/check/conditions.h"
 
 #include <string.h>
 

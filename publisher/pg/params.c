@@ -120,8 +120,9 @@ void array_add_text(GString *array, const char *text)
         array_add_null(array);
 }
 
-void params_untyped_array(db_params *params, const char *const *values)
+void bind_untyped_array(db_params *params, const char *name, const char *const *values)
 {
+    params->names[params->count] = name;
     GString *literal = add_owned(params, false);
 
     g_string_append_c(literal, '{');
@@ -137,15 +138,16 @@ void params_untyped_array(db_params *params, const char *const *values)
     g_string_append_c(literal, '}');
 }
 
-void params_copy(db_params *params, const char *text)
+void bind_copy(db_params *params, const char *name, const char *text)
 {
+    params->names[params->count] = name;
     if (text)
         g_string_assign(add_owned(params, false), text);
     else
         params_text(params, NULL);
 }
 
-void params_seal(db_params *params)
+static void params_seal(db_params *params)
 {
     for (int i = 0; i < params->count; i++) {
         if (params->owned[i]) {
@@ -233,6 +235,8 @@ db_params params_arrange(db_params *params, const GPtrArray *names)
     db_params arranged = {.count = (int)names->len};
 
     params_seal(params);
+    if (params->count > 0 && !params->names[0])
+        return *params;
     for (int i = 0; i < arranged.count; i++) {
         int at = 0;
 

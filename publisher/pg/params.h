@@ -1,4 +1,4 @@
-/* A statement's parameters. Declare with `g_auto(db_params) params = {0};` and add them in order. */
+/* A statement's parameters. Declare with `g_auto(db_params) params = {0};`. */
 #pragma once
 
 #include <glib.h>
@@ -39,20 +39,16 @@ void array_add_null(GString *array);
 /* Adds an empty bytea, which `params` owns, to append to. */
 GString *params_bytes(db_params *params);
 
-/* Adds an array whose type the statement decides, as it must for ids. NULL adds an empty one. */
-void params_untyped_array(db_params *params, const char *const *values);
-
-/* As params_text, but it keeps a copy. */
-void params_copy(db_params *params, const char *text);
-
-/* Fills `values` and `lengths` from the arrays as they now stand. */
-void params_seal(db_params *params);
-
 /* Each gives the parameter :name its value; the name is not copied. A statement ignores those that it lacks.
  */
 void bind_text(db_params *params, const char *name, const char *text); /* not copied; NULL is SQL's NULL */
 void bind_int(db_params *params, const char *name, int64_t value);
 void bind_bool(db_params *params, const char *name, bool value);
+void bind_copy(db_params *params, const char *name, const char *text); /* as bind_text, but copied */
+
+/* Binds a NULL-terminated list as an array whose type the statement decides, as it must for ids. A NULL list
+ * is empty. */
+void bind_untyped_array(db_params *params, const char *name, const char *const *values);
 
 /* These bind an empty bigint[], text[], tid[], xid[] or bytea, which `params` owns, for the caller to fill.
  */

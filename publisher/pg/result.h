@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -22,3 +23,15 @@ bool result_bool(const pg_result *result, int row, int column);
 /* A value as it was sent, with a zero byte after it. SQL's NULL is empty. */
 const char *result_bytes(const pg_result *result, int row, int column);
 int result_size(const pg_result *result, int row, int column);
+
+const char *result_column_name(const pg_result *result, int column);
+
+/* A text result as an array with an object for each row. Numbers and booleans keep their type, a timestamptz
+ * becomes RFC 3339, and a json column is parsed, so a payload must be cast to text. */
+json_t *result_json(const pg_result *result);
+
+/* Takes each row as it arrives, as row 0 of a binary result. */
+struct row_taker {
+    void (*take)(const pg_result *row, void *context);
+    void *context;
+};

@@ -19,7 +19,7 @@ void wire_set_last_deadline(int64_t deadline_ms)
 
 bool wire_lost(const struct wire *wire, struct error *err)
 {
-    g_auto(GStrv) lines = g_strsplit(PQerrorMessage(wire->connection), "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(PQerrorMessage(wire->server), "\n", -1);
 
     for (char **line = lines; *line; line++)
         g_strstrip(*line);
@@ -32,16 +32,16 @@ static bool await_result(const struct wire *wire, struct error *err)
     /* Silence is counted in slices that we were awake for, so that a frozen process blames no server. */
     int silent_ms = 0;
 
-    while (PQisBusy(wire->connection)) {
-        int unsent = PQflush(wire->connection);
-        struct pollfd socket = {.fd = PQsocket(wire->connection), .events = POLLIN | (unsent ? POLLOUT : 0)};
+    while (PQisBusy(wire->server)) {
+        int unsent = PQflush(wire->server);
+        struct pollfd socket = {.fd = PQsocket(wire->server), .events = POLLIN | (unsent ? POLLOUT : 0)};
 
         if (unsent < 0)
             return wire_lost(wire, err);
-        if (!PQisBusy(wire->connection))
+        if (!PQisBusy(wire->server))
             break;
         if (poll(&socket, 1, SLICE_MS) > 0) {
-            if (!PQconsumeInput(wire->connection))
+            if (!PQconsumeInput(wire->server))
                 return wire_lost(wire, err);
             silent_ms = 0;
             continue;
@@ -101,13 +101,13 @@ PGresult *wire_finish(const struct wire *wire, const struct row_taker *taker, st
     bool failed = false;
 
     if (taker)
-        PQsetSingleRowMode(wire->connection);
+        PQsetSingleRowMode(wire->server);
     for (;;) {
         if (!await_result(wire, err)) {
             PQclear(last);
             return NULL;
         }
-        PGresult *result = PQgetResult(wire->connection);
+        PGresult *result = PQgetResult(wire->server);
         if (!result)
             break;
         ExecStatusType status = PQresultStatus(result);
@@ -132,6 +132,6 @@ bool wire_end_pipeline(const struct wire *wire, struct error *err)
 {
     if (!await_result(wire, err))
         return false;
-    PQclear(PQgetResult(wire->connection));
-    return PQexitPipelineMode(wire->connection) || wire_lost(wire, err);
+    PQclear(PQgetResult(wire->server));
+    return PQexitPipelineMode(wire->server) || wire_lost(wire, err);
 }

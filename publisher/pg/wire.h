@@ -1,18 +1,14 @@
-/* Waits for libpq's answers without ever blocking past a deadline. For db.c alone, on the owner's thread. */
+/* Waits for libpq's answers without ever blocking past a deadline. For connection.c, on its thread. */
 #pragma once
 
 #include "base/error.h"
+#include "pg/result.h"
 
 #include <libpq-fe.h>
 
 struct wire {
-    PGconn *connection;
+    PGconn *server;
     int patience_ms; /* how long the server may be silent; 0 is for ever */
-};
-
-struct row_taker {
-    void (*take)(const PGresult *row, void *context);
-    void *context;
 };
 
 /* Reads all the results of the next statement, and returns the last; NULL if any failed.

@@ -1,6 +1,5 @@
-/* A connection to PostgreSQL that connects when needed, has deadlines, and behaves alike whatever the
- * server's defaults and behind a transaction pooler. One thread owns each. store/query.h runs statements on
- * it. */
+/* A connection of pg/connection.h, with the layout of the outbox table that the settings name. One thread
+ * owns each. store/query.h runs statements on it. */
 #pragma once
 
 #include "base/settings.h"
@@ -17,6 +16,9 @@ struct db *db_new(const struct database_settings *settings, const char *role, en
 void db_free(struct db *db);
 
 const struct database_settings *db_settings(const struct db *db);
+
+/* For store/table/, which works without a layout. NULL gives NULL. */
+struct connection *db_connection(const struct db *db);
 
 /* How long a statement may take from now on: 8 s unless set; 0 is no limit. Not inside a transaction. */
 void db_set_timeout(struct db *db, int timeout_ms);

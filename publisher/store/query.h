@@ -1,13 +1,8 @@
-/* Runs statements on a connection. Only for store/, as it shows libpq. Parameters may be NULL. */
+/* Runs statements on a connection. Only for store/. Parameters may be NULL. */
 #pragma once
 
-#include "pg/params.h"
-#include "pg/result.h"
+#include "pg/connection.h"
 #include "store/db.h"
-
-#include <libpq-fe.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
 
 /* Runs sql/<name>.sql, fitted to the outbox table (see layout.h). The result is text; NULL on failure. */
 pg_result *db_query(struct db *db, const char *name, db_params *params, struct error *err);
@@ -20,7 +15,7 @@ MUST_CHECK bool db_stream(struct db *db, const char *name, db_params *params,
                           void (*take)(const pg_result *row, void *context), void *context,
                           struct error *err);
 
-/* Runs one statement as it is written; it needs no outbox table. */
+/* Runs one statement that is given as text; it needs no outbox table. */
 pg_result *db_query_text(struct db *db, const char *sql, db_params *params, struct error *err);
 
 /* Sends statements in no transaction of ours, as CREATE INDEX CONCURRENTLY needs. */

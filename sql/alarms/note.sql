@@ -1,4 +1,4 @@
--- Notes that alarm $1 has something new to tell.
+-- Notes that :alarm has something new to tell.
 UPDATE {own:alarms} a
 SET first_news_at = coalesce(a.first_news_at, now()), last_news_at = now()
-WHERE a.name = $1
+WHERE a.name = :alarm

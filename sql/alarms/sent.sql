@@ -1,2 +1,2 @@
--- The webhook has taken the message of alarm $1 at revision $2.
-UPDATE {own:alarms} a SET unsent = NULL WHERE a.name = $1 AND a.revision = $2
+-- The webhook has taken the message of :alarm at :revision.
+UPDATE {own:alarms} a SET unsent = NULL WHERE a.name = :alarm AND a.revision = :revision

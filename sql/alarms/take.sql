@@ -1,4 +1,4 @@
--- Takes the unsent message of alarm $1 for $2 ms; after that any instance tries it again.
-UPDATE {own:alarms} a SET send_at = now() + $2::bigint * interval '1 ms'
-WHERE a.name = $1 AND a.unsent IS NOT NULL AND a.send_at <= now()
+-- Takes the unsent message of :alarm for :hold_ms; after that any instance tries it again.
+UPDATE {own:alarms} a SET send_at = now() + :hold_ms::bigint * interval '1 ms'
+WHERE a.name = :alarm AND a.unsent IS NOT NULL AND a.send_at <= now()
 RETURNING a.unsent, a.revision

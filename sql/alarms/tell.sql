@@ -1,7 +1,7 @@
--- Takes the turn to tell of alarm $1, unless someone has since revision $2 was read.
--- $3 whether it now fires, $4 the message for the webhook or NULL.
+-- Takes the turn to tell of :alarm, unless someone has since :revision was read.
+-- :message is for the webhook, and may be NULL.
 UPDATE {own:alarms} a
-SET firing = $3, revision = a.revision + 1, told_at = now(), first_news_at = NULL, last_news_at = NULL,
-    unsent = $4, send_at = now()
-WHERE a.name = $1 AND a.revision = $2
+SET firing = :firing, revision = a.revision + 1, told_at = now(), first_news_at = NULL, last_news_at = NULL,
+    unsent = :message, send_at = now()
+WHERE a.name = :alarm AND a.revision = :revision
 RETURNING a.revision

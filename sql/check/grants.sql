@@ -1,7 +1,7 @@
--- The statements that would give this role what it lacks, or NULL. It needs no right itself.
--- $1 the table's name, $2 whether rows are ever deleted.
+-- The statements that would give this role what it lacks on :table, or NULL. It needs no right itself.
+-- :deletes says whether rows are ever deleted.
 WITH needed (name, privileges) AS (
-    VALUES ($1::text, CASE WHEN $2::boolean THEN 'SELECT UPDATE DELETE' ELSE 'SELECT UPDATE' END),
+    VALUES (:table::text, CASE WHEN :deletes::boolean THEN 'SELECT UPDATE DELETE' ELSE 'SELECT UPDATE' END),
            ({text:seq}, 'SELECT USAGE'), ({text:schema}, 'SELECT')
     UNION ALL
     SELECT unnest(ARRAY[{text:partitions}, {text:instances}, {text:leases}, {text:lanes}, {text:pauses},

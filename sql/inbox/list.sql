@@ -1,14 +1,13 @@
 -- The inbox's newest messages, as a JSON array. Each branch reads one index.
--- $1 the limit, $2 events' ids, $3 a status, $4 a regular expression for the event type, $5 a correlation id,
--- $6 since, $7 until. All but the first may be NULL.
+-- :event_type is a regular expression. Every parameter but :limit may be NULL.
 WITH by_id AS MATERIALIZED (
-    SELECT * FROM inbox_messages WHERE status = 'accepted' AND id = ANY ($2::text[])
+    SELECT * FROM inbox_messages WHERE status = 'accepted' AND id = ANY (:ids::text[])
     UNION ALL
-    SELECT * FROM inbox_messages WHERE status = 'conflict' AND id = ANY ($2)
+    SELECT * FROM inbox_messages WHERE status = 'conflict' AND id = ANY (:ids)
 ), wanted AS (
-    SELECT status, coalesce($6::timestamptz, '-infinity') AS since, coalesce($7::timestamptz, 'infinity') AS until
+    SELECT status, coalesce(:since::timestamptz, '-infinity') AS since, coalesce(:until::timestamptz, 'infinity') AS until
     FROM unnest(ARRAY['accepted', 'conflict', 'recorded']) AS status
-    WHERE status = coalesce($3::text, status) AND (status = 'recorded' OR coalesce($4::text, $5::text) IS NULL)
+    WHERE status = coalesce(:status::text, status) AND (status = 'recorded' OR coalesce(:event_type::text, :correlation_id::text) IS NULL)
 )
 SELECT coalesce(json_agg(json_build_object(
            'status', m.status,
@@ -26,7 +25,7 @@ FROM (SELECT m.* FROM wanted w
       SELECT newest.* FROM wanted w,
            LATERAL (SELECT * FROM inbox_messages m
                     WHERE m.status = w.status AND m.received_at >= w.since AND m.received_at < w.until
-                      AND ($4 IS NULL OR m.event_type ~ $4) AND ($5 IS NULL OR m.correlation_id = $5)
-                    ORDER BY m.received_at DESC LIMIT $1::bigint) newest
-      WHERE coalesce(cardinality($2), 0) = 0
-      ORDER BY received_at DESC LIMIT $1) m
+                      AND (:event_type IS NULL OR m.event_type ~ :event_type) AND (:correlation_id IS NULL OR m.correlation_id = :correlation_id)
+                    ORDER BY m.received_at DESC LIMIT :limit::bigint) newest
+      WHERE coalesce(cardinality(:ids), 0) = 0
+      ORDER BY received_at DESC LIMIT :limit) m

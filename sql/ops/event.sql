@@ -1,4 +1,4 @@
--- The event with the id in $4, and why it waits. $1 to $3 the routes.
+-- The event with the one id in :ids, and why it waits.
 SELECT {include:ops/summary},
        {locked_by}::text AS locked_by, {locked_until}::timestamptz AS locked_until,
        e.published_topic IS NOT NULL AS attempted, {include:ops/in_flight} AS in_flight,
@@ -7,4 +7,4 @@ SELECT {include:ops/summary},
        {include:ops/holder_id} AS held_by
 FROM {table} e
 LEFT JOIN {own:lanes} l ON e.outbox_lane > 0 AND l.partition = {partition} AND l.id = e.outbox_lane
-WHERE {id} = ANY ($4)
+WHERE {id} = ANY (:ids)

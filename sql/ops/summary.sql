@@ -1,4 +1,4 @@
--- The columns that describe e in a list. $1 to $3 the routes.
+-- The columns that describe e in a list.
 {id}::text AS id, {include:ops/status_name}[{status} + 1] AS status, {include:ops/holder} IS NOT NULL AS held,
 left({event_type}::text, 2000) AS event_type, left({key}, 2000) AS key,
 left({include:ops/destination}, 2000) AS destination,

@@ -1,4 +1,4 @@
--- Made-up events for `outbox tune`. $1 how many, $2 over how many keys, $3 the bytes of each payload.
+-- Makes up :events events for `outbox tune`, spread over :keys keys.
 INSERT INTO {table} (event_type, message_key, payload)
-SELECT 'outbox.tune', (n % $2::bigint)::text, to_jsonb(rpad('', $3::int - 2, md5(n::text)))
-FROM generate_series(1, $1::bigint) AS n
+SELECT 'outbox.tune', (n % :keys::bigint)::text, to_jsonb(rpad('', :payload_bytes::int - 2, md5(n::text)))
+FROM generate_series(1, :events::bigint) AS n

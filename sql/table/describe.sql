@@ -1,13 +1,13 @@
 -- A table, a row for each column; or one row for where it would be made.
--- $1 and $2 its schema as typed and folded, or NULL for the search path and then public; $3 and $4 its name.
+-- Each name comes as typed and as folded. A NULL :schema means the search path, and then public.
 WITH found AS (
     SELECT c.oid, n.nspname, c.relname, c.relkind = 'r' AND NOT EXISTS (
                SELECT FROM pg_catalog.pg_inherits i WHERE i.inhparent = c.oid) AS is_plain
     FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-    WHERE c.relname IN ($3::name, $4::name)
-      AND CASE WHEN $1::name IS NULL THEN n.nspname = ANY (current_schemas(false) || 'public'::name)
-               ELSE n.nspname IN ($1, $2::name) END
-    ORDER BY n.nspname <> $1, array_position(current_schemas(false), n.nspname), c.relname <> $3
+    WHERE c.relname IN (:table::name, :folded_table::name)
+      AND CASE WHEN :schema::name IS NULL THEN n.nspname = ANY (current_schemas(false) || 'public'::name)
+               ELSE n.nspname IN (:schema, :folded_schema::name) END
+    ORDER BY n.nspname <> :schema, array_position(current_schemas(false), n.nspname), c.relname <> :table
     LIMIT 1
 ),
 places AS (
@@ -23,9 +23,9 @@ unique_keys AS (
     WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
     GROUP BY 1, 2, 3
 )
-SELECT coalesce(f.nspname, (SELECT n.nspname FROM pg_catalog.pg_namespace n WHERE n.nspname = $1), $2,
+SELECT coalesce(f.nspname, (SELECT n.nspname FROM pg_catalog.pg_namespace n WHERE n.nspname = :schema), :folded_schema,
                 nullif(current_schema(), 'pg_catalog'), 'public'),
-       coalesce(f.relname, $4), current_database(), f.oid IS NOT NULL, f.is_plain, row_security_active(f.oid),
+       coalesce(f.relname, :folded_table), current_database(), f.oid IS NOT NULL, f.is_plain, row_security_active(f.oid),
        CASE WHEN a.attname = 'outbox_seq' THEN (
            SELECT s.relname FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_class s ON s.oid = d.objid
            WHERE d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid = f.oid

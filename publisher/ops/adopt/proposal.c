@@ -1,7 +1,7 @@
 #include "ops/adopt/study.h"
 
 #include "ops/adopt/vocabulary.h"
-#include "store/copy.h"
+#include "store/migrate/copy.h"
 #include "store/migrate/preflight.h"
 
 #include <string.h>
@@ -198,7 +198,7 @@ bool proposal_make(struct db *db, const char *name, struct proposal *proposal, s
         return true;
     }
 
-    g_autoptr(owned_table) table = table_describe(db, "--table", found, err);
+    g_autoptr(owned_table) table = table_describe(db_connection(db), "--table", found, err);
     if (!table || !table->exists)
         return table && table_missing(table, err);
     study.table = table;

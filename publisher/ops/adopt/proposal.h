@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "store/db.h"
 #include "store/table/table.h"
 
 /* A setting, a remark, or both. */

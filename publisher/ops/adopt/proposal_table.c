@@ -2,7 +2,7 @@
 #include "ops/adopt/study.h"
 
 #include "ops/adopt/vocabulary.h"
-#include "store/discover.h"
+#include "store/adopt/discover.h"
 
 bool find_outbox(struct db *db, char **name, GString *lookalikes, struct error *err)
 {

@@ -3,7 +3,7 @@
 
 #include "ops/adopt/proposal.h"
 #include "ops/adopt/relays.h"
-#include "store/sample.h"
+#include "store/adopt/sample.h"
 
 struct study {
     const struct table *table;

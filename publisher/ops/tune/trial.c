@@ -1,6 +1,7 @@
 #include "ops/tune/trial.h"
 
 #include "base/clock.h"
+#include "instance/instance.h"
 
 #include <math.h>
 #include <signal.h>
@@ -101,7 +102,7 @@ static int64_t count_marked(const struct counters *counters)
 
 static bool explain_stall(const struct trial *trial, struct error *err)
 {
-    if (trial->plan->is_ready(trial->instance, err))
+    if (instance_is_ready(trial->instance, err))
         error_set(err, ERROR_FAILED, "no event was published for %d s", STALL_MS / 1000);
     return false;
 }
@@ -219,11 +220,11 @@ json_t *tune_trial(const struct tune_plan *plan, const struct settings *settings
     malloc_trim(0); /* or this trial would be charged with the last one's memory */
 #endif
     counters_init(&trial.counters);
-    if (!fill(&trial, err) || !(trial.instance = plan->start(settings, &trial.counters, err)))
+    if (!fill(&trial, err) || !(trial.instance = instance_start(settings, &trial.counters, err)))
         return NULL;
     bool measured = time_backlog(&trial, err) && time_singles(&trial, err);
 
     json_object_set_new(result, "memory_bytes", json_integer(MAX(trial.memory_bytes, resident_bytes())));
-    plan->stop(trial.instance);
+    instance_stop(trial.instance);
     return measured ? json_incref(result) : NULL;
 }

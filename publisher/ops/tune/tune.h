@@ -3,11 +3,8 @@
 #pragma once
 
 #include "base/settings.h"
-#include "metrics/counters.h"
 
 #include <jansson.h>
-
-struct instance;
 
 struct tune_pair {
     int workers;
@@ -20,12 +17,6 @@ struct tune_plan {
     int64_t events;
     int64_t keys;
     int64_t payload_bytes;
-
-    /* Those of instance/instance.h, which lies above this folder. */
-    struct instance *(*start)(const struct settings *settings, struct counters *counters, struct error *err);
-    bool (*is_ready)(struct instance *instance, struct error *err);
-    void (*stop)(struct instance *instance);
-
     void (*progress)(const char *line);
 };
 

@@ -174,7 +174,7 @@ static pg_result *begin_with_row(struct db *db, const char *statement, struct er
                                   : NULL;
 
     /* sql/rehearsal/made_up.sql returns no id, but the statement that does. */
-    if (result_rows(id) > 0 && strcmp(PQfname(id, 0), "statement") == 0) {
+    if (result_rows(id) > 0 && strcmp(result_column_name(id, 0), "statement") == 0) {
         g_autoptr(pg_result) text = g_steal_pointer(&id);
 
         id = db_query_text(db, result_text(text, 0, 0), NULL, err);

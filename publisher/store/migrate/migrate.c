@@ -1,8 +1,9 @@
 #include "store/migrate/migration.h"
 
-#include "store/copy.h"
+#include "store/migrate/copy.h"
 #include "store/migrate/preflight.h"
 #include "store/table/roles.h"
+#include "store/table/sources.h"
 
 #include <string.h>
 
@@ -44,12 +45,12 @@ static bool look(struct migration *migration, struct error *err)
     if (db)
         db_set_timeout(db, 0);
     const struct table *table = migration->table =
-        table_describe(db, "database.table", migration->settings->table, err);
+        table_describe(db_connection(db), "database.table", migration->settings->table, err);
     if (!table || (db && !table->exists && !migration_check_spelling(migration, err)))
         return false;
     migration->layout = layout_new(table, migration->settings, err);
     return migration->layout && (!table->exists || migration_recognise_copy(migration, err)) &&
-           layout_read_installed(migration->layout, db, table, &migration->installed, err);
+           layout_read_installed(migration->layout, db_connection(db), table, &migration->installed, err);
 }
 
 static bool plan(struct migration *migration, struct error *err)
@@ -137,7 +138,8 @@ bool migrate_is_adopted(const struct database_settings *settings)
     struct error ignored = {0};
     bool adopted = look(&migration, &ignored) && migration.installed.version &&
                    migration.installed.same_mapping &&
-                   copy_check_installed(migration.layout, migration.db, migration.table, &ignored);
+                   sources_check(migration.layout, db_connection(migration.db),
+                                 db_settings(migration.db)->copy_from, migration.table, &ignored);
 
     migration_clear(&migration);
     return adopted;
@@ -149,7 +151,8 @@ static bool define_busy_tables(const struct migration *migration, struct error *
     g_autoptr(GString) tables = g_string_new(migration->table->exists ? "{table_regclass}" : "NULL");
 
     for (char **name = migration->settings->copy_from; name && *name; name++) {
-        g_autoptr(owned_table) source = table_describe(migration->db, "database.copy_from", *name, err);
+        g_autoptr(owned_table) source =
+            table_describe(db_connection(migration->db), "database.copy_from", *name, err);
 
         if (!source)
             return false;
@@ -190,7 +193,8 @@ static bool apply(const struct migration *migration, struct error *err)
         log_info("table %s already has schema version %d, which is newer than this program's and compatible "
                  "with it",
                  table->shown, migration->from);
-        return copy_check_installed(migration->layout, migration->db, table, err);
+        return sources_check(migration->layout, db_connection(migration->db),
+                             db_settings(migration->db)->copy_from, table, err);
     }
     if (!define_busy_tables(migration, err) || !install(migration, err))
         return false;

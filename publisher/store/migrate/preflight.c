@@ -102,10 +102,10 @@ static bool check_status(struct preflight *preflight, struct error *err)
     const struct column *time = preflight->columns[ROLE_PROCESSED_AT];
     g_auto(db_params) params = {0};
 
-    params_text(&params, preflight->table->schema);
-    params_text(&params, preflight->table->name);
-    params_text(&params, status->name);
-    params_text(&params, time ? time->name : NULL);
+    bind_text(&params, "schema", preflight->table->schema);
+    bind_text(&params, "table", preflight->table->name);
+    bind_text(&params, "status_column", status->name);
+    bind_text(&params, "time_column", time ? time->name : NULL);
     g_autoptr(pg_result) checks = preflight->checks =
         db_query_text(preflight->db, embedded_text("sql/table/status_checks.sql"), &params, err);
     if (!checks)

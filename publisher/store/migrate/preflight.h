@@ -1,6 +1,7 @@
 /* What migrate makes sure of before it touches a table that has rows of its own. Main's thread. */
 #pragma once
 
+#include "store/db.h"
 #include "store/table/table.h"
 
 /* The id is unique; the table takes each status that would be written; and no row has one that is not mapped.

@@ -21,7 +21,7 @@ struct scratch {
 struct scratch *scratch_new(const struct database_settings *real, const char *name, struct error *err)
 {
     struct db *db = db_new(real, "tune", DB_PLANS_FREE);
-    g_autoptr(owned_table) table = table_describe(db, "database.table", real->table, err);
+    g_autoptr(owned_table) table = table_describe(db_connection(db), "database.table", real->table, err);
 
     db_free(db);
     if (!table)
@@ -74,9 +74,9 @@ bool scratch_insert(struct scratch *scratch, int64_t events, int64_t keys, int64
 {
     g_auto(db_params) params = {0};
 
-    params_int(&params, events);
-    params_int(&params, keys);
-    params_int(&params, payload_bytes);
+    bind_int(&params, "events", events);
+    bind_int(&params, "keys", keys);
+    bind_int(&params, "payload_bytes", payload_bytes);
     return db_execute(scratch->db, "scratch/insert", &params, err);
 }
 
@@ -89,8 +89,8 @@ static bool drop(struct scratch *scratch, struct error *err)
 {
     g_auto(db_params) params = {0};
 
-    params_text(&params, scratch->schema);
-    params_text(&params, scratch->name);
+    bind_text(&params, "schema", scratch->schema);
+    bind_text(&params, "table", scratch->name);
     g_autoptr(pg_result) found =
         db_query_text(scratch->db, embedded_text("sql/scratch/drop.sql"), &params, err);
     if (!found)

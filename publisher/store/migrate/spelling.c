@@ -33,7 +33,7 @@ bool migration_check_spelling(const struct migration *migration, struct error *e
     const char *meant = NULL;
     g_auto(db_params) params = {0};
 
-    params_text(&params, table->name);
+    bind_text(&params, "table", table->name);
     g_autoptr(pg_result) schemas =
         db_query_text(migration->db, embedded_text("sql/migrate/schemas.sql"), &params, err);
     if (!schemas)

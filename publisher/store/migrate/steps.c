@@ -25,9 +25,7 @@ char *migration_guarded(const struct migration *migration, const char *text)
 
 pg_result *migration_query(const struct migration *migration, const char *text, struct error *err)
 {
-    g_autofree char *sql = layout_expand(migration->layout, text);
-
-    return db_query_text(migration->db, sql, NULL, err);
+    return layout_query(migration->layout, db_connection(migration->db), text, NULL, err);
 }
 
 bool migration_send(const struct migration *migration, const char *text, struct error *err)

@@ -2,8 +2,6 @@
 
 #include "base/embedded.h"
 #include "core/lane.h"
-#include "store/copy.h"
-#include "store/query.h"
 #include "store/table/mapping.h"
 
 #include <string.h>
@@ -108,6 +106,14 @@ char *layout_expand(const struct layout *layout, const char *text)
 
     expand(layout, text, "e.", sql);
     return g_string_free(sql, FALSE);
+}
+
+pg_result *layout_query(const struct layout *layout, struct connection *connection, const char *text,
+                        db_params *params, struct error *err)
+{
+    g_autofree char *sql = layout_expand(layout, text);
+
+    return connection_query(connection, sql, params, err);
 }
 
 void layout_define(struct layout *layout, const char *name, const char *sql)
@@ -226,35 +232,35 @@ int layout_latest_version(void)
 }
 
 /* An ORM may have given its own sequence our name, as Hibernate does. */
-static bool name_sequence(struct layout *layout, struct db *db, struct error *err)
+static bool name_sequence(struct layout *layout, struct connection *connection, struct error *err)
 {
-    g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/sequence_taken.sql"));
-    g_autoptr(pg_result) taken = db_query_text(db, sql, NULL, err);
+    g_autoptr(pg_result) taken =
+        layout_query(layout, connection, embedded_text("sql/table/sequence_taken.sql"), NULL, err);
 
     if (taken && result_bool(taken, 0, 0))
         layout->sequence = companion_name(layout, "outbox_seq");
     return taken != NULL;
 }
 
-static bool check_policies(const struct layout *layout, struct db *db, struct error *err)
+static bool check_policies(const struct layout *layout, struct connection *connection, struct error *err)
 {
-    g_autofree char *sql = layout_expand(layout, "DO $outbox$ {include:table/sees_all} $outbox$");
-    g_autoptr(pg_result) result = db_query_text(db, sql, NULL, err);
+    g_autoptr(pg_result) result =
+        layout_query(layout, connection, "DO $outbox$ {include:table/sees_all} $outbox$", NULL, err);
 
     return result != NULL;
 }
 
-bool layout_read_installed(struct layout *layout, struct db *db, const struct table *table,
+bool layout_read_installed(struct layout *layout, struct connection *connection, const struct table *table,
                            struct installed *installed, struct error *err)
 {
     *installed = (struct installed){0};
-    if (table->hides_rows && !check_policies(layout, db, err))
+    if (table->hides_rows && !check_policies(layout, connection, err))
         return false;
     if (!table->sequence)
-        return !table->exists || name_sequence(layout, db, err);
+        return !table->exists || name_sequence(layout, connection, err);
 
-    g_autofree char *sql = layout_expand(layout, embedded_text("sql/table/installed.sql"));
-    g_autoptr(pg_result) result = db_query_text(db, sql, NULL, err);
+    g_autoptr(pg_result) result =
+        layout_query(layout, connection, embedded_text("sql/table/installed.sql"), NULL, err);
     if (!result && strcmp(err->code, "42501") == 0)
         return error_hint(err, "grant this role the rights that `outbox check` lists");
     if (!result || !result_rows(result))
@@ -273,12 +279,12 @@ bool layout_read_installed(struct layout *layout, struct db *db, const struct ta
     return error_hint(err, "upgrade outbox to the version that migrated it");
 }
 
-static bool check_installed(struct layout *layout, struct db *db, const struct table *table,
+static bool check_installed(struct layout *layout, struct connection *connection, const struct table *table,
                             struct error *err)
 {
     struct installed installed;
 
-    if (!layout_read_installed(layout, db, table, &installed, err))
+    if (!layout_read_installed(layout, connection, table, &installed, err))
         return false;
     if (installed.version && !installed.same_mapping) {
         error_set(err, ERROR_USAGE, "table %s was migrated with other settings: columns = { %s }",
@@ -286,7 +292,7 @@ static bool check_installed(struct layout *layout, struct db *db, const struct t
         return error_hint(err, "use those, or stop every instance and run `outbox migrate` to change them");
     }
     if (installed.version >= layout_latest_version())
-        return copy_check_installed(layout, db, table, err);
+        return true;
     if (installed.version)
         error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program needs %d",
                   table->shown, installed.version, layout_latest_version());
@@ -298,13 +304,12 @@ static bool check_installed(struct layout *layout, struct db *db, const struct t
         err, "run `outbox migrate`, or `outbox migrate --print` to get the SQL for your own migrations");
 }
 
-struct layout *layout_load(struct db *db, struct error *err)
+struct layout *layout_load(struct connection *connection, const struct table *table,
+                           const struct database_settings *settings, struct error *err)
 {
-    const struct database_settings *settings = db_settings(db);
-    g_autoptr(owned_table) table = table_describe(db, "database.table", settings->table, err);
-    struct layout *layout = table ? layout_new(table, settings, err) : NULL;
+    struct layout *layout = layout_new(table, settings, err);
 
-    if (layout && !check_installed(layout, db, table, err))
+    if (layout && !check_installed(layout, connection, table, err))
         g_clear_pointer(&layout, layout_free);
     return layout;
 }

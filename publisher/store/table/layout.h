@@ -21,15 +21,22 @@
  * {added_columns} {insert_order} {filed_lane} {tidy_status}, and what store/migrate/migrate.c defines. */
 #pragma once
 
+#include "pg/connection.h"
 #include "store/table/table.h"
 
 struct layout;
 
-/* Reads the catalogue. It fails, with the remedy, unless `outbox migrate` has been run on the table. */
-struct layout *layout_load(struct db *db, struct error *err);
+/* Reads what migrate has recorded. It fails, with the remedy, unless `outbox migrate` has been run on the
+ * table. */
+struct layout *layout_load(struct connection *connection, const struct table *table,
+                           const struct database_settings *settings, struct error *err);
 void layout_free(struct layout *layout);
 
 char *layout_expand(const struct layout *layout, const char *text);
+
+/* Expands one statement and runs it, without preparing it. */
+pg_result *layout_query(const struct layout *layout, struct connection *connection, const char *text,
+                        db_params *params, struct error *err);
 
 /* Whether both fit the instance's statements alike. */
 bool layout_equal(const struct layout *one, const struct layout *other);
@@ -49,8 +56,9 @@ struct layout *layout_new(const struct table *table, const struct database_setti
 
 /* Reads the record, and takes its count of partitions. It fails if a newer program has written it, unless
  * that one has named ours as compatible; `version` is then above layout_latest_version. */
-MUST_CHECK bool layout_read_installed(struct layout *layout, struct db *db, const struct table *table,
-                                      struct installed *installed, struct error *err);
+MUST_CHECK bool layout_read_installed(struct layout *layout, struct connection *connection,
+                                      const struct table *table, struct installed *installed,
+                                      struct error *err);
 
 void layout_define(struct layout *layout, const char *name, const char *sql);
 void layout_set_partitions(struct layout *layout, int partitions);

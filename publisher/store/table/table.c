@@ -1,7 +1,7 @@
 #include "store/table/table.h"
 
 #include "base/embedded.h"
-#include "store/query.h"
+#include "pg/connection.h"
 
 #include <string.h>
 
@@ -97,16 +97,17 @@ static void add_unique_key(struct table *table, const char *places)
     g_ptr_array_add(table->unique_keys, key);
 }
 
-static struct table *look_up(struct db *db, const struct sql_name *schema, const struct sql_name *name,
-                             struct error *err)
+static struct table *look_up(struct connection *connection, const struct sql_name *schema,
+                             const struct sql_name *name, struct error *err)
 {
     g_auto(db_params) params = {0};
 
-    params_text(&params, schema->exact);
-    params_text(&params, schema->folded);
-    params_text(&params, name->exact);
-    params_text(&params, name->folded);
-    g_autoptr(pg_result) result = db_query_text(db, embedded_text("sql/table/describe.sql"), &params, err);
+    bind_text(&params, "schema", schema->exact);
+    bind_text(&params, "folded_schema", schema->folded);
+    bind_text(&params, "table", name->exact);
+    bind_text(&params, "folded_table", name->folded);
+    g_autoptr(pg_result) result =
+        connection_query(connection, embedded_text("sql/table/describe.sql"), &params, err);
     if (!result)
         return NULL;
 
@@ -138,7 +139,8 @@ static bool split_name(const char *text, struct sql_name *schema, struct sql_nam
     return strlen(name->exact) <= SQL_NAME_BYTES;
 }
 
-struct table *table_describe(struct db *db, const char *option, const char *name, struct error *err)
+struct table *table_describe(struct connection *connection, const char *option, const char *name,
+                             struct error *err)
 {
     struct sql_name schema_part = {0};
     struct sql_name name_part = {0};
@@ -150,8 +152,8 @@ struct table *table_describe(struct db *db, const char *option, const char *name
             err,
             "write table or schema.table, each of at most %d bytes, and in double quotes if it has a dot",
             SQL_NAME_BYTES);
-    } else if (db) {
-        table = look_up(db, &schema_part, &name_part, err);
+    } else if (connection) {
+        table = look_up(connection, &schema_part, &name_part, err);
     } else {
         table = table_new(schema_part.folded ? schema_part.folded : "public", name_part.folded);
     }

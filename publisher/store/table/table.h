@@ -1,8 +1,10 @@
 /* What the catalogue says of one table. The caller owns the result; any thread. */
 #pragma once
 
+#include "base/settings.h"
 #include "pg/sql_text.h"
-#include "store/db.h"
+
+struct connection;
 
 /* Bits, so that a set of them says what a column may be. */
 enum column_kind {
@@ -51,8 +53,9 @@ struct table {
 };
 
 /* `name` is as in the setting `option`. A table that does not exist is described by where it would be made.
- * Without `db`, it is taken not to exist, and its schema is public unless `name` gives one. */
-struct table *table_describe(struct db *db, const char *option, const char *name, struct error *err);
+ * Without `connection`, it is taken not to exist, and its schema is public unless `name` gives one. */
+struct table *table_describe(struct connection *connection, const char *option, const char *name,
+                             struct error *err);
 void table_free(struct table *table);
 
 typedef struct table owned_table;

@@ -1,7 +1,7 @@
 /* Durations, sizes and times, with whole-number arithmetic and the C library's calendar as oracles. */
 #include "config/quantity.h"
-#include "ops/filter.h"
 #include "property.h"
+#include "store/operator/filter.h"
 
 #include <inttypes.h>
 #include <time.h>

@@ -1,0 +1,39 @@
+/* Operators' changes to events and pauses. ops/inspect/status.h has the conventions. */
+#pragma once
+
+#include "store/operator/changes.h"
+#include "store/operator/filter.h"
+
+enum change_action {
+    CHANGE_RETRY,
+    CHANGE_CANCEL,
+    CHANGE_REPLAY,
+    CHANGE_REPAIR, /* a replay by `reconcile` */
+};
+
+/* Told of long work as it goes. `report` may be NULL. */
+struct progress {
+    void (*report)(int64_t done, int64_t total, void *context);
+    void *context;
+};
+
+struct change {
+    enum change_action action;
+    struct filter filter;
+    bool all; /* without it, an empty filter is refused */
+    bool dry_run;
+    struct author author;
+    struct progress progress;
+};
+
+/* Changes the events that match when it begins, a thousand to a transaction.
+ *   {action, dry_run, changed, uncertain, skipped, skips: [{id, why, message}]}
+ * `uncertain` counts cancelled events that may have been sent all the same. `skips` has the first 100 of
+ * `skipped`; `why` is not_found, wrong_status, in_flight or locked. */
+json_t *ops_change(struct db *db, const struct settings *settings, const struct change *change,
+                   struct error *err);
+
+/* Pauses or resumes one destination, or with NULL everything; resuming everything ends every pause.
+ *   {action, destination, changed, pauses: [as in ops_status]} */
+json_t *ops_pause(struct db *db, bool pause, const char *destination, const struct author *author,
+                  struct error *err);

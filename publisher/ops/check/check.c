@@ -1,0 +1,190 @@
+#include "ops/check/check.h"
+
+#include "relay/route.h"
+#include "sink/http/bearer.h"
+#include "store/check/conditions.h"
+#include "store/check/inspect.h"
+#include "store/marked/rehearsal.h"
+
+#include <string.h>
+
+static const char *const result_names[] = {"ok", "skipped", "warning", "problem"};
+
+/* The topics that events are bound for. */
+struct demand {
+    const struct settings *settings;
+    GTree *topics;
+};
+
+void check_add(json_t *findings, const char *subject, enum check_result result, const char *hint,
+               const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *message = g_utf8_make_valid(text, -1);
+    g_autofree char *remedy = hint ? g_utf8_make_valid(hint, -1) : NULL;
+
+    json_array_append_new(findings, json_pack("{ss ss ss ss?}", "subject", subject, "result",
+                                              result_names[result], "message", message, "hint", remedy));
+}
+
+void check_add_error(json_t *findings, const char *subject, enum check_result result, const struct error *err)
+{
+    check_add(findings, subject, result, *err->hint ? err->hint : "the server's own log may say more", "%s",
+              err->message);
+}
+
+size_t check_count(const json_t *findings, enum check_result result)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        count += strcmp(json_string_value(json_object_get(json_array_get(findings, i), "result")),
+                        result_names[result]) == 0;
+    return count;
+}
+
+static bool check_connection(json_t *findings, struct db *db)
+{
+    g_autofree char *description = NULL;
+    bool durable = false;
+    struct error err = {0};
+
+    if (!inspect_server(db, &description, &durable, &err)) {
+        check_add_error(findings, "database", CHECK_PROBLEM, &err);
+        check_add(findings, "schema", CHECK_SKIPPED, NULL, "it needs the database");
+        check_add(findings, "grants", CHECK_SKIPPED, NULL, "they need the database");
+        return false;
+    }
+    check_add(findings, "database", CHECK_OK, NULL, "%s", description);
+    if (!durable)
+        check_add(findings, "database", CHECK_WARNING, "set fsync = on in postgresql.conf",
+                  "fsync is off, so a crash of the server's host can lose committed events");
+    return true;
+}
+
+static bool has_problem(const GArray *found, const char *subject)
+{
+    for (guint i = 0; i < found->len; i++) {
+        const struct finding *finding = &g_array_index(found, struct finding, i);
+
+        if (finding->level > LEVEL_WARNING && strcmp(finding->subject, subject) == 0)
+            return true;
+    }
+    return false;
+}
+
+void check_add_conditions(json_t *findings, const GArray *found)
+{
+    for (guint i = 0; i < found->len; i++) {
+        const struct finding *finding = &g_array_index(found, struct finding, i);
+
+        check_add_error(findings, finding->subject,
+                        finding->level == LEVEL_WARNING ? CHECK_WARNING : CHECK_PROBLEM, &finding->what);
+    }
+}
+
+static void check_rehearsal(json_t *findings, const struct settings *settings)
+{
+    struct error err = {0};
+    bool had_row;
+
+    if (!rehearsal_run(settings, &had_row, &err))
+        check_add_error(findings, "schema", CHECK_PROBLEM, &err);
+    else if (!had_row)
+        check_add(findings, "schema", CHECK_SKIPPED, "check again when the table has an event", "%s",
+                  rehearsal_without_row);
+}
+
+static bool check_table(json_t *findings, const struct settings *settings, struct db *db)
+{
+    struct error err = {0};
+    g_autoptr(GArray) found = conditions_test(db, settings, &err);
+
+    if (!found) {
+        check_add_error(findings, "schema", CHECK_PROBLEM, &err);
+        check_add(findings, "grants", CHECK_SKIPPED, NULL, "they need the schema");
+        return false;
+    }
+    bool whole = !has_problem(found, "schema");
+    bool granted = !has_problem(found, "grants");
+
+    if (whole && granted) {
+        check_add(findings, "schema", CHECK_OK, NULL, "%s is up to date", settings->database.table);
+        check_rehearsal(findings, settings);
+        check_add(findings, "grants", CHECK_OK, NULL, "the role has the rights that the publisher needs");
+    }
+    if (whole && !granted)
+        check_add(findings, "schema", CHECK_SKIPPED, NULL, "it needs the grants");
+    check_add_conditions(findings, found);
+    if (granted && !whole)
+        check_add(findings, "grants", CHECK_SKIPPED, NULL, "they need the schema");
+    return whole && granted;
+}
+
+static void demand_for_row(const char *event_type, const char *topic, void *context)
+{
+    struct demand *demand = context;
+    const struct route *route = route_find(demand->settings, event_type);
+    g_autoptr(GString) name = g_string_new(NULL);
+
+    route_destination(demand->settings, route, &(struct event){.event_type = event_type, .topic = topic},
+                      name);
+    if (!route->url)
+        g_tree_insert(demand->topics, g_strdup(name->str), NULL);
+}
+
+static void demand_for_routes(struct demand *demand)
+{
+    for (const struct route *route = demand->settings->routes;; route++) {
+        const char *topic = route->topic ? route->topic : demand->settings->kafka.default_topic;
+
+        /* A pattern that matches one event type alone tells the topic, even if that has {event_type}. */
+        if (route->topic && !strpbrk(route->event_type, "*?[\\"))
+            demand_for_row(route->event_type, NULL, demand);
+        else if (!route->url && !strchr(topic, '{'))
+            g_tree_insert(demand->topics, g_strdup(topic), NULL);
+        if (strcmp(route->event_type, "*") == 0)
+            return;
+    }
+}
+
+static void check_http_route(json_t *findings, const struct route *route)
+{
+    struct error err = {0};
+    bool has_bearer = route->bearer || route->bearer_file;
+    g_autofree char *token = has_bearer ? bearer_read(route, &err) : NULL;
+
+    if (has_bearer && !token)
+        check_add_error(findings, "route", CHECK_PROBLEM, &err);
+    else
+        check_add(findings, "route", CHECK_OK, NULL, "\"%s\" is complete; no request was sent to it",
+                  route->name);
+}
+
+static int compare_names(const void *one, const void *other, void *unused)
+{
+    (void)unused;
+    return strcmp(one, other);
+}
+
+void check_servers(json_t *findings, const struct settings *settings)
+{
+    g_autoptr(GTree) topics = g_tree_new_full(compare_names, NULL, g_free, NULL);
+    struct demand demand = {settings, topics};
+    struct db *db = db_new(&settings->database, "check", DB_PLANS_FREE);
+    struct error err = {0};
+
+    demand_for_routes(&demand);
+    if (check_connection(findings, db) && check_table(findings, settings, db) &&
+        !inspect_pending(db, demand_for_row, &demand, &err))
+        check_add_error(findings, "database", CHECK_PROBLEM, &err);
+    db_free(db);
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (settings->routes[i].url)
+            check_http_route(findings, &settings->routes[i]);
+    check_kafka(findings, settings, topics);
+}

@@ -1,0 +1,102 @@
+#include "ops/check/check.h"
+
+#include "base/clock.h"
+#include "relay/route.h"
+#include "sink/kafka/cluster.h"
+#include "sink/kafka/transactions.h"
+
+enum {
+    PATIENCE_MS = 6000,
+    POLL_US = 10000,
+};
+
+static bool await_cluster(struct cluster *cluster, struct error *err)
+{
+    int64_t deadline_ms = clock_ms() + PATIENCE_MS;
+
+    while (!cluster_is_reachable(cluster, err)) {
+        if (clock_ms() > deadline_ms)
+            return false;
+        g_usleep(POLL_US);
+    }
+    return true;
+}
+
+static void check_topic(json_t *findings, struct cluster *cluster, const char *topic)
+{
+    struct error err = {0};
+
+    if (!route_topic_is_legal(topic))
+        check_add(findings, "topic", CHECK_PROBLEM, "give those events a route with a topic",
+                  "events are bound for \"%.250s\", which Kafka does not allow as a name", topic);
+    else if (cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))
+        check_add(findings, "topic", CHECK_OK, NULL, "\"%s\" exists", topic);
+    else
+        check_add_error(findings, "topic", CHECK_PROBLEM, &err);
+}
+
+/* Settling an id that nobody has needs the coordinators and rights that a worker does, and sends no event. */
+static void check_transactions(json_t *findings, const struct settings *settings, struct cluster *cluster)
+{
+    const char *topic = settings->kafka.transaction_topic;
+    g_autofree char *id = transactions_new_id("check");
+    g_autofree char *create =
+        g_strdup_printf("create the topic \"%s\" with one partition, and let this principal "
+                        "read it; or change kafka.transaction_topic",
+                        topic);
+    struct error err = {0};
+    int64_t committed = 0;
+
+    if (!cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))
+        check_add(findings, "transactions", CHECK_PROBLEM, create, "%s", err.message);
+    else if (!transactions_settle(settings, cluster, id, settings->kafka.transaction_topic, &committed, &err))
+        check_add(
+            findings, "transactions", CHECK_PROBLEM,
+            "let this principal use the transactional ids and groups that begin \"outbox-\"; a cluster of "
+            "under three brokers needs lower replication factors for its transaction and offset logs",
+            "%s", err.message);
+    else
+        check_add(findings, "transactions", CHECK_OK, NULL,
+                  "\"%s\" exists, and ids and groups that begin \"outbox-\" can be used", topic);
+}
+
+static void check_cluster(json_t *findings, const struct settings *settings, GTree *topics)
+{
+    struct error err = {0};
+    struct cluster *cluster = cluster_open(settings, NULL, NULL, &err);
+
+    if (cluster && await_cluster(cluster, &err)) {
+        check_add(findings, "brokers", CHECK_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
+        for (GTreeNode *node = g_tree_node_first(topics); node; node = g_tree_node_next(node))
+            check_topic(findings, cluster, g_tree_node_key(node));
+        if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
+            check_transactions(findings, settings, cluster);
+    } else {
+        check_add_error(findings, "brokers", CHECK_PROBLEM, &err);
+        check_add(findings, "topic", CHECK_SKIPPED, NULL, "it needs the brokers");
+    }
+    cluster_close(cluster);
+}
+
+void check_kafka(json_t *findings, const struct settings *settings, GTree *topics)
+{
+    if (!settings->kafka.brokers) {
+        if (g_tree_nnodes(topics) > 0)
+            check_add(findings, "brokers", CHECK_PROBLEM,
+                      "set kafka.brokers, or give those events a route with a url",
+                      "events are bound for the topic \"%.250s\", and no brokers are set",
+                      (const char *)g_tree_node_key(g_tree_node_first(topics)));
+        return;
+    }
+
+    /* On some clusters, asking about a topic would create it. */
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (char **property = settings->kafka.properties; *property; property++)
+        g_strv_builder_add(builder, *property);
+    g_strv_builder_add(builder, "allow.auto.create.topics=false");
+    g_auto(GStrv) properties = g_strv_builder_end(builder);
+    struct settings harmless = *settings;
+
+    harmless.kafka.properties = properties;
+    check_cluster(findings, &harmless, topics);
+}

@@ -1,0 +1,59 @@
+#include "ops/inspect/status.h"
+
+#include "ops/check/check.h"
+#include "ops/members.h"
+#include "store/check/conditions.h"
+#include "store/operator/reports.h"
+
+static void add_totals(json_t *status)
+{
+    int64_t unowned = member_int(status, "partitions");
+    double rate = 0;
+    bool paused = false;
+    size_t i;
+    json_t *each;
+
+    json_array_foreach(json_object_get(status, "instances"), i, each)
+    {
+        unowned -= (int64_t)json_array_size(json_object_get(each, "partitions"));
+        rate += member_number(each, "rate");
+    }
+    json_array_foreach(json_object_get(status, "pauses"), i, each)
+    {
+        paused |= !member_is_set(each, "destination");
+    }
+    json_object_set_new(status, "rate", json_real(rate));
+    json_object_set_new(status, "unowned_partitions", json_integer(unowned));
+    json_object_set_new(status, "paused", json_boolean(paused));
+}
+
+json_t *ops_status(struct db *db, struct error *err)
+{
+    json_auto_t *status = json_pack("{s:s}", "table", db_settings(db)->table);
+    g_autoptr(GArray) found = conditions_test(db, NULL, err);
+    json_t *report = found ? report_status(db, err) : NULL;
+
+    if (!report)
+        return NULL;
+    json_object_update_new(status, report);
+    add_totals(status);
+    json_object_set_new(status, "findings", json_array());
+    check_add_conditions(json_object_get(status, "findings"), found);
+    return json_incref(status);
+}
+
+json_t *ops_failures(struct db *db, struct error *err)
+{
+    json_t *causes = report_failures(db, err);
+    size_t i;
+    json_t *cause;
+
+    if (!causes)
+        return NULL;
+    bool sampled = member_bool(json_array_get(causes, 0), "cut");
+    json_array_foreach(causes, i, cause)
+    {
+        json_object_del(cause, "cut");
+    }
+    return json_pack("{s:o, s:b}", "causes", causes, "sampled", sampled);
+}

@@ -1,0 +1,30 @@
+/* What is waiting, and why. On the thread that owns `db`.
+ *
+ * As everywhere in ops/: `db` is a DB_PLANS_INDEXED connection, whose timeout bounds a search; the caller
+ * owns the JSON that is returned, and NULL is a failure, of kind ERROR_USAGE if the request was at fault.
+ * Times are RFC 3339 in UTC, and a member without a value is null. Strings are users' text, not escaped.
+ * docs/commands.md describes the members. */
+#pragma once
+
+#include "base/settings.h"
+
+#include <jansson.h>
+
+struct db;
+
+/* Its cost does not grow with the table: large counts come from samples, and `estimated` says so.
+ *   {table, time, backlog, held, delayed, failed, estimated, oldest_age_seconds, rate,
+ *    held_streams, retrying_streams, partitions, unowned_partitions, paused,
+ *    pauses: [{destination, since, by, reason}],              a null destination is all of them
+ *    holds: [{id, destination, key, since, cause, events}],   the oldest 20; `id` is the failed event
+ *    waiting: [{destination, since, cause, events}],          the oldest 20
+ *    instances: [{name, version, workers, delivery, started_at, published, rate, trouble, partitions: [n]}],
+ *    findings: [{subject, result, message, hint}],            what is wrong with the table, as in
+ * ops/check/check.h open_transactions: [{pid, user, application, age_seconds}]}   those that have pinned the
+ * horizon for 5 s `backlog` counts the pending events that are due, `held` among them; `delayed` ones are not
+ * yet due. */
+json_t *ops_status(struct db *db, struct error *err);
+
+/* Failed events by cause, the commonest first, from a bounded sample. A cause is a filter's `error`.
+ *   {causes: [{error, destination, events, example_id, oldest, newest}], sampled} */
+json_t *ops_failures(struct db *db, struct error *err);

@@ -1,0 +1,56 @@
+#include "store/operator/inbox.h"
+
+#include "base/embedded.h"
+#include "store/query.h"
+
+const char *inbox_script(void)
+{
+    return embedded_text("sql/inbox/install.sql");
+}
+
+bool inbox_install(struct db *db, struct error *err)
+{
+    g_autoptr(pg_result) result = db_query_text(db, inbox_script(), NULL, err);
+
+    return result != NULL;
+}
+
+static json_t *read_messages(struct db *db, const struct inbox_search *search, int64_t limit,
+                             struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    bind_int(&params, "limit", limit);
+    bind_untyped_array(&params, "ids", search->ids);
+    bind_text(&params, "status", search->status);
+    bind_text(&params, "event_type", search->event_type_regex);
+    bind_text(&params, "correlation_id", search->correlation_id);
+    bind_text(&params, "since", search->since);
+    bind_text(&params, "until", search->until);
+
+    g_autoptr(pg_result) result = db_query_text(db, embedded_text("sql/inbox/list.sql"), &params, err);
+    json_error_t failure;
+    json_t *messages = result ? json_loads(result_text(result, 0, 0), 0, &failure) : NULL;
+
+    if (result && !messages)
+        error_set(err, ERROR_FAILED, "cannot read the inbox's messages: %s", failure.text);
+    return messages;
+}
+
+json_t *inbox_read(struct db *db, const struct inbox_search *search, int limit, struct error *err)
+{
+    g_autoptr(pg_result) found = db_query_text(db, embedded_text("sql/inbox/installed.sql"), NULL, err);
+
+    if (!found)
+        return NULL;
+
+    bool installed = result_bool(found, 0, 0);
+    json_t *messages = installed ? read_messages(db, search, (int64_t)limit + 1, err) : json_array();
+    if (!messages)
+        return NULL;
+
+    bool more = json_array_size(messages) > (size_t)limit;
+    if (more)
+        json_array_remove(messages, (size_t)limit);
+    return json_pack("{s:b, s:o, s:b}", "installed", installed, "messages", messages, "more", more);
+}
