@@ -1,30 +1,9 @@
 /* Turns an event into the headers and body that its route's format asks for. No I/O; any thread. */
 #pragma once
 
-#include "base/event.h"
-#include "base/settings.h"
-#include "encode/headers.h"
-
-/* A rendered event. It points into the event and into its own buffers, and is valid until the next render.
- * One thread owns each message, and reuses it so that rendering seldom allocates. */
-struct message {
-    const char *value; /* NULL is a tombstone; the event's own pointer unless the format wraps the payload */
-    size_t value_size;
-    GArray *headers; /* of struct message_header; every format has `id` */
-
-    GString *members;
-    GString *envelope;
-    char created_at[sizeof "2026-01-01T00:00:00.000000Z"];
-    char guids[2][sizeof "00000000-0000-0000-0000-000000000000"];
-};
-
-void message_init(struct message *message);
-void message_destroy(struct message *message);
+#include "encode/message.h"
 
 /* Renders for Kafka, or for HTTP if the route has a url; the sink escapes HTTP's header values.
  * A failure is the event's own fault; `err` says why. */
 MUST_CHECK bool format_render(const struct route *route, const struct event *event, struct message *message,
                               struct error *err);
-
-/* The `source` that the route's CloudEvents carry. */
-const char *format_source(const struct route *route);

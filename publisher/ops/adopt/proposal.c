@@ -1,5 +1,6 @@
-#include "ops/adopt/study.h"
+#include "ops/adopt/proposal.h"
 
+#include "ops/adopt/study.h"
 #include "ops/adopt/vocabulary.h"
 #include "store/migrate/copy.h"
 #include "store/migrate/preflight.h"

@@ -1,7 +1,7 @@
-/* The study of one table, which the parts of a proposal share. Only for ops/proposal*.c; main's thread. */
+/* The study of one table, which the parts of a proposal share. Only for this folder; main's thread. */
 #pragma once
 
-#include "ops/adopt/proposal.h"
+#include "ops/adopt/entries.h"
 #include "ops/adopt/relays.h"
 #include "store/adopt/sample.h"
 

@@ -1,4 +1,4 @@
-#include "ops/check/check.h"
+#include "ops/check/kafka.h"
 
 #include "base/clock.h"
 #include "relay/route.h"

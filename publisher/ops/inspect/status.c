@@ -1,6 +1,6 @@
 #include "ops/inspect/status.h"
 
-#include "ops/check/check.h"
+#include "ops/check/findings.h"
 #include "ops/members.h"
 #include "store/check/conditions.h"
 #include "store/operator/reports.h"

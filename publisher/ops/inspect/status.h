@@ -20,9 +20,9 @@ struct db;
  *    waiting: [{destination, since, cause, events}],          the oldest 20
  *    instances: [{name, version, workers, delivery, started_at, published, rate, trouble, partitions: [n]}],
  *    findings: [{subject, result, message, hint}],            what is wrong with the table, as in
- * ops/check/check.h open_transactions: [{pid, user, application, age_seconds}]}   those that have pinned the
- * horizon for 5 s `backlog` counts the pending events that are due, `held` among them; `delayed` ones are not
- * yet due. */
+ * ops/check/findings.h open_transactions: [{pid, user, application, age_seconds}]}   those that have pinned
+ * the horizon for 5 s `backlog` counts the pending events that are due, `held` among them; `delayed` ones are
+ * not yet due. */
 json_t *ops_status(struct db *db, struct error *err);
 
 /* Failed events by cause, the commonest first, from a bounded sample. A cause is a filter's `error`.

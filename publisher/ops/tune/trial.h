@@ -1,8 +1,10 @@
 /* One measurement of `outbox tune`. Only for ops/tune/tune.c. */
 #pragma once
 
-#include "ops/tune/tune.h"
+#include "ops/tune/plan.h"
 #include "store/migrate/scratch.h"
+
+#include <jansson.h>
 
 /* Holds back the signals that stop a run, so that tune_pause finds them. */
 void tune_defer_signals(void);

@@ -2,23 +2,9 @@
  * removes again. Main's thread, before any other has started; it takes SIGINT, SIGTERM and SIGHUP. */
 #pragma once
 
-#include "base/settings.h"
+#include "ops/tune/plan.h"
 
 #include <jansson.h>
-
-struct tune_pair {
-    int workers;
-    int batch_size;
-};
-
-struct tune_plan {
-    const struct settings *settings;
-    const GArray *pairs; /* of struct tune_pair, the least demanding first */
-    int64_t events;
-    int64_t keys;
-    int64_t payload_bytes;
-    void (*progress)(const char *line);
-};
 
 /* {events, keys, payload_bytes, trials: [TRIAL], best: TRIAL}, where a TRIAL is
  * {workers, batch_size, events_per_second, latency_p50_ms, latency_p99_ms, memory_bytes, limit}.

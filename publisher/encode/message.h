@@ -1,0 +1,30 @@
+/* The headers and body that are sent for an event, and what every format asks about them. No I/O. */
+#pragma once
+
+#include "base/event.h"
+#include "base/settings.h"
+#include "encode/headers.h"
+
+/* A rendered event. It points into the event and into its own buffers, and is valid until the next render.
+ * One thread owns each message, and reuses it so that rendering seldom allocates. */
+struct message {
+    const char *value; /* NULL is a tombstone; the event's own pointer unless the format wraps the payload */
+    size_t value_size;
+    GArray *headers; /* of struct message_header; every format has `id` */
+
+    GString *members;
+    GString *envelope;
+    char created_at[sizeof "2026-01-01T00:00:00.000000Z"];
+    char guids[2][sizeof "00000000-0000-0000-0000-000000000000"];
+};
+
+void message_init(struct message *message);
+void message_destroy(struct message *message);
+
+bool format_payload_is_json(const struct event *event);
+
+/* The payload's media type, or NULL for a tombstone. */
+const char *format_content_type(const struct event *event, const struct message *message);
+
+/* The `source` that the route's CloudEvents carry. */
+const char *format_source(const struct route *route);

@@ -1,0 +1,19 @@
+/* What a proposal consists of. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* A setting, a remark, or both. */
+struct proposed {
+    const char *group;
+    const char *name; /* NULL for a remark alone */
+    char *value;      /* or NULL; of an open entry, only a suggestion */
+    char *note;       /* or NULL */
+    bool is_open;     /* the user has to decide it */
+};
+
+struct proposal {
+    char *summary;
+    GArray *entries; /* of struct proposed; a group's stand together */
+};
