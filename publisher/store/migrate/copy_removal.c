@@ -2,7 +2,7 @@
 #include "store/migrate/copy.h"
 
 #include "base/clock.h"
-#include "store/query.h"
+#include "store/migrate/migration.h"
 #include "store/table/sources.h"
 
 #include <string.h>
@@ -59,7 +59,7 @@ static bool run_briefly(struct db *db, const char *script, struct error *err)
     for (bool first = true;; first = false) {
         g_autoptr(pg_result) done = db_query_text(db, script, NULL, err);
 
-        if (done || !g_strv_contains((const char *const[]){"55P03", "40P01", "57014", NULL}, err->code))
+        if (done || !migration_was_busy(err))
             return done != NULL;
         if (clock_ms() >= deadline_ms)
             return error_hint(err, "a long transaction uses the source; see pg_stat_activity, and try again "

@@ -17,7 +17,7 @@ struct migration {
     int from;     /* the version that needs no more work */
 };
 
-/* migrate_steps.c */
+/* steps.c */
 
 /* The text between the checks that every change to the schema must pass. Free it with g_free. */
 char *migration_guarded(const struct migration *migration, const char *text);
@@ -26,6 +26,9 @@ pg_result *migration_query(const struct migration *migration, const char *text, 
 
 /* Sends the text outside any transaction of ours. */
 MUST_CHECK bool migration_send(const struct migration *migration, const char *text, struct error *err);
+
+/* A lock was not to be had, there was a deadlock, or the step's time ran out. */
+bool migration_was_busy(const struct error *err);
 
 /* Runs statements in a transaction, which it tries again while a lock is not to be had at once. */
 MUST_CHECK bool migration_transact(const struct migration *migration, const char *text, struct error *err);
@@ -43,7 +46,7 @@ MUST_CHECK bool migration_build_indexes(const struct migration *migration, const
 /* Runs the first migration on a table that has rows and writers. */
 MUST_CHECK bool migration_adopt(const struct migration *migration, struct error *err);
 
-/* migrate_mend.c */
+/* mend.c */
 
 /* Sets `is_copy`. For a copy, the table and the layout then name the sequence that it is going to get. */
 MUST_CHECK bool migration_recognise_copy(struct migration *migration, struct error *err);
@@ -54,8 +57,8 @@ MUST_CHECK bool migration_take_over_copy(const struct migration *migration, stru
 /* Restores the indexes and triggers that `migrations` make, if the table's conditions ask for it. */
 MUST_CHECK bool migration_mend(const struct migration *migration, const char *migrations, struct error *err);
 
-/* migrate_report.c. Logs how the rows will be counted, and what else the changes touch. */
+/* report.c. Logs how the rows will be counted, and what else the changes touch. */
 MUST_CHECK bool migration_report(const struct migration *migration, struct error *err);
 
-/* migrate_spelling.c. Fails if the table's schema does not exist and was probably meant to be another. */
+/* spelling.c. Fails if the table's schema does not exist and was probably meant to be another. */
 MUST_CHECK bool migration_check_spelling(const struct migration *migration, struct error *err);

@@ -35,8 +35,7 @@ bool migration_send(const struct migration *migration, const char *text, struct 
     return db_script(migration->db, sql, err);
 }
 
-/* A lock was not to be had, there was a deadlock, or the step's time ran out. */
-static bool was_busy(const struct error *err)
+bool migration_was_busy(const struct error *err)
 {
     return g_strv_contains((const char *const[]){"55P03", "40P01", "57014", NULL}, err->code);
 }
@@ -54,7 +53,7 @@ bool migration_transact(const struct migration *migration, const char *text, str
             migration_send(migration, limited, err) && db_commit(migration->db, err))
             return true;
         db_rollback(migration->db);
-        if (!was_busy(err))
+        if (!migration_was_busy(err))
             return false;
         if (clock_ms() >= deadline_ms)
             return error_hint(err,

@@ -49,8 +49,6 @@ json_t *inbox_read(struct db *db, const struct inbox_search *search, int limit, 
     if (!messages)
         return NULL;
 
-    bool more = json_array_size(messages) > (size_t)limit;
-    if (more)
-        json_array_remove(messages, (size_t)limit);
+    bool more = json_array_remove(messages, (size_t)limit) == 0;
     return json_pack("{s:b, s:o, s:b}", "installed", installed, "messages", messages, "more", more);
 }
