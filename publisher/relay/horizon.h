@@ -1,5 +1,7 @@
-/* Finds the highest value of the sequence below which no open transaction can still commit a row.
- * Pure; the keeper's thread owns it. */
+/* Tells which event numbers no open transaction can still commit. Pure; the keeper's thread owns the finder.
+ *
+ * A transaction that draws a number holds a lock on the sequence until it ends, and is called a holder. So a
+ * number that was drawn by some moment can only belong to a holder of that moment, or to one that has ended. */
 #pragma once
 
 #include <glib.h>
@@ -8,23 +10,38 @@
 
 #define HORIZON_UNKNOWN INT64_MIN
 
-/* A holder's name begins with this if it is a prepared transaction. */
 enum {
-    HOLDER_PREPARED = 'P'
+    HORIZON_MAX_LONG = 16,
+    HORIZON_LONG_MS = 1000, /* a holder that stays this long is no longer waited for */
 };
 
+/* Every number up to `number` is committed, void, or held by one of the long transactions. */
 struct horizon {
-    int64_t settled;
-    int64_t candidate;  /* settled as soon as `awaited` have ended */
-    GPtrArray *awaited; /* of names */
-    int64_t era;        /* when the server started, which gives prepared transactions new names */
+    int64_t number;
+    int long_count;
+    int64_t long_ids[HORIZON_MAX_LONG];
 };
 
-void horizon_init(struct horizon *horizon);
-void horizon_destroy(struct horizon *horizon);
+struct holder {
+    char name[48];
+    int64_t id;       /* of its transaction; 0 until that has written something */
+    bool is_prepared; /* by PREPARE TRANSACTION, which gives it another name without ending it */
+};
 
-/* Forgets all, as the sequence may have been rewound. */
-void horizon_reset(struct horizon *horizon);
+struct horizon_finder {
+    struct horizon horizon;
+    int64_t next_number; /* the horizon as soon as `awaited` have ended */
+    int64_t next_ms;     /* when that was seen */
+    GArray *awaited;     /* of holders */
+};
 
-/* Takes the sequence's last value, and who held its lock after that was read (NULL-terminated). */
-void horizon_observe(struct horizon *horizon, int64_t last_value, const char *const *holders);
+void horizon_finder_init(struct horizon_finder *finder);
+void horizon_finder_destroy(struct horizon_finder *finder);
+
+/* Forgets all, as the server has restarted or the sequence may have gone back. */
+void horizon_finder_reset(struct horizon_finder *finder);
+
+/* Takes the last number drawn, and the holders as they were seen after that was read. */
+void horizon_observe(struct horizon_finder *finder, int64_t last_number, const GArray *holders, int64_t now_ms);
+
+bool horizon_equal(const struct horizon *one, const struct horizon *other);

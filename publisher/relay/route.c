@@ -5,7 +5,8 @@
 #include <xxhash.h>
 
 enum {
-    MAX_TOPIC_LENGTH = 249
+    MAX_TOPIC_LENGTH = 249,
+    MAX_NAME_CHARACTERS = 500, /* an illegal name is stored too, in an index */
 };
 
 const struct route *route_find(const struct settings *settings, const char *event_type)
@@ -29,6 +30,21 @@ void route_destination(const struct settings *settings, const struct route *rout
         g_string_assign(name, route->topic ? route->topic : settings->kafka.default_topic);
         g_string_replace(name, "{event_type}", event->event_type, 0);
     }
+    if (name->len > MAX_NAME_CHARACTERS && g_utf8_strlen(name->str, -1) > MAX_NAME_CHARACTERS)
+        g_string_truncate(name, (gsize)(g_utf8_offset_to_pointer(name->str, MAX_NAME_CHARACTERS) - name->str));
+}
+
+/* Stored in the waiting table, so it must never change. */
+static uint64_t hash_name(const char *text, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(text, strnlen(text, ROUTE_KEY_BYTES), seed) >> 1 | 1;
+}
+
+int64_t route_stream(int partition, const char *destination, const struct event *event)
+{
+    uint64_t seed = hash_name(destination, (uint64_t)partition);
+
+    return (int64_t)(event->key ? hash_name(event->key, seed) : hash_name(event->id, ~seed));
 }
 
 bool route_topic_is_legal(const char *topic)

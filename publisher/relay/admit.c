@@ -1,0 +1,246 @@
+/* Fetches events, finds each one's destination and stream, and decides whether it goes or waits. */
+#include "relay/parts.h"
+
+#include "relay/route.h"
+
+bool admit_is_paused(const struct relay *relay, const char *destination)
+{
+    return g_ptr_array_find_with_equal_func(relay->pauses, destination, g_str_equal, NULL);
+}
+
+bool admit_kafka_works(const struct relay *relay, struct error *why)
+{
+    struct sink *sink = relay->sinks[SINK_KAFKA];
+
+    if (!sink) {
+        error_set(why, ERROR_UNAVAILABLE, "no route with a url matches, and kafka.brokers is not set");
+        return error_hint(why, "add a route, or set kafka.brokers");
+    }
+    if (sink->check(sink, NULL, why) != READINESS_READY)
+        return false;
+    if (relay->send.trouble.kind != ERROR_NONE)
+        *why = relay->send.trouble;
+    return relay->send.trouble.kind == ERROR_NONE;
+}
+
+static enum readiness ask(const struct relay *relay, const struct destination *destination, struct error *why)
+{
+    struct sink *kafka = relay->sinks[SINK_KAFKA];
+
+    if (admit_is_paused(relay, "") || admit_is_paused(relay, destination->name)) {
+        error_set(why, ERROR_UNAVAILABLE, "paused");
+        return READINESS_UNAVAILABLE;
+    }
+    /* An illegal name is the event's own fault: it is let in, to be rejected. */
+    if (destination->is_http || !route_topic_is_legal(destination->name))
+        return READINESS_READY;
+    return admit_kafka_works(relay, why) ? kafka->check(kafka, destination->name, why) : READINESS_UNAVAILABLE;
+}
+
+/* Finds or makes the destination, with its readiness as of this round. */
+struct destination *admit_destination(struct relay *relay, const char *name)
+{
+    struct destination *destination = g_hash_table_lookup(relay->destinations, name);
+
+    if (!destination) {
+        destination = destination_new(name, route_is_http(relay->settings, name));
+        g_hash_table_insert(relay->destinations, destination->name, destination);
+    }
+    if (destination->asked_in != relay->round) {
+        struct error why;
+
+        destination->asked_in = relay->round;
+        destination->asked_ms = relay_now_ms(relay);
+        destination_set_readiness(destination, ask(relay, destination, &why), &why);
+    }
+    return destination;
+}
+
+void admit_tell_cause(struct relay *relay, struct destination *destination)
+{
+    const char *cause = destination_cause(destination);
+
+    if (cause && !destination->is_told)
+        relay->host->on_waiting(relay->host, destination->name, cause);
+    destination->is_told |= cause != NULL;
+}
+
+static void route(struct relay *relay, struct delivery *delivery)
+{
+    const struct event *event = &delivery->event;
+
+    delivery->lease = &partitions_find(relay, delivery->reference.partition)->lease;
+    delivery->route = route_find(relay->settings, event->event_type);
+    route_destination(relay->settings, delivery->route, event, relay->admit.name);
+    delivery->destination = admit_destination(relay, relay->admit.name->str)->name;
+    delivery->stream_id = route_stream(delivery->reference.partition, delivery->destination, event);
+    delivery->has_entry = delivery->reference.stream != 0;
+}
+
+/* Finds out which of the new events' streams have waiting events. Of a stream in memory, that is known. */
+static bool find_backlogs(struct relay *relay, const GPtrArray *batch, GHashTable *backlogs, struct error *err)
+{
+    g_autoptr(GPtrArray) unknown = g_ptr_array_new();
+
+    for (guint i = 0; relay->waiting.has_streams && i < batch->len; i++) {
+        struct delivery *delivery = batch->pdata[i];
+
+        if (!delivery->has_entry && !g_hash_table_contains(relay->streams, &delivery->stream_id))
+            g_ptr_array_add(unknown, delivery);
+    }
+    g_autofree bool *waits = g_new0(bool, unknown->len);
+
+    if (unknown->len > 0 && !relay->source->find_waiting(relay->source, unknown, waits, err))
+        return false;
+    for (guint i = 0; i < unknown->len; i++)
+        if (waits[i])
+            g_hash_table_add(backlogs, unknown->pdata[i]);
+    return true;
+}
+
+/* Exactly once: an event that is stored with a transaction's name is sent again only when it is certain that this
+ * transaction was not committed, and never will be. Until then it keeps that name, and its destination waits. */
+static void look_up_transaction(struct relay *relay, struct delivery *delivery, struct error *doubt)
+{
+    struct sink *kafka = relay->sinks[SINK_KAFKA];
+    bool committed = false;
+
+    if (kafka && doubt->kind == ERROR_NONE)
+        kafka->was_committed(kafka, delivery->transaction, &committed, doubt);
+    delivery->may_be_leased = doubt->kind == ERROR_NONE;
+    if (!committed && doubt->kind == ERROR_NONE)
+        return;
+    g_free(delivery->reason);
+    delivery->reason = committed ? NULL : g_strdup(doubt->message);
+    delivery->verdict = committed ? VERDICT_DELIVERED : VERDICT_UNAVAILABLE;
+}
+
+/* Faults that need no broker are found here, so that they disturb no producer. */
+static void encode(struct relay *relay, struct delivery *delivery)
+{
+    const char *topic = delivery->route->url ? NULL : delivery->destination;
+    struct error fault;
+
+    if (topic && delivery->stream->destination->is_http)
+        error_set(&fault, ERROR_FAILED, "topic \"%s\" has the name of an HTTP route; rename the route", topic);
+    else if (topic && !route_topic_is_legal(topic))
+        error_set(&fault, ERROR_FAILED,
+                  "illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, underscores and hyphens",
+                  topic);
+    else if (format_render(delivery->route, &delivery->event, &relay->admit.message, &fault))
+        delivery->record = record_new(&relay->admit.message, &delivery->event);
+
+    if (delivery->record) {
+        delivery->size += delivery->record->size;
+        relay->memory.bytes += delivery->record->size;
+    } else {
+        delivery->verdict = VERDICT_REJECTED;
+        delivery->reason = g_strdup(fault.message);
+    }
+}
+
+static bool has_room(struct relay *relay, const struct delivery *delivery, int64_t now_ms)
+{
+    const struct stream *stream = delivery->stream;
+
+    return (int)stream->open.length < memory_stream_limit(stream->destination) &&
+           memory_room_for(relay, stream->destination, delivery->attempts > 0, delivery->size, now_ms) > 0;
+}
+
+/* An entry that does not fit its event was made before an edit, or under other routes. */
+static bool is_misrouted(const struct delivery *delivery)
+{
+    return delivery->has_entry && (delivery->reference.stream != delivery->stream_id || delivery->delayed_us);
+}
+
+/* Order: a new event goes only if no earlier event of its stream is waiting outside memory. Otherwise it is parked
+ * behind that. Returns false if the event has an entry already, and must stay there. */
+static bool admit(struct relay *relay, struct delivery *delivery, GPtrArray *admitted, int64_t now_ms)
+{
+    struct stream *stream = delivery->stream;
+
+    if (delivery->verdict == VERDICT_UNAVAILABLE)
+        destination_observe(stream->destination, delivery, relay->settings->retry.max_backoff_ms, now_ms);
+    if (delivery->verdict == VERDICT_DELIVERED) {
+        g_ptr_array_add(relay->settle.acknowledged, delivery);
+    } else if (delivery->delayed_us) {
+        g_ptr_array_add(relay->settle.delayed, delivery);
+    } else if ((delivery->has_entry || !stream->has_backlog) && has_room(relay, delivery, now_ms)) {
+        if (delivery->verdict == VERDICT_NONE)
+            encode(relay, delivery);
+        send_append(relay, delivery, now_ms);
+        g_ptr_array_add(admitted, delivery);
+    } else if (delivery->has_entry) {
+        return false;
+    } else {
+        settle_park(relay, delivery);
+    }
+    if (delivery->has_entry)
+        stream->has_backlog = !delivery->reference.is_last;
+    return true;
+}
+
+/* Takes over the batch's deliveries. Returns how many it has kept. */
+static guint admit_batch(struct relay *relay, GPtrArray *batch, GHashTable *backlogs, GPtrArray *admitted)
+{
+    struct error doubt = {0};
+    int64_t skipped_stream = 0;
+    guint kept = 0;
+
+    for (guint i = 0; i < batch->len; i++)
+        if (((struct delivery *)batch->pdata[i])->transaction)
+            look_up_transaction(relay, batch->pdata[i], &doubt);
+    int64_t now_ms = relay_now_ms(relay);
+
+    for (guint i = 0; i < batch->len; i++) {
+        struct delivery *delivery = batch->pdata[i];
+
+        if (is_misrouted(delivery))
+            partitions_reroute(relay, delivery->reference.partition);
+        if (delivery->has_entry && (delivery->reference.stream == skipped_stream || partition_of(delivery)->closing_ms))
+            continue;
+        if (memory_has(relay, &delivery->reference)) {
+            skipped_stream = delivery->reference.stream;
+            continue;
+        }
+        memory_take(relay, g_steal_pointer(&batch->pdata[i]));
+        delivery->stream->has_backlog |= g_hash_table_contains(backlogs, delivery);
+        if (admit(relay, delivery, admitted, now_ms)) {
+            kept++;
+        } else {
+            skipped_stream = delivery->stream_id;
+            memory_release(relay, delivery);
+        }
+    }
+    return kept;
+}
+
+bool admit_events(struct relay *relay, const GArray *references, struct room room, guint *taken, struct error *err)
+{
+    g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(delivery_free);
+    g_autoptr(GPtrArray) admitted = g_ptr_array_new();
+    g_autoptr(GHashTable) backlogs = g_hash_table_new(NULL, NULL);
+    struct fetch fetch = {.references = (const struct reference *)references->data,
+                          .count = MIN(references->len, (guint)room.events),
+                          .max_bytes = room.bytes,
+                          .deliveries = batch};
+
+    *taken = 0;
+    if (fetch.count == 0)
+        return true;
+    if (!relay->source->fetch(relay->source, &fetch, err))
+        return false;
+
+    /* The estimate rises at once and falls by halves, since reading too many large events is what costs. */
+    relay->memory.event_bytes = MAX(fetch.mean_bytes, relay->memory.event_bytes / 2);
+    for (guint i = 0; i < batch->len; i++)
+        route(relay, batch->pdata[i]);
+    if (!find_backlogs(relay, batch, backlogs, err))
+        return false;
+    guint kept = admit_batch(relay, batch, backlogs, admitted);
+
+    *taken = fetch.references[0].stream ? kept : batch->len;
+    if (kept > 0)
+        relay->host->on_read(relay->host, (int)kept);
+    return lease_admitted(relay, admitted, err);
+}

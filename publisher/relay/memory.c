@@ -1,0 +1,113 @@
+/* Counts the events in memory, and keeps them within the worker's part of publisher.max_in_flight. */
+#include "relay/parts.h"
+
+enum {
+    BATCHES_IN_MEMORY = 4,
+    HTTP_STREAM_EVENTS = 64,
+};
+
+G_STATIC_ASSERT(offsetof(struct delivery, reference) == 0); /* the key of the relay's deliveries */
+
+/* Also gives the delivery its stream. */
+void memory_take(struct relay *relay, struct delivery *delivery)
+{
+    struct stream *stream = g_hash_table_lookup(relay->streams, &delivery->stream_id);
+
+    if (!stream) {
+        stream = g_new0(struct stream, 1);
+        stream->id = delivery->stream_id;
+        stream->destination = g_hash_table_lookup(relay->destinations, delivery->destination);
+        stream->destination->streams++;
+        g_hash_table_add(relay->streams, stream);
+    }
+    delivery->stream = stream;
+    stream->in_memory++;
+    stream->entries += delivery->has_entry;
+    partition_of(delivery)->in_memory++;
+    relay->memory.bytes += delivery->size;
+    bool is_new = g_hash_table_add(relay->deliveries, delivery);
+
+    g_assert(is_new);
+}
+
+/* Frees the delivery, and its stream with the last one. */
+void memory_release(struct relay *relay, struct delivery *delivery)
+{
+    struct stream *stream = delivery->stream;
+
+    relay->memory.bytes -= delivery->size;
+    partition_of(delivery)->in_memory--;
+    stream->entries -= delivery->has_entry;
+    g_hash_table_remove(relay->deliveries, delivery);
+    if (--stream->in_memory > 0)
+        return;
+    g_assert(!stream->is_runnable && !stream->is_parking);
+    stream->destination->streams--;
+    g_hash_table_remove(relay->streams, stream);
+}
+
+bool memory_has(const struct relay *relay, const struct reference *reference)
+{
+    return g_hash_table_contains(relay->deliveries, reference);
+}
+
+static int64_t worker_bytes(const struct relay *relay)
+{
+    return relay->settings->publisher.max_in_flight_bytes / relay->settings->publisher.workers;
+}
+
+/* Returns how many events they have. */
+static int weigh_slow_destinations(struct relay *relay, int64_t now_ms)
+{
+    GHashTableIter iterator;
+    void *value;
+    int events = 0;
+
+    relay->memory.slow_bytes = 0;
+    g_hash_table_iter_init(&iterator, relay->destinations);
+    while (g_hash_table_iter_next(&iterator, NULL, &value)) {
+        const struct destination *destination = value;
+
+        if (destination_is_slow(destination, now_ms)) {
+            events += (int)destination->deliveries.length;
+            relay->memory.slow_bytes += destination->bytes;
+        }
+    }
+    return events;
+}
+
+/* No events, unless there is room for a read that is worth making. Those of slow destinations do not count against
+ * the others, which get half of what the slow ones have left: so some is left when the next one turns slow. */
+struct room memory_room(struct relay *relay, int64_t now_ms)
+{
+    int batch_size = relay->settings->publisher.batch_size;
+    int events = (int)(g_hash_table_size(relay->deliveries) - relay->settle.locked->len) -
+                 weigh_slow_destinations(relay, now_ms);
+    int64_t budget = (worker_bytes(relay) - relay->memory.slow_bytes) / 2;
+    int64_t bytes = MAX(budget - (relay->memory.bytes - relay->memory.slow_bytes), 1);
+
+    if (events > 0 && (events > (BATCHES_IN_MEMORY - 1) * batch_size || bytes == 1 || bytes < budget / 4))
+        return (struct room){0};
+    return (struct room){(int)CLAMP(bytes / MAX(relay->memory.event_bytes, 1), 1, batch_size), bytes};
+}
+
+/* How many more events of `event_bytes` each the destination may have. HTTP destinations get half the worker's
+ * memory, in equal parts, so that a silent one starves no other. */
+int memory_room_for(const struct relay *relay, const struct destination *destination, bool for_retries,
+                    int64_t event_bytes, int64_t now_ms)
+{
+    int room = destination_room(destination, for_retries, now_ms);
+
+    if (!destination->is_http || destination->deliveries.length == 0)
+        return room;
+    int64_t half = worker_bytes(relay) / 2;
+    int64_t bytes = MIN(half - relay->memory.slow_bytes, half / relay->memory.http_routes - destination->bytes);
+
+    return (int)CLAMP(bytes / MAX(event_bytes, 1), 0, room);
+}
+
+/* Over HTTP a stream's events leave one at a time, so a long one would take all the room from the others. */
+int memory_stream_limit(const struct destination *destination)
+{
+    return destination->is_http ? HTTP_STREAM_EVENTS : G_MAXINT;
+}

@@ -1,0 +1,98 @@
+/* Reads new events in insert order, and decides when to look for them. */
+#include "relay/parts.h"
+
+enum {
+    MIN_POLL_MS = 2,
+    AWAITING_POLL_MS = 10,
+    MAX_SCAN = 20000, /* numbers, or a batch if that is more */
+};
+
+/* It polls at twice the rate at which events have been coming, and not at all once the keeper would see them
+ * first. While a sink has yet to answer, more small batches would only lengthen its queue. */
+int64_t read_time_ms(const struct relay *relay)
+{
+    const struct assignment *now = relay->assignment;
+    const struct position *position = &relay->read.position;
+    int64_t poll_ms = relay->settings->publisher.poll_interval_ms;
+    int64_t quiet_ms = relay->read.read_ms - relay->read.found_ms;
+    int64_t pause_ms = MAX(MAX(quiet_ms, relay->read.interval_ms) / 2, MIN_POLL_MS);
+    bool is_news = now->last_number != relay->read.last_number || !horizon_equal(&now->horizon, &relay->read.horizon);
+    bool is_behind = range_at(position->unread, 0)->first <= now->last_number || (position->asleep->len > 0 && is_news);
+
+    if (relay->read.has_more)
+        return 0;
+    if (!is_behind && pause_ms >= poll_ms)
+        return NEVER_MS;
+    int64_t least_ms = relay_state(relay).awaits_sinks ? AWAITING_POLL_MS : MIN_POLL_MS;
+
+    return relay->read.read_ms + MIN(is_behind && is_news ? least_ms : MAX(pause_ms, least_ms), poll_ms);
+}
+
+static void learn_pace(struct relay *relay, const struct scan *scan, guint taken, int64_t began_ms)
+{
+    if (relay->read.has_more)
+        relay->read.numbers_an_event = MAX((double)scan->seen->len / MAX(scan->events->len, 0.25), 1);
+    relay->read.read_ms = relay->read.has_more ? relay_now_ms(relay) : began_ms;
+    relay->read.horizon = relay->assignment->horizon;
+    relay->read.last_number = relay->assignment->last_number;
+    if (taken == 0)
+        return;
+    int64_t interval_ms = MIN(began_ms - relay->read.found_ms, 2 * relay->settings->publisher.poll_interval_ms);
+
+    relay->read.interval_ms = (relay->read.interval_ms + interval_ms) / 2;
+    relay->read.found_ms = began_ms;
+}
+
+static void leave_out_those_in_memory(const struct relay *relay, GArray *events)
+{
+    guint kept = 0;
+
+    for (guint i = 0; i < events->len; i++)
+        if (!memory_has(relay, &g_array_index(events, struct reference, i)))
+            g_array_index(events, struct reference, kept++) = g_array_index(events, struct reference, i);
+    g_array_set_size(events, kept);
+}
+
+/* The number up to which the scan has seen all that there is, and all of that was taken. */
+static int64_t reached_by(const struct scan *scan, guint taken)
+{
+    if (taken < scan->events->len)
+        return g_array_index(scan->events, struct reference, taken).number - 1;
+    return scan->seen->len < (guint)scan->limit ? INT64_MAX : g_array_index(scan->seen, int64_t, scan->seen->len - 1);
+}
+
+/* Order: if A was committed before B was inserted, A has the lower number, and every snapshot that shows B shows
+ * A. A scan asks for all unread numbers in one snapshot, lowest first, and its events are taken in that order
+ * without leaving one out. So A is taken before B, whether or not it was once a gap.
+ * A gap that is asleep is not asked for. But it is only filled when a long transaction ends, and a scan in whose
+ * snapshot one has ended takes nothing. */
+bool read_new_events(struct relay *relay, struct room room, struct error *err)
+{
+    struct position *position = &relay->read.position;
+    g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct reference));
+    struct scan scan = {.position = position, .seen = seen, .events = events, .pauses = relay->pauses};
+    int64_t began_ms = relay_now_ms(relay);
+    guint taken;
+
+    g_assert(relay->settle.parking->len == 0);
+    scan.limit = (int)MIN(room.events * relay->read.numbers_an_event, MAX(room.events, MAX_SCAN));
+    if (!relay->source->scan(relay->source, relay->leases, &scan, err))
+        return false;
+    relay->round++;
+    relay->pauses_ms = relay->wake_ms = began_ms;
+    if (scan.must_wake)
+        position_wake(position);
+    if (scan.must_wake || admit_is_paused(relay, "")) {
+        relay->read.has_more = true;
+        return true;
+    }
+    leave_out_those_in_memory(relay, events);
+    bool done = admit_events(relay, events, room, &taken, err);
+    int64_t reached = reached_by(&scan, taken);
+
+    position_advance(position, seen, reached, &relay->assignment->horizon);
+    relay->read.has_more = reached != INT64_MAX;
+    learn_pace(relay, &scan, taken, began_ms);
+    return done;
+}

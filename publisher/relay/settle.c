@@ -1,0 +1,202 @@
+/* Tells the source what became of events: marks those that were delivered, and parks those that must wait. */
+#include "relay/parts.h"
+
+#include "relay/retry.h"
+
+enum {
+    GATHER_MS = 20,
+    LOCKED_MS = 250,
+};
+
+static const char locked_cause[] = "its row is locked by a transaction, or leased by another program; it goes when "
+                                   "that has ended, and pg_stat_activity shows the open transactions";
+
+static void note_parking(struct relay *relay, struct stream *stream)
+{
+    if (!stream->is_parking)
+        g_ptr_array_add(relay->settle.parking, stream);
+    stream->is_parking = stream->has_backlog = true;
+    relay->wake_ms = 0;
+}
+
+/* Puts a new event behind all that its stream has. */
+void settle_park(struct relay *relay, struct delivery *delivery)
+{
+    delivery->stream_link.data = delivery;
+    g_queue_push_tail_link(&delivery->stream->parked, &delivery->stream_link);
+    note_parking(relay, delivery->stream);
+}
+
+/* Waiting costs no attempts: only an event that was refused, or whose own request failed, is charged one. */
+static struct wait choose_wait(struct relay *relay, struct delivery *delivery)
+{
+    const struct route *route = delivery->route;
+
+    if (delivery->verdict == VERDICT_LOCKED)
+        return (struct wait){.is_first = true, .retry_ms = LOCKED_MS, .cause = locked_cause};
+    if (delivery->verdict != VERDICT_REJECTED && delivery->verdict != VERDICT_FAILED)
+        return (struct wait){.is_first = true, .retry_ms = delivery->attempts > 0};
+    delivery->attempts = (int)MIN((int64_t)delivery->attempts + 1, G_MAXINT);
+    int64_t backoff_ms = retry_delay_ms(&relay->settings->retry, delivery->attempts, g_rand_double(relay->random));
+    bool is_given_up = delivery->attempts >= route->max_attempts;
+
+    return (struct wait){
+        .is_first = true,
+        .retry_ms = is_given_up ? LOCKED_MS : MAX(MAX(backoff_ms, delivery->retry_after_ms), 1),
+        .cause = delivery->reason,
+        .is_charged = true,
+        .is_given_up = is_given_up,
+        .holds = is_given_up && delivery->event.key && route->on_failure == ON_FAILURE_HOLD,
+    };
+}
+
+/* Parks what is left of a stopped stream, in front of the later events that were parked meanwhile. */
+void settle_stop(struct relay *relay, struct stream *stream, GQueue *unfinished)
+{
+    struct delivery *first = g_queue_peek_head(unfinished);
+
+    first->wait = choose_wait(relay, first);
+    while (unfinished->tail)
+        g_queue_push_head_link(&stream->parked, g_queue_pop_tail_link(unfinished));
+    note_parking(relay, stream);
+}
+
+/* Order: if an event of a stream has an entry, so has every earlier one that is not acknowledged. So those that
+ * stay in memory get theirs first. Without that, the next owner would find the later events before them. */
+static void list_stream(struct relay *relay, struct stream *stream, GPtrArray *batch)
+{
+    guint start = batch->len;
+
+    for (GList *link = stream->open.head; link; link = link->next) {
+        struct delivery *delivery = link->data;
+
+        delivery->wait = (struct wait){.stays = true};
+        if (!delivery->has_entry)
+            g_ptr_array_add(batch, delivery);
+    }
+    for (GList *link = stream->parked.head; link; link = link->next) {
+        ((struct delivery *)link->data)->wait.stays = false;
+        g_ptr_array_add(batch, link->data);
+    }
+    struct delivery *first = batch->pdata[start];
+
+    if (!first->wait.is_charged && first->wait.cause != locked_cause)
+        first->wait.cause = destination_cause(stream->destination);
+    admit_tell_cause(relay, stream->destination);
+}
+
+static void after_parking(struct relay *relay, struct delivery *delivery, int64_t now_ms)
+{
+    const struct wait *wait = &delivery->wait;
+    bool is_closed = destination_is_closed(delivery->stream->destination, now_ms) && !wait->is_delayed;
+    int64_t review_ms = now_ms + (wait->is_given_up ? 0 : MAX(wait->retry_ms, is_closed ? LOCKED_MS : 0));
+
+    relay->waiting.review_ms = MIN(relay->waiting.review_ms, review_ms);
+    if (wait->is_charged)
+        relay->host->on_failed_attempt(relay->host, delivery);
+    if (wait->cause == locked_cause && delivery->has_entry)
+        relay->host->on_locked(relay->host, delivery);
+    if (wait->stays) {
+        delivery->has_entry = true;
+        delivery->stream->entries++;
+    } else {
+        memory_release(relay, delivery);
+    }
+}
+
+static bool park(struct relay *relay, struct error *err)
+{
+    g_autoptr(GPtrArray) batch = g_ptr_array_copy(relay->settle.delayed, NULL, NULL);
+    GPtrArray *streams = relay->settle.parking;
+
+    for (guint i = 0; i < batch->len; i++)
+        ((struct delivery *)batch->pdata[i])->wait = (struct wait){.is_delayed = true};
+    for (guint i = 0; i < streams->len; i++)
+        list_stream(relay, streams->pdata[i], batch);
+    if (!relay->source->park(relay->source, batch, err))
+        return false;
+    int64_t now_ms = relay_now_ms(relay);
+
+    relay->waiting.has_streams |= streams->len > 0;
+    for (guint i = 0; i < streams->len; i++) {
+        struct stream *stream = streams->pdata[i];
+
+        g_queue_init(&stream->parked);
+        stream->is_parking = false;
+    }
+    g_ptr_array_set_size(streams, 0);
+    g_ptr_array_set_size(relay->settle.delayed, 0);
+    for (guint i = 0; i < batch->len; i++)
+        after_parking(relay, batch->pdata[i], now_ms);
+    return true;
+}
+
+/* Nothing is lost: an event is marked only after its acknowledgement. One whose row is locked stays in memory
+ * until it can be marked, and holds up nothing but its own stream's backlog. */
+static bool mark(struct relay *relay, GPtrArray *batch, struct error *err)
+{
+    g_autoptr(GPtrArray) refused = g_ptr_array_new();
+    g_autoptr(GHashTable) locked = g_hash_table_new(NULL, NULL);
+
+    if (!relay->source->mark(relay->source, batch, refused, err))
+        return false;
+    for (guint i = 0; i < refused->len; i++) {
+        g_hash_table_add(locked, refused->pdata[i]);
+        if (batch == relay->settle.locked)
+            relay->host->on_locked(relay->host, refused->pdata[i]);
+    }
+    relay->host->on_marked(relay->host, (int)(batch->len - refused->len));
+    for (guint i = 0; i < batch->len; i++) {
+        struct delivery *delivery = batch->pdata[i];
+
+        g_assert(delivery->verdict == VERDICT_DELIVERED);
+        if (refused->len > 0 && g_hash_table_contains(locked, delivery))
+            continue;
+        if (delivery->has_entry && delivery->stream->has_backlog)
+            relay->waiting.review_ms = 0;
+        relay->read.has_more |= delivery->is_edited;
+        memory_release(relay, delivery);
+    }
+    g_ptr_array_set_size(batch, 0);
+    g_ptr_array_extend(relay->settle.locked, refused, NULL, NULL);
+    if (refused->len > 0)
+        relay->settle.locked_ms = relay_now_ms(relay) + LOCKED_MS;
+    return true;
+}
+
+/* The partition's next owner sends them again. It finds them in the position as that was last stored. */
+void settle_abandon_locked(struct relay *relay, struct partition *partition)
+{
+    for (guint i = relay->settle.locked->len; i-- > 0;) {
+        if (partition_of(relay->settle.locked->pdata[i]) != partition)
+            continue;
+        g_clear_pointer(&partition->unread, g_array_unref);
+        memory_release(relay, g_ptr_array_remove_index(relay->settle.locked, i));
+    }
+}
+
+static bool is_time_to_mark(struct relay *relay, int64_t now_ms)
+{
+    if (!relay->settle.mark_ms)
+        relay->settle.mark_ms = now_ms + GATHER_MS;
+    return (int)relay->settle.acknowledged->len >= relay->settings->publisher.batch_size ||
+           relay_is_time(relay, relay->settle.mark_ms, now_ms);
+}
+
+/* Acknowledgements are gathered for a moment, but go before any parking: after a crash between the two, a parked
+ * event would stand in front of an earlier one that is sent again. */
+bool settle_write(struct relay *relay, struct error *err)
+{
+    bool must_park = relay->settle.parking->len > 0 || relay->settle.delayed->len > 0;
+    int64_t now_ms = relay_now_ms(relay);
+
+    if (relay->settle.locked->len > 0 && relay_is_time(relay, relay->settle.locked_ms, now_ms) &&
+        !mark(relay, relay->settle.locked, err))
+        return false;
+    if (relay->settle.acknowledged->len > 0 && (must_park || is_time_to_mark(relay, now_ms))) {
+        if (!mark(relay, relay->settle.acknowledged, err))
+            return false;
+        relay->settle.mark_ms = 0;
+    }
+    return !must_park || park(relay, err);
+}

@@ -1,0 +1,167 @@
+/* Takes events from the waiting table when they are due, as far as their destinations have room. */
+#include "relay/parts.h"
+
+#include "base/reason.h"
+
+#include <string.h>
+
+enum {
+    BUSY_REVIEW_MS = 50,
+    CLOSED_REVIEW_MS = 250, /* while all that is due waits for its destination */
+};
+
+static struct queue *queue_at(const GArray *queues, guint index)
+{
+    return &g_array_index(queues, struct queue, index);
+}
+
+/* Never a false all-clear: `status` shows the cause that is stored with a queue, so that is kept true. */
+static bool explain(struct relay *relay, const struct queue *queue, struct destination *destination,
+                    struct error *err)
+{
+    g_autofree char *cause = reason_without_response(destination_cause(destination));
+    bool is_outdated = destination->readiness == READINESS_UNAVAILABLE ? g_strcmp0(queue->cause, cause) != 0
+                                                                       : cause && !queue->cause;
+
+    admit_tell_cause(relay, destination);
+    return !is_outdated || relay->source->explain(relay->source, relay->leases, queue, cause, err);
+}
+
+/* A doubted destination may refuse only some events, such as the many at the front. So its probe is an event that
+ * has not been tried, if there is one: in turn the newest, and one at random. */
+static void plan_probe(struct relay *relay, const struct destination *destination, const GPtrArray *queues)
+{
+    bool newest = destination->reads % 2;
+    guint start = (guint)g_rand_int_range(relay->random, 0, (int)queues->len);
+    struct queue *best = queues->pdata[start];
+
+    for (guint i = 1; i < queues->len; i++) {
+        struct queue *queue = queues->pdata[(start + i) % queues->len];
+
+        if (!queue->is_retry && (best->is_retry || (newest && queue->numbers.last > best->numbers.last)))
+            best = queue;
+    }
+    double width = (double)best->numbers.last - (double)best->numbers.first;
+
+    best->limit = 1;
+    best->newest_first = newest;
+    best->from = MIN(best->numbers.first + (int64_t)(width * g_rand_double(relay->random)), best->numbers.last);
+}
+
+/* Shares the destination's room among its queues. */
+static void plan_destination(struct relay *relay, struct destination *destination, const GPtrArray *queues, int room,
+                             int most)
+{
+    destination->reads++;
+    for (guint i = 0; i < queues->len; i++) {
+        struct queue *queue = queues->pdata[i];
+
+        queue->limit = destination_is_doubted(destination) ? 0 : CLAMP(room / (int)queues->len, 1, most);
+        queue->stream_limit = memory_stream_limit(destination);
+        queue->from = INT64_MIN;
+        queue->newest_first = destination->reads % 2 && destination_is_mixed(destination, relay_now_ms(relay));
+    }
+    if (destination_is_doubted(destination))
+        plan_probe(relay, destination, queues);
+}
+
+static int room_of(const struct relay *relay, const struct destination *destination, bool for_retries)
+{
+    int64_t event_bytes = destination->bytes / MAX(destination->deliveries.length, 1);
+
+    return memory_room_for(relay, destination, for_retries, event_bytes, relay_now_ms(relay));
+}
+
+static int by_destination(const void *one, const void *other)
+{
+    return strcmp(((const struct queue *)one)->destination, ((const struct queue *)other)->destination);
+}
+
+/* Gives each queue its limit. Returns those that have one, from a random start, as the first may use up the read. */
+static GArray *plan(struct relay *relay, GArray *queues, struct room room)
+{
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
+    g_autoptr(GPtrArray) siblings = g_ptr_array_new();
+    GArray *planned = g_array_new(FALSE, FALSE, sizeof(struct queue));
+
+    g_array_sort(queues, by_destination);
+    for (guint i = 0; i < queues->len; i++)
+        if (room_of(relay, admit_destination(relay, queue_at(queues, i)->destination), queue_at(queues, i)->is_retry))
+            g_ptr_array_add(open, queue_at(queues, i));
+    for (guint i = 0; i < open->len; i++) {
+        struct destination *destination = admit_destination(relay, ((struct queue *)open->pdata[i])->destination);
+
+        g_ptr_array_add(siblings, open->pdata[i]);
+        if (i + 1 < open->len && by_destination(open->pdata[i], open->pdata[i + 1]) == 0)
+            continue;
+        plan_destination(relay, destination, siblings, room_of(relay, destination, false),
+                         MAX(room.events / (int)open->len, 1));
+        g_ptr_array_set_size(siblings, 0);
+    }
+    for (guint i = 0, start = g_rand_int(relay->random) / 2; i < open->len && (int)planned->len < room.events; i++)
+        if (((struct queue *)open->pdata[(start + i) % open->len])->limit > 0)
+            g_array_append_vals(planned, open->pdata[(start + i) % open->len], 1);
+    return planned;
+}
+
+/* Order: a stream's next entries are read only when none of its earlier ones is in memory. */
+static GArray *list_busy_streams(const struct relay *relay)
+{
+    GArray *busy = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    GHashTableIter iterator;
+    void *key;
+
+    g_hash_table_iter_init(&iterator, relay->streams);
+    while (g_hash_table_iter_next(&iterator, &key, NULL))
+        if (((const struct stream *)key)->entries > 0)
+            g_array_append_val(busy, ((const struct stream *)key)->id);
+    return busy;
+}
+
+static bool take_due(struct relay *relay, GArray *queues, struct room room, guint *taken, struct error *err)
+{
+    g_autoptr(GArray) planned = plan(relay, queues, room);
+    g_autoptr(GArray) busy = planned->len > 0 ? list_busy_streams(relay) : NULL;
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct reference));
+
+    return !busy || (relay->source->scan_waiting(relay->source, relay->leases, planned, busy, events, err) &&
+                     admit_events(relay, events, room, taken, err));
+}
+
+static void schedule(struct relay *relay, const struct review *review, guint taken)
+{
+    int64_t now_ms = relay_now_ms(relay);
+    int64_t wait_ms = review->next_ms;
+
+    if (review->queues->len > 0)
+        wait_ms = MIN(wait_ms, taken ? 0 : g_hash_table_size(relay->deliveries) ? BUSY_REVIEW_MS : CLOSED_REVIEW_MS);
+    relay->waiting.review_ms = wait_ms == INT64_MAX ? NEVER_MS : now_ms + wait_ms;
+    relay->wake_ms = now_ms;
+}
+
+bool waiting_read_due(struct relay *relay, struct room room, struct error *err)
+{
+    g_autoptr(GArray) queues = g_array_new(FALSE, FALSE, sizeof(struct queue));
+    g_autoptr(GArray) misrouted = g_array_new(FALSE, FALSE, sizeof(int));
+    struct review review = {
+        .in_memory = relay->deliveries, .queues = queues, .misrouted = misrouted, .pauses = relay->pauses};
+    guint taken = 0;
+
+    g_assert(relay->settle.parking->len == 0);
+    g_array_set_clear_func(queues, queue_clear);
+    if (!relay->source->review(relay->source, relay->leases, &review, err))
+        return false;
+    relay->round++;
+    relay->pauses_ms = relay_now_ms(relay);
+    relay->waiting.has_streams = review.has_streams;
+    relay->read.has_more |= review.has_released;
+    for (guint i = 0; i < misrouted->len; i++)
+        partitions_reroute(relay, g_array_index(misrouted, int, i));
+    for (guint i = 0; i < queues->len; i++)
+        if (!explain(relay, queue_at(queues, i), admit_destination(relay, queue_at(queues, i)->destination), err))
+            return false;
+    if (room.events > 0 && !take_due(relay, queues, room, &taken, err))
+        return false;
+    schedule(relay, &review, taken);
+    return true;
+}
