@@ -1,7 +1,11 @@
+#include "config/config.h"
+
 #include "base/spelling.h"
 #include "base/text.h"
+#include "config/file.h"
 #include "config/properties.h"
-#include "config/quantity.h"
+#include "config/questions.h"
+#include "config/routes.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -10,64 +14,6 @@
 #define PATH_VARIABLE "OUTBOX_CONFIG"
 #define PROPERTY_VARIABLE "OUTBOX_KAFKA_PROPERTY_"
 #define PROPERTY_PATH "kafka.property."
-
-void config_warn(struct config *config, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    g_ptr_array_insert(config->warnings, (int)config->warnings->len - 1, g_strdup_vprintf(format, arguments));
-    va_end(arguments);
-}
-
-void config_note(struct config *config, const void *key, const char *origin)
-{
-    if (origin)
-        g_hash_table_insert(config->origins, (void *)key, g_strdup(origin));
-    else
-        g_hash_table_remove(config->origins, key);
-    for (unsigned i = config->gaps->len; i-- > 0;)
-        if (g_array_index(config->gaps, struct gap, i).key == key)
-            g_array_remove_index(config->gaps, i);
-}
-
-static bool refuse_value(const struct option *option, const char *value, const char *origin,
-                         struct error *err)
-{
-    g_autofree char *allowed = option_allowed_values(option);
-    g_autofree char *shown = text_cut(value, 80);
-
-    if (!g_utf8_validate(value, -1, NULL)) {
-        error_set(err, ERROR_USAGE, "%s: the value of %s is not UTF-8", origin, option->path);
-        return error_hint(err, "save it as UTF-8 text");
-    }
-    if (option->secret || strstr(value, "://"))
-        error_set(err, ERROR_USAGE, "%s: %s has a value that is not allowed", origin, option->path);
-    else
-        error_set(err, ERROR_USAGE, "%s: %s cannot be \"%s\"", origin, option->path, shown);
-    if (option->type == OPTION_DURATION || option->type == OPTION_SIZE)
-        return error_hint(err, "give %s, in %s", allowed,
-                          option->type == OPTION_SIZE ? SIZE_UNITS : DURATION_UNITS);
-    return error_hint(err, "give %s", allowed);
-}
-
-bool config_assign(struct config *config, const struct option *option, void *owner, const char *text,
-                   const char *origin, struct error *err)
-{
-    g_autofree char *value = g_strstrip(g_strdup(text));
-    struct column_settings *columns = &config->settings.database.columns;
-
-    /* A comma may be part of a column's name, and only the table can tell, so the text is kept whole. */
-    if (option_field(option, owner) == &columns->id_items) {
-        g_free(columns->id);
-        columns->id = *value ? g_strdup(value) : NULL;
-    }
-    config_note(config, option_field(option, owner), *value ? origin : NULL);
-    if (*value)
-        return option_store(option, owner, value) || refuse_value(option, value, origin, err);
-    option_reset(option, owner);
-    return true;
-}
 
 static bool read_variable(struct config *config, const char *name, const char *value, struct error *err)
 {
@@ -85,12 +31,12 @@ static bool read_variable(struct config *config, const char *name, const char *v
         if (!option_is_scalar(option))
             continue;
         if (strcmp(variable, name) == 0)
-            return config_assign(config, option, &config->settings, value, name, err);
+            return loading_assign(config, option, &config->settings, value, name, err);
         spelling_consider(&spelling, g_intern_string(variable));
     }
     if (strcmp(name, PATH_VARIABLE) != 0 && !g_hash_table_contains(config->referenced, name))
-        config_warn(config, "%s is not a setting, and is ignored; the nearest is %s", spelling_quotable(name),
-                    spelling.nearest);
+        loading_warn(config, "%s is not a setting, and is ignored; the nearest is %s",
+                     spelling_quotable(name), spelling.nearest);
     return true;
 }
 
@@ -120,7 +66,7 @@ static bool read_assignment(struct config *config, const char *assignment, struc
 
     const struct option *option = option_find(path);
     if (option && option_is_scalar(option))
-        return config_assign(config, option, &config->settings, parts[1], "--set", err);
+        return loading_assign(config, option, &config->settings, parts[1], "--set", err);
     if (g_str_has_prefix(path, "kafka.properties")) {
         error_set(err, ERROR_USAGE, "--set: Kafka properties are set one at a time");
         return error_hint(err, "write --set " PROPERTY_PATH "compression.type=lz4");
@@ -136,11 +82,11 @@ static bool read_assignment(struct config *config, const char *assignment, struc
 static bool settle_backoff(struct config *config, struct error *err)
 {
     struct retry_settings *retry = &config->settings.retry;
-    const char *origin = g_hash_table_lookup(config->origins, &retry->max_backoff_ms);
+    const char *origin = config_origin(config, &retry->max_backoff_ms);
 
     if (!origin)
         retry->max_backoff_ms = MAX(retry->max_backoff_ms, retry->backoff_ms);
-    if (!g_hash_table_contains(config->origins, &retry->backoff_ms))
+    if (!loading_is_given(config, &retry->backoff_ms))
         retry->backoff_ms = MIN(retry->backoff_ms, retry->max_backoff_ms);
     if (retry->backoff_ms <= retry->max_backoff_ms)
         return true;
@@ -161,7 +107,7 @@ static bool settle(struct config *config, struct error *err)
         settings->publisher.name = g_strdup_printf("%s-%d", host, (int)getpid());
     }
     if (table_is_mapped(&config->settings.database) &&
-        !g_hash_table_contains(config->origins, &settings->retention.processed_ms))
+        !loading_is_given(config, &settings->retention.processed_ms))
         settings->retention.processed_ms = DURATION_FOREVER;
     if (!settings->routes)
         routes_allocate(config, 0);
@@ -207,7 +153,7 @@ static struct config *config_new(const struct config_sources *sources)
 struct config *config_load(const struct config_sources *sources, struct error *err)
 {
     struct config *config = config_new(sources);
-    bool success = (!config->path || config_read_path(config, err)) && read_environment(config, err);
+    bool success = (!config->path || file_read_settings(config, err)) && read_environment(config, err);
 
     for (const char *const *assignment = sources->assignments; success && *assignment; assignment++)
         success = read_assignment(config, *assignment, err);
@@ -273,6 +219,11 @@ bool config_require(const struct config *config, unsigned uses, struct error *er
     if ((uses & USES_KAFKA) && !settings->kafka.brokers && !has_http_route(settings))
         return missing(config, "kafka.brokers", "host:9092", err);
     return true;
+}
+
+bool config_is_decided(const struct config *config, struct error *err)
+{
+    return questions_check(config, err);
 }
 
 const struct settings *config_settings(const struct config *config)

@@ -1,6 +1,9 @@
-/* Walks the file's groups and routes, and puts the environment's values in place of ${NAME}. */
+#include "config/file.h"
+
 #include "base/spelling.h"
 #include "config/properties.h"
+#include "config/questions.h"
+#include "config/routes.h"
 #include "config/source_text.h"
 
 #include <libconfig.h>
@@ -154,8 +157,8 @@ static bool read_value(struct config *config, const struct option *option, void 
     if (!resolve(config, option, text, origin, &value, &gap, err))
         return false;
     if (value)
-        return config_assign(config, option, owner, value, origin, err);
-    config_note(config, gap.key, origin);
+        return loading_assign(config, option, owner, value, origin, err);
+    loading_note(config, gap.key, origin);
     g_array_append_val(config->gaps, gap);
     return true;
 }
@@ -223,7 +226,7 @@ static bool read_top_level(struct config *config, const config_setting_t *settin
     return error_hint(err, "the nearest is \"%s\"; `man outbox` lists them all", spelling.nearest);
 }
 
-bool config_read_path(struct config *config, struct error *err)
+bool file_read_settings(struct config *config, struct error *err)
 {
     g_autofree char *text = source_text_read(config->path, err);
     config_t tree;

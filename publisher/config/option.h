@@ -2,7 +2,8 @@
  */
 #pragma once
 
-#include "config/config.h"
+#include "base/settings.h"
+#include "config/use.h"
 
 #define ROUTES_GROUP "routes"
 

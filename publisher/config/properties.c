@@ -92,6 +92,6 @@ bool properties_set(struct config *config, const char *name, const char *value, 
         return error_hint(err, "remove it");
     }
     replace(&config->settings.kafka.properties, name, reserved && !reserved->refused ? NULL : value);
-    config_note(config, g_intern_string(name), origin);
+    loading_note(config, g_intern_string(name), origin);
     return true;
 }

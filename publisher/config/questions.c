@@ -1,11 +1,18 @@
-/* Finds the questions that `outbox init` left in the file, and tells which are still open. */
+#include "config/questions.h"
+
 #include "base/text.h"
-#include "config/loading.h"
 
 #include <string.h>
 
 enum {
     SHOWN_CHARACTERS = 300
+};
+
+/* A comment that begins "# DECIDE:". */
+struct question {
+    unsigned line;
+    char *text;
+    const struct option *answer; /* the setting that closes it, or NULL */
 };
 
 /* Outside of strings and other comments: the question, the comment lines that continue it, and the setting
@@ -82,7 +89,7 @@ void questions_read(struct config *config, const char *text, const config_settin
 static bool is_open(const struct config *config, const struct question *question)
 {
     return !question->answer ||
-           !config_origin(config, option_field(question->answer, (void *)&config->settings));
+           !loading_is_given(config, option_field(question->answer, (void *)&config->settings));
 }
 
 static void describe(const struct config *config, const struct question *question, struct error *err)
@@ -104,11 +111,11 @@ void questions_warn(struct config *config)
         if (!is_open(config, question))
             continue;
         describe(config, question, &open);
-        config_warn(config, "%s", open.message);
+        loading_warn(config, "%s", open.message);
     }
 }
 
-bool config_is_decided(const struct config *config, struct error *err)
+bool questions_check(const struct config *config, struct error *err)
 {
     for (unsigned i = 0; i < config->questions->len; i++) {
         const struct question *question = &g_array_index(config->questions, struct question, i);

@@ -1,5 +1,4 @@
-/* What a route must have, and what it inherits. */
-#include "config/loading.h"
+#include "config/routes.h"
 
 #include <string.h>
 
@@ -7,11 +6,6 @@ enum {
     DAY_MS = 86400000,
     MAX_ATTEMPTS = 1000000,
 };
-
-static bool is_given(const struct config *config, const void *field)
-{
-    return g_hash_table_contains(config->origins, field);
-}
 
 void routes_allocate(struct config *config, size_t count)
 {
@@ -50,11 +44,11 @@ static bool check_kafka_route(const struct config *config, const struct route *r
 static bool check_http_route(const struct config *config, const struct route *route, const char *origin,
                              struct error *err)
 {
-    if (is_given(config, &route->topic))
+    if (loading_is_given(config, &route->topic))
         return refuse(origin, "has both a topic and a url", "an event has one destination: keep one", err);
-    if (!is_given(config, &route->name))
+    if (!loading_is_given(config, &route->name))
         return refuse(origin, "has a url but no name", "name its destination, as in name = \"erp\";", err);
-    if (is_given(config, &route->bearer) && is_given(config, &route->bearer_file))
+    if (loading_is_given(config, &route->bearer) && loading_is_given(config, &route->bearer_file))
         return refuse(origin, "has both bearer and bearer_file", "keep one", err);
     for (const struct route *earlier = config->settings.routes; earlier < route; earlier++)
         if (g_strcmp0(earlier->name, route->name) == 0 && earlier->url && route->url &&
@@ -66,17 +60,17 @@ static bool check_http_route(const struct config *config, const struct route *ro
 
 bool routes_check(struct config *config, const struct route *route, const char *origin, struct error *err)
 {
-    if (!is_given(config, &route->event_type))
+    if (!loading_is_given(config, &route->event_type))
         return refuse(origin, "has no event_type", "add one, as in event_type = \"order.*\";", err);
     for (const struct route *earlier = config->settings.routes; earlier < route; earlier++) {
         if (route->event_type && earlier->event_type &&
             (strcmp(earlier->event_type, "*") == 0 || strcmp(earlier->event_type, route->event_type) == 0)) {
-            config_warn(config, "%s: the route is never taken, as an earlier one matches first", origin);
+            loading_warn(config, "%s: the route is never taken, as an earlier one matches first", origin);
             break;
         }
     }
-    return is_given(config, &route->url) ? check_http_route(config, route, origin, err)
-                                         : check_kafka_route(config, route, err);
+    return loading_is_given(config, &route->url) ? check_http_route(config, route, origin, err)
+                                                 : check_kafka_route(config, route, err);
 }
 
 static int attempts_in_a_day(const struct retry_settings *retry)
@@ -97,13 +91,13 @@ void routes_inherit(struct config *config)
 
     for (struct route *route = settings->routes; route < settings->routes + settings->route_count; route++) {
         /* A url that is not in the environment still makes an HTTP route, for commands that send nothing. */
-        if (is_given(config, &route->url) && !route->url)
+        if (loading_is_given(config, &route->url) && !route->url)
             route->url = g_strdup("");
-        if (!is_given(config, &route->format))
+        if (!loading_is_given(config, &route->format))
             route->format = settings->kafka.default_format;
-        if (!is_given(config, &route->on_failure))
+        if (!loading_is_given(config, &route->on_failure))
             route->on_failure = settings->retry.on_failure;
-        if (!is_given(config, &route->max_attempts))
+        if (!loading_is_given(config, &route->max_attempts))
             route->max_attempts =
                 route->url ? attempts_in_a_day(&settings->retry) : settings->retry.max_attempts;
     }

@@ -1,3 +1,4 @@
+#include "config/config.h"
 #include "config/option.h"
 
 #include <glib/gstdio.h>
