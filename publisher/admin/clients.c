@@ -5,6 +5,7 @@
 #include "base/waker.h"
 
 #include <glib.h>
+#include <stdatomic.h>
 #include <sys/socket.h>
 
 struct client {
@@ -14,9 +15,9 @@ struct client {
 };
 
 struct clients {
-    pthread_mutex_t lock;
+    GMutex lock; /* of `open` and its clients */
     GPtrArray *open;
-    bool stopping;
+    atomic_bool stopping;
     struct waker waker;
     pthread_t thread;
 };
@@ -31,6 +32,7 @@ static void drop(struct clients *clients, struct client *client)
 /* Returns how long it is until the next deadline; none that is set later can come sooner. */
 static int64_t drop_overdue(struct clients *clients)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clients->lock);
     int64_t now_ms = clock_ms();
     int64_t wait_ms = CLIENT_REQUEST_MS;
 
@@ -49,22 +51,15 @@ static void enforce_deadlines(void *argument)
 {
     struct clients *clients = argument;
 
-    pthread_mutex_lock(&clients->lock);
-    while (!clients->stopping) {
-        int64_t wait_ms = drop_overdue(clients);
-
-        pthread_mutex_unlock(&clients->lock);
-        waker_sleep(&clients->waker, wait_ms);
-        pthread_mutex_lock(&clients->lock);
-    }
-    pthread_mutex_unlock(&clients->lock);
+    while (!clients->stopping)
+        waker_sleep(&clients->waker, drop_overdue(clients));
 }
 
 struct clients *clients_start(void)
 {
     struct clients *clients = g_new0(struct clients, 1);
 
-    pthread_mutex_init(&clients->lock, NULL);
+    g_mutex_init(&clients->lock);
     clients->open = g_ptr_array_new();
     waker_init(&clients->waker);
     clients->thread = thread_start("admin", enforce_deadlines, clients);
@@ -75,14 +70,12 @@ void clients_stop(struct clients *clients)
 {
     if (!clients)
         return;
-    pthread_mutex_lock(&clients->lock);
     clients->stopping = true;
-    pthread_mutex_unlock(&clients->lock);
     waker_wake(&clients->waker);
     pthread_join(clients->thread, NULL);
     waker_destroy(&clients->waker);
     g_ptr_array_unref(clients->open);
-    pthread_mutex_destroy(&clients->lock);
+    g_mutex_clear(&clients->lock);
     g_free(clients);
 }
 
@@ -103,29 +96,28 @@ static void make_room(struct clients *clients)
 
 struct client *clients_add(struct clients *clients, int socket)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clients->lock);
     struct client *client = g_new(struct client, 1);
 
     *client = (struct client){.socket = socket, .deadline_ms = clock_ms() + CLIENT_REQUEST_MS};
-    pthread_mutex_lock(&clients->lock);
     if (clients->open->len >= CLIENTS_MAX)
         make_room(clients);
     g_ptr_array_add(clients->open, client);
-    pthread_mutex_unlock(&clients->lock);
     return client;
 }
 
 void clients_remove(struct clients *clients, struct client *client)
 {
-    pthread_mutex_lock(&clients->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clients->lock);
+
     g_ptr_array_remove_fast(clients->open, client);
-    pthread_mutex_unlock(&clients->lock);
     g_free(client);
 }
 
 void clients_set_answering(struct clients *clients, struct client *client, bool answering)
 {
-    pthread_mutex_lock(&clients->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&clients->lock);
+
     client->answering = answering;
     client->deadline_ms = clock_ms() + (answering ? CLIENT_ANSWER_MS : CLIENT_REQUEST_MS);
-    pthread_mutex_unlock(&clients->lock);
 }

@@ -1,5 +1,4 @@
-/* Named threads. They are POSIX threads with POSIX locks, which ThreadSanitizer can follow; GLib's are not.
- */
+/* Named threads. Any thread. */
 #pragma once
 
 #include <pthread.h>

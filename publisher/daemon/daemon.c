@@ -16,27 +16,25 @@ struct daemon {
     struct alarms *alarms;
     struct admin *admin;
 
-    pthread_mutex_t lock;   /* keeps a readiness check from a instance that is being started or stopped */
+    GMutex lock;            /* keeps a readiness check from an instance that is being started or stopped */
     const char *transition; /* "starting", "stopping" or NULL */
 };
 
 static bool is_ready(void *context, struct error *err)
 {
     struct daemon *daemon = context;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&daemon->lock);
 
-    pthread_mutex_lock(&daemon->lock);
-    bool ready = daemon->transition
-                     ? error_set(err, ERROR_UNAVAILABLE, "the instance is %s", daemon->transition)
-                     : !daemon->instance || instance_is_ready(daemon->instance, err);
-    pthread_mutex_unlock(&daemon->lock);
-    return ready;
+    if (daemon->transition)
+        return error_set(err, ERROR_UNAVAILABLE, "the instance is %s", daemon->transition);
+    return !daemon->instance || instance_is_ready(daemon->instance, err);
 }
 
 static void set_transition(struct daemon *daemon, const char *transition)
 {
-    pthread_mutex_lock(&daemon->lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&daemon->lock);
+
     daemon->transition = transition;
-    pthread_mutex_unlock(&daemon->lock);
 }
 
 /* A table that is not there will not come by itself; a server that is away may. */
@@ -106,7 +104,7 @@ static bool serve(struct daemon *daemon, const struct settings *settings, bool d
 
 bool daemon_run(const struct settings *settings, bool drain, struct error *err)
 {
-    struct daemon daemon = {.lock = PTHREAD_MUTEX_INITIALIZER, .transition = "starting"};
+    struct daemon daemon = {.transition = "starting"};
 
     signals_hold();
     counters_init(&daemon.counters);

@@ -1,11 +1,12 @@
-/* Linked into the program only under ThreadSanitizer, which knows POSIX threads but not the C11 threads that
- * librdkafka uses. These definitions take the place of glibc's, whose types have the same layout. */
+/* Linked into the program only under ThreadSanitizer, which knows POSIX threads, but neither the C11 threads
+ * that librdkafka uses nor GLib's locks. */
 #include <errno.h>
 #include <glib.h>
 #include <pthread.h>
 #include <threads.h>
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+/* C11 threads. These definitions take the place of glibc's, whose types have the same layout.
+ * NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 
 struct start {
     thrd_start_t function;
@@ -71,8 +72,104 @@ int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *until)
 
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
+/* GLib's locks are bare futexes. The linker sends our calls of each function that tests/CMakeLists.txt lists
+ * to its wrapper here, which tells the sanitizer what the real one does. g_cond_signal and g_cond_broadcast
+ * need none: as with POSIX, it is the mutex that orders the two threads.
+ * NOLINTBEGIN(bugprone-reserved-identifier) */
+#define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
+
+WRAP(g_mutex_lock);
+WRAP(g_mutex_trylock);
+WRAP(g_mutex_unlock);
+WRAP(g_mutex_clear);
+WRAP(g_cond_wait);
+WRAP(g_cond_wait_until);
+WRAP(g_async_queue_push_front);
+WRAP(g_async_queue_timeout_pop);
+
+/* The sanitizer's own. Its header is not installed with every compiler that reads this file. */
+void __tsan_acquire(void *address);
+void __tsan_release(void *address);
+void AnnotateRWLockAcquired(const char *file, int line, void *lock, size_t for_writing);
+void AnnotateRWLockReleased(const char *file, int line, void *lock, size_t for_writing);
+void AnnotateRWLockDestroy(const char *file, int line, void *lock);
+void AnnotateIgnoreWritesBegin(const char *file, int line);
+void AnnotateIgnoreWritesEnd(const char *file, int line);
+
+static void note_locked(GMutex *mutex)
+{
+    AnnotateRWLockAcquired(__FILE__, __LINE__, mutex, TRUE);
+}
+
+static void note_unlocking(GMutex *mutex)
+{
+    AnnotateRWLockReleased(__FILE__, __LINE__, mutex, TRUE);
+}
+
+void __wrap_g_mutex_lock(GMutex *mutex)
+{
+    __real_g_mutex_lock(mutex);
+    note_locked(mutex);
+}
+
+gboolean __wrap_g_mutex_trylock(GMutex *mutex)
+{
+    gboolean is_locked = __real_g_mutex_trylock(mutex);
+
+    if (is_locked)
+        note_locked(mutex);
+    return is_locked;
+}
+
+void __wrap_g_mutex_unlock(GMutex *mutex)
+{
+    note_unlocking(mutex);
+    __real_g_mutex_unlock(mutex);
+}
+
+void __wrap_g_mutex_clear(GMutex *mutex)
+{
+    AnnotateRWLockDestroy(__FILE__, __LINE__, mutex);
+    __real_g_mutex_clear(mutex);
+}
+
+void __wrap_g_cond_wait(GCond *condition, GMutex *mutex)
+{
+    note_unlocking(mutex);
+    __real_g_cond_wait(condition, mutex);
+    note_locked(mutex);
+}
+
+gboolean __wrap_g_cond_wait_until(GCond *condition, GMutex *mutex, gint64 end_time)
+{
+    note_unlocking(mutex);
+    gboolean in_time = __real_g_cond_wait_until(condition, mutex, end_time);
+    note_locked(mutex);
+    return in_time;
+}
+
+/* A queue's lock is taken inside GLib, out of the linker's reach. So the item carries the order from one
+ * thread to the next, and the allocation of the queue's own links is ignored. */
+void __wrap_g_async_queue_push_front(GAsyncQueue *queue, gpointer item)
+{
+    __tsan_release(item);
+    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    __real_g_async_queue_push_front(queue, item);
+    AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+}
+
+gpointer __wrap_g_async_queue_timeout_pop(GAsyncQueue *queue, guint64 timeout)
+{
+    AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    gpointer item = __real_g_async_queue_timeout_pop(queue, timeout);
+    AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+    if (item)
+        __tsan_acquire(item);
+    return item;
+}
+
 /* librdkafka frees things by counts of references that are not instrumented. And a stop that outlasts its
- * grace time exits without joining the threads. NOLINTBEGIN(bugprone-reserved-identifier) */
+ * grace time exits without joining the threads. */
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
