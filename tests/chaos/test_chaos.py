@@ -9,6 +9,7 @@ from chaos.run import run
 from chaos.world import open_world
 
 
+@pytest.mark.concurrent
 @pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 def test_random_faults_break_no_promise(
     delivery: str, tmp_path: Path, size: Callable[[int, int], int]

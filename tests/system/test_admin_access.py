@@ -194,6 +194,7 @@ def is_closed(client):
         return True
 
 
+@pytest.mark.concurrent
 @pytest.mark.embedded
 def test_slow_clients_are_dropped_and_keep_neither_health_nor_events_waiting(outbox, db, kafka):
     admin = Admin(outbox)

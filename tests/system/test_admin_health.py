@@ -24,6 +24,7 @@ def wait_ready(admin, ready=True):
     wait_until(lambda: admin.is_ready() == ready, "ready" if ready else "not ready")
 
 
+@pytest.mark.concurrent
 @pytest.mark.embedded
 def test_metrics_count_what_happened_and_show_nothing_of_events(outbox, db, kafka):
     topic, odd = kafka.topic(), 'secret"\n\x1b[2J<script>%s'
@@ -88,6 +89,7 @@ def test_the_alert_rules_fire_once_for_a_table_however_many_instances_report_it(
     promtool("test", "rules", ROOT / "tests/system/alert_rules.yml")
 
 
+@pytest.mark.concurrent
 @pytest.mark.embedded
 def test_an_instance_is_not_ready_while_the_broker_is_away(outbox, db, kafka, kafka_proxy):
     admin = Admin(outbox, {"kafka.brokers": kafka_proxy.address})
@@ -138,6 +140,7 @@ def test_an_instance_is_not_ready_while_the_database_is_absent_or_silent(outbox,
     admin.wait_metrics(ready=1, table_up=1)
 
 
+@pytest.mark.concurrent
 def test_connections_that_died_while_unused_fail_no_request(new_outbox, db):
     admin = Admin(new_outbox(db), IDLE)
 

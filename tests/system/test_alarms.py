@@ -24,6 +24,7 @@ def logged(instances, text):
     return [line for each in instances for line in each.log.splitlines() if text in line]
 
 
+@pytest.mark.concurrent
 def test_a_burst_of_failures_on_three_instances_is_one_alarm_and_one_all_clear(outbox, db, webhook):
     instances = [outbox.start({"alarm.max_age": "10s"}) for _ in range(3)]
     wait_until(lambda: db.value("SELECT count(DISTINCT instance) FROM outbox_messages_leases") == 3)

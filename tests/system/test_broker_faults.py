@@ -16,6 +16,7 @@ from support.traps import (
 )
 
 
+@pytest.mark.concurrent
 def test_a_fatal_producer_error_rebuilds_the_producer_and_costs_no_attempt(outbox, db, kafka, cleanup):
     topic = kafka.topic(partitions=1)
     trap = cleanup.enter_context(KafkaTrap(kafka))

@@ -69,6 +69,7 @@ def kill_between_commit_and_mark(outbox, topic, settings=None):
     assert outbox.db.count("status = 1") == 0
 
 
+@pytest.mark.concurrent
 def test_a_kill_between_the_commit_and_the_mark_repeats_nothing(outbox, topic):
     kill_between_commit_and_mark(outbox, topic)
     outbox.start()
@@ -117,6 +118,7 @@ def test_an_instance_that_is_replaced_in_mid_transaction_repeats_nothing(
     assert_each_once(outbox)
 
 
+@pytest.mark.concurrent
 @pytest.mark.parametrize("direction", ["requests", "replies"])
 def test_a_connection_lost_during_the_commit_repeats_nothing(outbox, topic, trap, direction):
     trap.hold(Request.END_TXN, direction)
@@ -165,6 +167,7 @@ def test_a_group_coordinator_that_is_late_to_appear_is_found(outbox, db, topic, 
     assert_each_once(outbox)
 
 
+@pytest.mark.concurrent
 def test_a_producer_that_someone_fences_is_replaced(outbox, db, kafka, topic, trap):
     trap.hold(Request.END_TXN)
     outbox.start({"kafka.brokers": trap.address})
@@ -177,6 +180,7 @@ def test_a_producer_that_someone_fences_is_replaced(outbox, db, kafka, topic, tr
     assert len(kafka.read(topic, committed=False)) > EVENTS
 
 
+@pytest.mark.concurrent
 def test_a_refused_event_aborts_its_transaction_and_fails_alone(outbox, db, kafka, topic):
     limit_event_size(kafka, topic, 100_000)
     large = db.insert(topic, "large", {"pad": "x" * 200_000})

@@ -28,6 +28,7 @@ def relay(new_outbox, db):
     return runner
 
 
+@pytest.mark.concurrent
 @pytest.mark.parametrize("delivery", MODES)
 def test_streams_keep_their_order_through_failures_on_two_instances(relay, db, receiver, size, delivery):
     count, tries = size(1_000, 30_000), Counter()
@@ -50,6 +51,7 @@ def test_streams_keep_their_order_through_failures_on_two_instances(relay, db, r
     assert db.count("retry_count > 0 AND (payload ->> 'n')::int % 13 <> 0") == 0
 
 
+@pytest.mark.concurrent
 def test_many_streams_are_in_flight_at_once_on_reused_connections(relay, db, receiver):
     receiver.answer = lambda request: Answer() if request.json()["n"] <= 100 else receiver.hold(request)
     db.insert_many(3_000, "hook", keys=100)
@@ -110,6 +112,7 @@ def test_events_that_always_get_a_500_do_not_starve_the_others(relay, db, receiv
     assert db.count("status = 0 AND message_key LIKE 'bad-%'") == 50
 
 
+@pytest.mark.concurrent
 def test_a_dead_receiver_is_probed_and_its_backlog_goes_after_repair(relay, db, cleanup):
     port = free_port()
     db.insert_many(2_000, "hook", keys=500)
@@ -166,6 +169,7 @@ def test_a_paused_route_waits_while_another_goes_on(relay, db, receiver):
     assert db.count("retry_count > 0") == 0
 
 
+@pytest.mark.concurrent
 def test_a_clean_stop_waits_for_answers_and_repeats_nothing(relay, db, receiver):
     receiver.answer = lambda _: time.sleep(0.05) or Answer()
     db.insert_many(600, "hook", keys=60)

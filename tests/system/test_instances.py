@@ -23,6 +23,7 @@ def wait_shares(db, *expected):
     wait_until(lambda: sorted(shares(db).values()) == sorted(expected), f"shares of {expected}")
 
 
+@pytest.mark.concurrent
 def test_instances_share_evenly_and_scale_under_load_without_a_duplicate(outbox, db, kafka):
     topic = kafka.topic()
     with Writers(db, topic, 1_000_000, pause=0.1) as writers:
@@ -57,6 +58,7 @@ def test_rolling_restarts_under_load_repeat_nothing_and_leave_no_lease(outbox, d
     assert len(outbox.verify(duplicates=False).messages) == writers.committed
 
 
+@pytest.mark.concurrent
 @pytest.mark.embedded
 def test_a_stop_does_not_wait_for_a_broker_that_is_away(outbox, db, kafka, kafka_proxy):
     topic = kafka.topic()
@@ -75,6 +77,7 @@ def test_a_stop_does_not_wait_for_a_broker_that_is_away(outbox, db, kafka, kafka
     outbox.verify()
 
 
+@pytest.mark.concurrent
 @pytest.mark.embedded
 def test_without_distribution_one_instance_works_and_the_others_stand_by(outbox, db, kafka):
     topic = kafka.topic()

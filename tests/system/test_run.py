@@ -13,6 +13,7 @@ def test_drain_of_an_empty_table_succeeds_and_prints_no_data(outbox):
     assert outbox.drain().stdout == ""
 
 
+@pytest.mark.concurrent
 @pytest.mark.embedded
 def test_drain_sends_what_is_due_and_leaves_the_rest(outbox, db, kafka):
     topic = kafka.topic()
@@ -75,6 +76,7 @@ def test_run_never_migrates(db, kafka, new_outbox):
     assert db.value("SELECT to_regclass('outbox_messages')") is None
 
 
+@pytest.mark.concurrent
 @pytest.mark.embedded
 def test_an_interrupt_stops_it_cleanly_and_no_payload_was_logged(outbox, db, kafka):
     db.insert(kafka.topic(), "key", '"confidential"')

@@ -14,6 +14,7 @@ def owners(db):
     return db.value("SELECT count(DISTINCT instance) FROM outbox_messages_leases")
 
 
+@pytest.mark.concurrent
 @pytest.mark.parametrize("second_name", ["second", "first"], ids=["two names", "one name"])
 def test_an_instance_that_wakes_after_its_lease_changes_no_row(outbox, db, kafka, cleanup, second_name):
     """It wakes to acknowledgements of rows that its successor has in flight."""
@@ -86,6 +87,7 @@ def test_an_instance_that_freezes_while_reading_rows_blocks_no_takeover(outbox, 
     outbox.verify()
 
 
+@pytest.mark.concurrent
 def test_acknowledgements_slower_than_the_lease_cause_no_repeat(outbox, db, kafka, cleanup):
     topic = kafka.topic()
     trap = cleanup.enter_context(KafkaTrap(kafka))
