@@ -1,11 +1,10 @@
 #include "base/log.h"
 
 #include "base/clock.h"
+#include "base/log_output.h"
 #include "base/text.h"
 
 #include <jansson.h>
-#include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -43,21 +42,32 @@ static void format_time(char *text, size_t size)
     g_snprintf(text + length, size - length, ".%03ldZ", now.tv_nsec / 1000000);
 }
 
-static void write_json(const char *time, const char *level, const char *message)
+static char *json_line(const char *time, const char *level, const char *message)
 {
     g_autofree char *valid = g_utf8_make_valid(message, -1);
-    json_t *entry = json_pack("{ss ss ss* ss}", "time", time, "level", level, "context",
-                              *thread_context ? thread_context : NULL, "message", valid);
-    char *line = json_dumps(entry, JSON_COMPACT | JSON_ENSURE_ASCII);
+    json_auto_t *entry = json_pack("{ss ss ss* ss}", "time", time, "level", level, "context",
+                                   *thread_context ? thread_context : NULL, "message", valid);
+    char *text = json_dumps(entry, JSON_COMPACT | JSON_ENSURE_ASCII);
+    char *line = g_strconcat(text, "\n", NULL);
 
-    fprintf(stderr, "%s\n", line);
-    free(line);
-    json_decref(entry);
+    free(text);
+    return line;
+}
+
+static char *format_line(enum log_level level, const char *message)
+{
+    char time[32];
+
+    format_time(time, sizeof time);
+    if (style == LOG_FORMAT_JSON)
+        return json_line(time, level_names[level], message);
+    g_autofree char *shown = text_printable(message);
+    return g_strdup_printf("%s %-7s %s%s%s\n", time, level_names[level], thread_context,
+                           *thread_context ? ": " : "", shown);
 }
 
 void log_write(enum log_level level, const char *format, ...)
 {
-    char time[32];
     va_list arguments;
 
     if (level < threshold)
@@ -65,26 +75,33 @@ void log_write(enum log_level level, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    format_time(time, sizeof time);
-    if (style == LOG_FORMAT_JSON) {
-        write_json(time, level_names[level], message);
-        return;
-    }
-    g_autofree char *shown = text_printable(message);
-    fprintf(stderr, "%s %-7s %s%s%s\n", time, level_names[level], thread_context, *thread_context ? ": " : "",
-            shown);
+    log_output_write(format_line(level, message));
+}
+
+/* An error, which no log.level hides, since the missing lines may have been errors. */
+static char *gap_line(uint64_t dropped)
+{
+    g_autofree char *message =
+        g_strdup_printf("lines dropped here, as stderr did not take them: %" G_GUINT64_FORMAT, dropped);
+
+    return format_line(LOG_LEVEL_ERROR, message);
+}
+
+void log_detach(void)
+{
+    log_output_detach(gap_line);
 }
 
 /* Notes that a cause begins or ends, and returns whether it was news. It knows only the latest few. */
 static bool note_cause(const struct error *err, bool stands)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static GMutex lock;
     static guint standing[MAX_CAUSES];
     static unsigned next;
     guint cause = g_str_hash(err->message) | 1;
     bool is_news = true;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
 
-    pthread_mutex_lock(&lock);
     for (int i = 0; i < MAX_CAUSES; i++)
         if (standing[i] == cause) {
             is_news = false;
@@ -92,7 +109,6 @@ static bool note_cause(const struct error *err, bool stands)
         }
     if (is_news && stands)
         standing[next++ % MAX_CAUSES] = cause;
-    pthread_mutex_unlock(&lock);
     return is_news;
 }
 

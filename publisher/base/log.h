@@ -19,6 +19,9 @@ enum log_format {
 
 void log_configure(enum log_level level, enum log_format format);
 
+/* For a daemon, before it starts a thread: lines are dropped rather than waited for. See log_output.h. */
+void log_detach(void);
+
 /* Names the calling thread in its entries. */
 void log_set_context(const char *context);
 

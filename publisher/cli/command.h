@@ -52,6 +52,7 @@ struct command {
 
     unsigned uses; /* of enum config_use: what must be set, and have its ${NAME}s in the environment */
     bool needs_no_settings;
+    bool is_daemon; /* it never waits for a reader of its log */
 
     /* True gives exit status 0. On false the frame prints `err` with its hint, and its kind gives the status.
      * A command that has itself reported a problem returns false and leaves `err` alone, for status 1. */

@@ -1,5 +1,7 @@
 #include "cli/frame.h"
 
+#include "base/log.h"
+#include "base/log_output.h"
 #include "base/spelling.h"
 #include "base/text.h"
 #include "cli/flags.h"
@@ -38,6 +40,8 @@ static bool run_command(const struct command *command, char **words, struct erro
     struct invocation invocation = {.command = command};
     bool success = flags_parse(&invocation, words, err);
 
+    if (success && command->is_daemon)
+        log_detach();
     if (success && flag_is_given(&invocation, "help"))
         help_print_command(command);
     else if (success)
@@ -100,7 +104,7 @@ static void print_line(const char *label, const char *text)
     g_autofree char *shown = text_printable(text);
 
     if (*shown)
-        (void)fprintf(stderr, "%s: %s\n", label, shown);
+        log_output_write(g_strdup_printf("%s: %s\n", label, shown));
 }
 
 int frame_run(char **words)
@@ -110,9 +114,12 @@ int frame_run(char **words)
 
     if ((fflush(stdout) != 0 || ferror(stdout)) && success)
         success = error_set(&err, ERROR_FAILED, "could not write all of the output");
+    if (!success) {
+        print_line("outbox", err.message);
+        print_line("hint", err.hint);
+    }
+    log_output_flush();
     if (success)
         return 0;
-    print_line("outbox", err.message);
-    print_line("hint", err.hint);
     return err.kind == ERROR_USAGE ? 2 : 1;
 }

@@ -25,5 +25,6 @@ const struct command command_run = {
                "outbox run --drain --set publisher.workers=4",
     .flags = flags,
     .uses = USES_EVERYTHING,
+    .is_daemon = true,
     .run = run,
 };

@@ -1,5 +1,7 @@
 #include "metrics/exposition.h"
 
+#include "base/log_output.h"
+
 #include <glib.h>
 #include <inttypes.h>
 #include <stddef.h>
@@ -65,6 +67,12 @@ static void write_table_up(GString *out, const struct metric *metric, const stru
     write_sample(out, metric->name, "", readings->status != NULL);
 }
 
+static void write_dropped(GString *out, const struct metric *metric, const struct readings *readings)
+{
+    (void)readings;
+    write_sample(out, metric->name, "", (double)log_output_dropped());
+}
+
 static void write_version(GString *out, const struct metric *metric, const struct readings *readings)
 {
     (void)readings;
@@ -88,6 +96,8 @@ static const struct metric metrics[] = {
     {"outbox_purged_events_total", COUNTER(purged), .help = "Rows deleted after their retention."},
     {"outbox_lost_leases_total", COUNTER(leases_lost),
      .help = "Leases that ended without being handed back."},
+    {"outbox_dropped_log_lines_total", "counter", write_dropped,
+     .help = "Lines of the log that stderr did not take."},
     {"outbox_owned_partitions", GAUGE(partitions_owned), .help = "Partitions that this instance works."},
     {"outbox_publish_latency_seconds", HISTOGRAM(latency_ms, 1000),
      .help = "Time from when an event was due until its acknowledgement."},
