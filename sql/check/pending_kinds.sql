@@ -1,16 +1,21 @@
--- The event types and topics of pending rows: of the next 1000 in each partition, and the first in each lane.
-SELECT r.event_type, r.topic
-FROM (
-    SELECT {HOT} AS lane, p.partition, p.watermark AS above, 1000 AS most FROM {own:partitions} p
+-- The event types and topics of pending rows: of the next new ones, of the next delayed ones, and of the first that
+-- waits for each destination.
+WITH RECURSIVE wanted AS (SELECT p.partition FROM {own:partitions} p WHERE p.partition >= 0),
+{include:waiting/queues}
+SELECT DISTINCT coalesce({event_type}::text, ''), {topic}::text FROM {table} e WHERE e.ctid = ANY (ARRAY(
+    (SELECT r.tid FROM ({include:ops/unread}) u CROSS JOIN LATERAL (
+         SELECT e.ctid AS tid FROM {table} e WHERE e.outbox_seq > u.after AND e.outbox_seq <= u.upto AND {is_pending}
+         ORDER BY e.outbox_seq OFFSET 0) r
+     LIMIT 16000)
     UNION ALL
-    SELECT {DELAYED}, p.partition, NULL, 1000 FROM {own:partitions} p
-    UNION ALL
-    (SELECT l.id, l.partition, NULL, 1 FROM {own:lanes} l WHERE l.id > 0 LIMIT 10000)
-) q
-CROSS JOIN LATERAL (
-    SELECT coalesce({event_type}::text, '') AS event_type, {topic}::text AS topic FROM {table} e
-    WHERE e.outbox_lane = q.lane AND {partition} = q.partition
-      AND e.outbox_seq > coalesce(q.above, -9223372036854775807) AND {status} + 0 = 0
-    ORDER BY e.outbox_seq LIMIT q.most
-) r
-GROUP BY 1, 2
+    SELECT (SELECT e.ctid FROM {table} e WHERE {same_event} AND {is_pending} LIMIT 1) FROM (
+        SELECT w.* FROM wanted p CROSS JOIN LATERAL (
+            SELECT w.seq, w.identity FROM {include:waiting/delayed} ORDER BY w.destination, w.due_at LIMIT 1000) w
+        UNION ALL
+        SELECT w.* FROM queues q CROSS JOIN LATERAL (
+            SELECT w.seq, w.identity FROM {waiting} w
+            WHERE w.partition = q.partition AND w.destination = q.destination AND w.due_at IS NOT NULL
+            ORDER BY w.due_at LIMIT 1) w
+        UNION ALL
+        (SELECT w.seq, w.identity FROM {waiting} w WHERE w.state = 'waiting' ORDER BY w.seq LIMIT 10000)
+    ) w))

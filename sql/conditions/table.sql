@@ -26,7 +26,7 @@ SELECT CASE WHEN t.name = {text:restore} THEN 'stop' ELSE 'problem' END,
 FROM triggers t, facts f WHERE NOT f.is_replaced AND coalesce(t.tgenabled, 'D') NOT IN ('O', 'A')
 UNION ALL
 SELECT n.level, format('index %I is missing or invalid', n.name), f.migrate
-FROM (VALUES ('problem', {text:queue}), ('warning', {text:delayed}), ('warning', {text:created})) AS n (level, name),
+FROM (VALUES ('problem', {text:order}), ('warning', {text:created})) AS n (level, name),
      facts f
 WHERE NOT f.is_replaced
   AND NOT EXISTS (SELECT FROM pg_catalog.pg_index i

@@ -15,14 +15,13 @@ BEGIN
 
     -- CREATE TABLE AS keeps no default and no constraint.
     FOR lost IN
-        SELECT v.* FROM (VALUES ('outbox_seq', '0', true), ('outbox_lane', '0', true),
+        SELECT v.* FROM (VALUES ('outbox_seq', '0', true),
                                 ('outbox_retry_count', '0', true), ('outbox_created_at', 'now()', true),
                                 ('id', 'gen_random_uuid()', is_own), ('status', '0', is_own),
                                 ('retry_count', '0', is_own), ('created_at', 'now()', is_own)) AS v (name, value, is_ours)
         JOIN pg_attribute a ON a.attrelid = {table_regclass} AND a.attname = v.name
         WHERE v.is_ours AND NOT a.atthasdef AND a.attidentity = ''
-          AND NOT EXISTS (SELECT FROM pg_attrdef d JOIN pg_attribute l ON (l.attrelid, l.attnum) = (d.adrelid, d.adnum)
-                          WHERE d.adrelid = a.attrelid AND l.attname = 'outbox_lane')
+          AND NOT EXISTS (SELECT FROM pg_attrdef d WHERE d.adrelid = a.attrelid)
     LOOP
         EXECUTE format('UPDATE %1$s SET %2$I = %3$s WHERE %2$I IS NULL;'
                        'ALTER TABLE %1$s ALTER %2$I SET DEFAULT %3$s, ALTER %2$I SET NOT NULL',
@@ -37,7 +36,8 @@ BEGIN
     END IF;
     -- LIKE has made our indexes again, under other names.
     FOR twin IN SELECT i.indexrelid FROM pg_index i
-                WHERE i.indrelid = {table_regclass} AND pg_get_indexdef(i.indexrelid) ~ 'hashtext\(.*outbox_seq\)'
+                WHERE i.indrelid = {table_regclass} AND NOT i.indisunique
+                  AND pg_get_indexdef(i.indexrelid) ~ '(\(|hashtext\(.*)outbox_seq\)'
     LOOP
         EXECUTE format('DROP INDEX %s', twin);
     END LOOP;

@@ -10,6 +10,6 @@ FROM (
                                               WHERE t.tgrelid = {table_oid} AND t.tgname = {text:refile}) AS is_bare,
            a.attnum IS NOT NULL AS has_columns, coalesce(a.attidentity = '', false) AS lacks_sequence
     FROM (SELECT) one
-    LEFT JOIN pg_index i ON i.indexrelid = to_regclass(format('%I.%I', {schema_text}, {text:queue}))
+    LEFT JOIN pg_index i ON i.indexrelid = to_regclass(format('%I.%I', {schema_text}, {text:created}))
     LEFT JOIN pg_attribute a ON a.attrelid = {table_oid} AND a.attname = 'outbox_seq'
 ) m

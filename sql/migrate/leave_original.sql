@@ -10,7 +10,7 @@ BEGIN
           AND f.proname IN ({text:number}, {text:refile}, {text:reroute}, {text:deleted})
         UNION ALL
         SELECT format('DROP INDEX %s', i.indexrelid::regclass)
-        FROM unnest(ARRAY[{text:queue}, {text:delayed}, {text:created}, {text:joined_id}]) AS name
+        FROM unnest(ARRAY[{text:order}, {text:created}, {text:joined_id}, {text:queue}, {text:delayed}]) AS name
         JOIN pg_index i ON i.indexrelid = to_regclass(format('%I.%I', {schema_text}, name))
         WHERE i.indrelid <> {table_regclass}
         UNION ALL

@@ -37,10 +37,10 @@ BEGIN
         END IF;
     END LOOP;
 
-    IF EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = {table_regclass} AND a.attname = 'outbox_lane'
+    IF EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = {table_regclass} AND a.attname = 'outbox_transaction'
                AND concat(a.attrelid, '.', a.attname) <> ALL (existing)) THEN
         BEGIN
-            EXECUTE format('EXPLAIN UPDATE %s SET outbox_lane = 0', {table_regclass});
+            EXECUTE format('EXPLAIN UPDATE %s SET outbox_transaction = NULL', {table_regclass});
             EXECUTE format('EXPLAIN DELETE FROM %s', {table_regclass});
         EXCEPTION WHEN object_not_in_prerequisite_state OR invalid_column_reference THEN
             GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, remedy = PG_EXCEPTION_HINT;

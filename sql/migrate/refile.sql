@@ -1,14 +1,11 @@
--- Makes up for triggers that did not fire: files the rows that were set back to pending, and has the instances find
--- their place in the table anew.
-WITH revived AS (
-    UPDATE {table} e
-    SET outbox_transaction = NULL,
-        outbox_lane = coalesce((SELECT min(l.id) FROM {own:lanes} l
-                                WHERE l.partition = {partition} AND l.held_by = e.outbox_seq), {HOT})
-    WHERE e.outbox_lane IN ({FAILED}, {CANCELLED}, {EDITED}) AND {status} = 0
-    RETURNING {partition} AS partition, e.outbox_lane AS lane
-)
-UPDATE {own:lanes} l SET held_by = NULL, retry_at = now()
-FROM revived r WHERE l.partition = r.partition AND l.id = r.lane;
+-- Makes up for triggers that did not fire: leaves a notice for each entry and for each failed or cancelled row, and has
+-- the instances find their place in the table anew.
 DELETE FROM {own:leases};
+UPDATE {table} e SET outbox_seq = {own:draw}() WHERE e.outbox_seq = 0 AND {status} <> 1;
+DELETE FROM {waiting} w USING {table} e WHERE {same_event} AND {is_pending} AND w.xid = 0 AND w.stream IS NULL;
+INSERT INTO {waiting} (partition, seq, identity, state)
+SELECT w.partition, w.seq, w.identity, 'rerouted' FROM {waiting} w WHERE w.xid = 0
+UNION ALL
+SELECT {partition}, e.outbox_seq, {identity}, 'changed' FROM {table} e WHERE {status} >= 2
+ON CONFLICT DO NOTHING;
 UPDATE {own:schema} SET origin = NULL;

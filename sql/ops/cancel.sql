@@ -1,4 +1,4 @@
--- Gives events up. The trigger files them, and wakes the streams that they held.
+-- Gives events up. The trigger leaves notices, by which the streams that they held go on.
 WITH {include:ops/picked},
 changed AS (
     UPDATE {table} e SET {set_cancelled}, {bare:locked_by} = NULL, {bare:locked_until} = NULL

@@ -2,9 +2,8 @@
 SELECT {include:ops/summary},
        {locked_by}::text AS locked_by, {locked_until}::timestamptz AS locked_until,
        e.published_topic IS NOT NULL AS attempted, {include:ops/in_flight} AS in_flight,
-       substring(l.cause FROM {include:ops/without_response}) AS waits_for,
-       CASE WHEN l.held_by IS NULL AND l.retry_at > now() AND isfinite(l.retry_at) THEN l.retry_at END AS retry_at,
-       {include:ops/holder_id} AS held_by
-FROM {table} e
-LEFT JOIN {own:lanes} l ON e.outbox_lane > 0 AND l.partition = {partition} AND l.id = e.outbox_lane
+       coalesce(q.cause, (SELECT w.cause FROM {include:waiting/first_attempts} AND q.due_at = '-infinity'
+                          ORDER BY w.due_at, w.seq LIMIT 1)) AS waits_for,
+       CASE WHEN q.due_at > now() THEN q.due_at END AS retry_at, {include:ops/holder} AS held_by
+FROM {table} e LEFT JOIN LATERAL ({include:ops/stream_head}) q ON true
 WHERE {id} = ANY (:ids)

@@ -1,3 +1,3 @@
--- The seq of the failed row that e waits behind, or NULL.
-CASE WHEN e.outbox_lane > 0
-     THEN (SELECT h.held_by FROM {own:lanes} h WHERE h.partition = {partition} AND h.id = e.outbox_lane) END
+-- The id of the failed row that e waits behind, or NULL.
+(SELECT (SELECT {id}::text FROM {table} e WHERE {same_event} AND {status} + 0 = 2 LIMIT 1)
+ FROM ({include:ops/stream_head}) w WHERE w.state = 'holding')

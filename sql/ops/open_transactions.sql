@@ -1,5 +1,5 @@
 -- Transactions that inserted an event and have been open for five seconds. A prepared one has no pid. The age of
--- another role's is hidden without pg_read_all_stats, so that one counts once a watermark is far behind.
+-- another role's is hidden without pg_read_all_stats, so that one counts once a gap has stayed that long.
 SELECT l.pid, a.usename::text AS user, a.application_name AS application,
        extract(epoch FROM now() - a.xact_start)::float8 AS age_seconds
 FROM pg_lock_status() l
@@ -8,9 +8,7 @@ WHERE l.relation = {sequence} AND l.mode = 'RowExclusiveLock'
   AND l.database = (SELECT d.oid FROM pg_database d WHERE d.datname = current_database())
   AND coalesce(a.xact_start < now() - interval '5 s', l.pid IS NULL OR (
           SELECT {status} + 0 = 1 AND {processed_at} < now() - interval '5 s'
-          FROM {own:partitions} p
-          CROSS JOIN LATERAL (SELECT e.* FROM {table} e
-                              WHERE e.outbox_lane = {HOT} AND {partition} = p.partition AND e.outbox_seq > p.watermark
-                              ORDER BY e.outbox_seq LIMIT 1) e
+          FROM ({include:ops/unread}) u
+          CROSS JOIN LATERAL (SELECT e.* FROM {table} e WHERE e.outbox_seq > u.after ORDER BY e.outbox_seq LIMIT 1) e
           ORDER BY 1 DESC NULLS LAST LIMIT 1))
 ORDER BY a.xact_start NULLS FIRST LIMIT 20

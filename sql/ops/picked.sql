@@ -7,7 +7,7 @@ seen AS MATERIALIZED (
 locked AS MATERIALIZED (
     SELECT {id} AS id, e.outbox_seq AS seq, {created_at} AS created_at, {status}::int AS status,
            {include:ops/in_flight} AS in_flight, {locked_until} IS NOT NULL AS was_leased,
-           {include:ops/holder} IS NOT NULL OR e.outbox_lane = {DELAYED} AS is_waiting,
+           {include:ops/holder} IS NOT NULL OR ({deliver_at} > now()) IS TRUE AS is_waiting,
            {retry_count} AS attempts, substring({error_message}::text FROM {include:ops/without_response}) AS error,
            e.published_topic, e.published_partition, e.published_offset
     FROM {table} e WHERE {id} = ANY (:ids)

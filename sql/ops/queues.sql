@@ -1,88 +1,139 @@
 -- How many events wait, and for what: one row of totals, the oldest holds, and the waiting destinations.
--- It reads a bounded number of rows. The head of each queue is counted; the rest is cut into windows that narrow
--- towards its end, where a pinned horizon leaves the pending rows, and each window is judged by its first rows.
--- Of very many lanes, it takes the oldest and a few others to stand for the rest.
-WITH lanes AS MATERIALIZED (
-    SELECT count(*) AS total, count(l.held_by) AS held,
-           count(*) FILTER (WHERE l.is_stream AND l.held_by IS NULL AND l.cause IS NOT NULL) AS retrying,
-           count(*) FILTER (WHERE l.is_stream AND l.held_by IS NULL) AS streams,
-           count(*) FILTER (WHERE NOT l.is_stream) AS destinations
-    FROM (SELECT l.held_by, l.is_stream, l.cause FROM {own:lanes} l WHERE l.id + 0 > 0 LIMIT 200000) l
+-- It reads a bounded number of rows, and takes the density of what it has read to stand for the rest.
+WITH RECURSIVE wanted AS (SELECT p.partition FROM {own:partitions} p WHERE p.partition >= 0),
+{include:waiting/queues},
+unread AS MATERIALIZED (
+    SELECT u.*, h.* FROM (
+        SELECT u.*, CASE WHEN u.upto = 9223372036854775807 THEN 16000 ELSE 16000 / count(*) OVER () + 1 END AS most
+        FROM ({include:ops/unread}) u
+    ) u CROSS JOIN LATERAL ({include:ops/weigh}) h
 ),
-sampled AS MATERIALIZED (
-    SELECT l.*, greatest(k.total / 300.0, 1) AS weight
-    FROM lanes n
-    CROSS JOIN LATERAL (VALUES (true, true, n.held), (true, false, n.streams), (false, false, n.destinations))
-        AS k (is_stream, is_held, total)
-    CROSS JOIN LATERAL (
-        SELECT l.* FROM (SELECT l.* FROM {own:lanes} l WHERE l.id + 0 > 0 LIMIT 200000) l
-        WHERE k.total > 0 AND l.is_stream = k.is_stream AND (l.held_by IS NOT NULL) = k.is_held
-        ORDER BY l.since, l.held_by LIMIT 300
-    ) l
-),
-queues AS MATERIALIZED (
-    SELECT p.partition, k.lane::bigint, k.after, 1 AS weight, false AS is_held,
-           greatest(16000 / {partition_count}, 32) AS most, k.windows
-    FROM {own:partitions} p
-    CROSS JOIN LATERAL (VALUES ({HOT}, p.watermark, greatest(640 / greatest({partition_count}, 16), 8)),
-                               ({FAILED}, NULL, 1), ({DELAYED}, NULL, 1)) AS k (lane, after, windows)
+-- The rest of a long range is cut into windows that narrow towards its end, where the pending rows are if the stored
+-- position is old. Each window is judged by its first rows.
+new AS MATERIALIZED (
+    SELECT 1 AS scale, q.due, q.delayed, q.due_at FROM unread q
     UNION ALL
-    SELECT s.partition, s.id, NULL, s.weight, s.held_by IS NOT NULL, 16000 / count(*) OVER (), 1 FROM sampled s
-),
-heads AS MATERIALIZED (
-    SELECT q.*, h.* FROM queues q
-    CROSS JOIN LATERAL (VALUES (coalesce(q.after, -9223372036854775807), 9223372036854775807, q.most))
-        AS w (after, upto, most)
-    CROSS JOIN LATERAL ({include:ops/weigh}) h
-),
-parts AS (
-    SELECT q.partition, q.lane, q.is_held, q.weight AS scale, q.failed, q.due, q.delayed, q.due_at FROM heads q
-    UNION ALL
-    SELECT q.partition, q.lane, q.is_held,
-           q.weight * CASE WHEN t.seen < w.most THEN 1 ELSE (w.upto - w.after)::numeric / (t.reached - w.after) END,
-           t.failed, t.due, t.delayed, t.due_at
-    FROM heads q
+    SELECT CASE WHEN t.seen < u.most THEN 1 ELSE (u.upto - u.after)::numeric / (t.reached - u.after) END,
+           t.due, t.delayed, t.due_at
+    FROM unread q
     CROSS JOIN LATERAL (
         SELECT e.outbox_seq AS seq FROM {table} e
-        WHERE q.seen = q.most AND e.outbox_lane = q.lane AND {partition} = q.partition
+        WHERE q.seen = q.most AND e.outbox_seq > q.reached AND e.outbox_seq <= least(q.upto, {MAX_SEQ})
         ORDER BY e.outbox_seq DESC LIMIT 1
     ) last
     CROSS JOIN LATERAL (
-        SELECT last.seq - ((last.seq - q.reached) * power(1e-6::float8, i::float8 / q.windows))::bigint AS after,
-               last.seq - CASE WHEN i + 1 = q.windows THEN 0 ELSE
-                   ((last.seq - q.reached) * power(1e-6::float8, (i + 1)::float8 / q.windows))::bigint END AS upto,
-               greatest(q.most / q.windows, 16) AS most
-        FROM generate_series(0, q.windows - 1) AS i
+        SELECT last.seq - ((last.seq - q.reached) * power(1e-6::float8, i / 40::float8))::bigint AS after,
+               last.seq - CASE WHEN i = 39 THEN 0 ELSE
+                   ((last.seq - q.reached) * power(1e-6::float8, (i + 1) / 40::float8))::bigint END AS upto,
+               greatest(q.most / 40, 16) AS most
+        FROM generate_series(0, 39) AS i
         OFFSET 0
-    ) w
+    ) u
     CROSS JOIN LATERAL ({include:ops/weigh}) t
 ),
+-- An event that has a notice counts by its row, and any other by its entry.
+notices AS MATERIALIZED (
+    SELECT DISTINCT w.seq, w.identity FROM unnest(ARRAY['changed', 'rerouted']) AS s (state)
+    CROSS JOIN LATERAL (SELECT w.* FROM {waiting} w WHERE w.state = s.state ORDER BY w.seq LIMIT 16000) w
+),
+noticed AS MATERIALIZED (
+    SELECT r.* FROM notices w CROSS JOIN LATERAL (
+        SELECT {status}::int AS status, {include:ops/due_at} AS due_at FROM {table} e
+        WHERE {same_event} AND ({status} + 0 = 2 OR ({is_pending} AND {include:waiting/has_entry})) LIMIT 1
+    ) r
+),
+sampled AS MATERIALIZED (
+    SELECT s.state, g.* FROM unnest(ARRAY['waiting', 'delayed', 'holding', 'failed']) AS s (state)
+    CROSS JOIN LATERAL (
+        SELECT w.destination, count(*) AS seen, min(w.seq) AS first, max(w.seq) AS reached,
+               count(*) FILTER (WHERE w.counts) AS events, count(*) FILTER (WHERE w.counts AND w.due_at <= now()) AS due,
+               count(*) FILTER (WHERE w.counts AND w.due_at > '-infinity') AS retrying, min(w.since) AS since,
+               min(w.due_at) FILTER (WHERE w.counts AND w.due_at <= now()) AS due_at
+        FROM (SELECT w.*, w.seq NOT IN (SELECT n.seq FROM notices n) AS counts FROM {waiting} w
+              WHERE w.state = s.state ORDER BY w.seq LIMIT 50000) w
+        GROUP BY w.destination
+    ) g
+),
+entries AS MATERIALIZED (
+    SELECT s.*, CASE WHEN sum(s.seen) OVER state < 50000 THEN 1 ELSE
+                    ((SELECT w.seq FROM {waiting} w WHERE w.state = s.state ORDER BY w.seq DESC LIMIT 1)
+                     - min(s.first) OVER state + 1.0) / (max(s.reached) OVER state - min(s.first) OVER state + 1)
+                END AS scale
+    FROM sampled s WINDOW state AS (PARTITION BY s.state)
+),
+oldest_holds AS MATERIALIZED (
+    SELECT w.*, r.* FROM (SELECT w.* FROM {waiting} w WHERE w.state = 'holding' ORDER BY w.seq LIMIT 300) w
+    CROSS JOIN LATERAL (SELECT {id}::text AS id, left({key}, 500) AS key FROM {table} e
+                        WHERE {same_event} AND {status} + 0 = 2 LIMIT 1) r
+),
+holds AS MATERIALIZED (
+    SELECT h.*, f.seen = h.most AS is_cut, f.events * CASE WHEN f.seen < h.most THEN 1 ELSE greatest(
+               ((SELECT o.seq FROM {waiting} o WHERE o.partition = h.partition AND o.stream = h.stream
+                 ORDER BY o.place DESC LIMIT 1) - f.first + 1.0) / (f.reached - f.first + 1), 1) END AS events,
+           greatest((SELECT sum(x.scale * x.events) FROM entries x WHERE x.state = 'holding') / h.total, 1) AS weight
+    FROM (SELECT h.*, count(*) OVER () AS total, 50000 / count(*) OVER () AS most FROM oldest_holds h) h
+    CROSS JOIN LATERAL (
+        SELECT count(*) AS seen, min(o.seq) AS first, max(o.seq) AS reached,
+               count(*) FILTER (WHERE o.state = 'waiting' AND o.seq NOT IN (SELECT n.seq FROM notices n)) AS events
+        FROM (SELECT o.seq, o.state FROM {waiting} o
+              WHERE o.partition = h.partition AND o.stream = h.stream AND o.place > h.place
+              ORDER BY o.place LIMIT h.most) o
+    ) f
+),
+destinations AS MATERIALIZED (
+    SELECT d.destination, sum(d.events) AS events, coalesce(min(d.since), now()) AS since,
+           array_agg(d.partition) FILTER (WHERE d.partition IS NOT NULL) AS partitions
+    FROM (SELECT q.destination, q.partition, 0 AS events, NULL::timestamptz AS since FROM queues q
+          WHERE q.destination IS NOT NULL
+          UNION ALL
+          SELECT x.destination, NULL, x.scale * x.events, x.since FROM entries x WHERE x.state = 'waiting'
+          UNION ALL
+          SELECT h.destination, NULL, -h.weight * h.events, NULL FROM holds h) d
+    GROUP BY d.destination HAVING count(d.partition) > 0
+),
 sums AS MATERIALIZED (
-    SELECT p.partition, p.lane, p.is_held, sum(p.scale * p.due) AS due, sum(p.scale * p.delayed) AS delayed,
-           sum(p.scale * p.failed) AS failed, min(p.due_at) AS due_at, bool_or(p.scale <> 1) AS estimated
-    FROM parts p GROUP BY 1, 2, 3
+    SELECT sum(s.due) AS due, sum(s.delayed) AS delayed, sum(s.failed) AS failed, min(s.due_at) AS due_at,
+           bool_or(s.is_estimated) AS is_estimated
+    FROM (SELECT n.scale * n.due, n.scale * n.delayed, 0, n.due_at, n.scale <> 1 FROM new n
+          UNION ALL
+          SELECT count(n.due_at), count(*) FILTER (WHERE n.status = 0 AND n.due_at IS NULL),
+                 count(*) FILTER (WHERE n.status = 2), min(n.due_at), (SELECT count(*) FROM notices) >= 16000
+          FROM noticed n
+          UNION ALL
+          SELECT x.scale * CASE x.state WHEN 'waiting' THEN x.events WHEN 'delayed' THEN x.due ELSE 0 END,
+                 x.scale * CASE x.state WHEN 'delayed' THEN x.events - x.due ELSE 0 END,
+                 x.scale * CASE WHEN x.state IN ('holding', 'failed') THEN x.events ELSE 0 END,
+                 CASE x.state WHEN 'delayed' THEN x.due_at END, x.scale <> 1
+          FROM entries x
+          UNION ALL
+          SELECT 0, 0, 0, min((SELECT {include:ops/due_at} FROM {table} e WHERE {same_event} LIMIT 1)), false
+          FROM (SELECT w.* FROM {waiting} w WHERE w.state = 'waiting' ORDER BY w.seq LIMIT 1000) w
+          UNION ALL
+          SELECT 0, 0, 0, NULL, h.is_cut OR h.weight > 1 FROM holds h) AS s (due, delayed, failed, due_at, is_estimated)
 )
-SELECT (SELECT m.partitions FROM {own:schema} m) AS partitions, now() AS time,
-       coalesce(sum(s.due), 0)::bigint AS backlog, coalesce(sum(s.due) FILTER (WHERE s.is_held), 0)::bigint AS held,
-       coalesce(sum(s.delayed), 0)::bigint AS delayed, coalesce(sum(s.failed), 0)::bigint AS failed,
-       coalesce(bool_or(s.estimated), false) AS estimated,
-       extract(epoch FROM now() - least(greatest(min(s.due_at), 'epoch'), now()))::float8
-           * sign(nullif(count(s.due_at), 0)) AS oldest_age_seconds,
-       (SELECT n.held FROM lanes n) AS held_streams, (SELECT n.retrying FROM lanes n) AS retrying_streams,
+SELECT (SELECT m.partitions FROM {own:schema} m) AS partitions, now() AS time, s.due::bigint AS backlog,
+       least((SELECT coalesce(sum(h.weight * h.events), 0) FROM holds h), s.due)::bigint AS held,
+       s.delayed::bigint AS delayed, s.failed::bigint AS failed, s.is_estimated AS estimated,
+       CASE WHEN s.due_at IS NOT NULL
+            THEN extract(epoch FROM now() - least(greatest(s.due_at, 'epoch'), now()))::float8 END AS oldest_age_seconds,
+       (SELECT coalesce(sum(h.weight), 0)::bigint FROM holds h) AS held_streams,
+       (SELECT coalesce(sum(x.scale * x.retrying), 0)::bigint FROM entries x WHERE x.state = 'waiting')
+           AS retrying_streams,
        (SELECT coalesce(json_agg(h), '[]') FROM (
-            SELECT {include:ops/holder_id} AS id, left(l.destination, 2000) AS destination, left(l.key, 2000) AS key,
-                   {include:ops/lane_since} AS since, substring(l.cause FROM {include:ops/without_response}) AS cause,
-                   (SELECT (s.due / l.weight)::bigint FROM sums s
-                    WHERE s.partition = l.partition AND s.lane = l.id) AS events
-            FROM (SELECT l.* FROM sampled l WHERE l.held_by IS NOT NULL ORDER BY l.since, l.held_by LIMIT 20) l
+            SELECT w.id, w.destination, w.key, {include:ops/since} AS since, w.cause, w.events::bigint AS events
+            FROM holds w ORDER BY w.since, w.seq LIMIT 20
         ) h) AS holds,
        (SELECT coalesce(json_agg(d), '[]') FROM (
-            SELECT left(l.destination, 2000) AS destination, min({include:ops/lane_since}) AS since,
-                   substring((array_agg(l.cause ORDER BY l.cause IS NULL, l.retry_at DESC))[1]
-                             FROM {include:ops/without_response}) AS cause,
-                   sum(s.due)::bigint AS events
-            FROM sampled l JOIN sums s ON s.partition = l.partition AND s.lane = l.id
-            WHERE l.held_by IS NULL AND s.due > 0
-            GROUP BY l.destination ORDER BY 2 LIMIT 20
+            SELECT w.destination, {include:ops/since} AS since, (
+                       SELECT c.cause FROM (SELECT unnest(w.partitions), w.destination) AS q (partition, destination)
+                       CROSS JOIN LATERAL (
+                           (SELECT w.due_at, w.cause FROM {include:waiting/first_attempts}
+                            ORDER BY w.due_at, w.seq LIMIT 1)
+                           UNION ALL
+                           (SELECT w.due_at, w.cause FROM {include:waiting/retries} ORDER BY w.due_at, w.seq LIMIT 1)) c
+                       WHERE c.cause IS NOT NULL ORDER BY c.due_at LIMIT 1) AS cause,
+                   greatest(w.events, 1)::bigint AS events
+            FROM (SELECT d.* FROM destinations d WHERE d.events >= 1 OR s.is_estimated
+                  ORDER BY d.since, d.destination LIMIT 20) w
         ) d) AS waiting
 FROM sums s

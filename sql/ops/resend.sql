@@ -1,4 +1,4 @@
--- Makes events pending, with fresh attempts. The trigger files them, in the order of this update.
+-- Makes events pending, with fresh attempts. The trigger numbers them, in the order of this update.
 WITH {include:ops/picked},
 changed AS (
     UPDATE {table} e

@@ -10,45 +10,44 @@ selected AS MATERIALIZED (
           AND {created_at} >= coalesce(:since, '-infinity') AND {created_at} < coalesce(:until, 'infinity')
         ORDER BY {created_at} DESC LIMIT :limit::bigint)
     UNION ALL
-    -- The latest processed rows lie about the watermarks, or at the end if the horizon is pinned. A backlog
-    -- between the two is not read.
+    -- The latest processed rows lie about the highest watermark, or at the end if that is old. A backlog between the
+    -- two is not read.
     SELECT r.*
-    FROM {own:partitions} p
-    CROSS JOIN LATERAL (VALUES (-1::bigint, p.watermark + 10000),
-                               (greatest(p.watermark + 10000, (SELECT s.last_value FROM {own:seq} s) - 10000),
-                                9223372036854775807)) AS w (after, upto)
+    FROM (SELECT max(p.watermark) + 10000 AS top FROM {own:partitions} p WHERE p.partition >= 0) p
+    CROSS JOIN LATERAL (VALUES (-1::bigint, p.top), (greatest(p.top, (SELECT s.last_value FROM {own:seq} s) - 10000),
+                                                     9223372036854775807)) AS u (after, upto)
     CROSS JOIN LATERAL (
         SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
-        WHERE e.outbox_lane = {HOT} AND {partition} = p.partition
-          AND e.outbox_seq > w.after AND e.outbox_seq <= w.upto AND {status} + 0 = 1
+        WHERE e.outbox_seq > u.after AND e.outbox_seq <= u.upto AND {status} + 0 = 1
         ORDER BY e.outbox_seq DESC LIMIT :limit
     ) r
     WHERE :access_path = 'latest'
-    UNION ALL
-    -- Another relay leaves its failed rows in the hot lane. A list seeks them only at its head.
-    SELECT r.*
-    FROM {own:partitions} p
-    CROSS JOIN LATERAL (VALUES ({HOT}, 5, p.watermark), ({DELAYED}, 1, NULL), ({FAILED}, 4, NULL),
-                               ({CANCELLED}, 8, NULL)) AS q (lane, statuses, after)
-    CROSS JOIN LATERAL (
-        SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
-        WHERE e.outbox_lane = q.lane AND {partition} = p.partition
-          AND e.outbox_seq > coalesce(q.after, -9223372036854775807)
-          AND e.outbox_seq <= coalesce(CASE WHEN :statuses & 1 = 0 AND :limit IS NOT NULL THEN q.after + 20000 END,
-                                       9223372036854775807)
-          AND {include:ops/matches}
-        ORDER BY e.outbox_seq LIMIT :limit
-    ) r
-    WHERE :access_path = 'queues' AND NOT :only_held AND q.statuses & :statuses <> 0
     UNION ALL (
+        -- New events, and those that the waiting table names. One may be in both, or have an entry and a notice.
+        (SELECT r.* FROM ({include:ops/unread}) u CROSS JOIN LATERAL (
+             SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
+             WHERE e.outbox_seq > u.after AND e.outbox_seq <= u.upto AND {include:ops/matches}
+             ORDER BY e.outbox_seq OFFSET 0) r
+         WHERE :access_path = 'queues' AND NOT :only_held AND :statuses & 1 = 1
+         LIMIT :limit)
+        UNION
         SELECT r.*
-        FROM (SELECT l.partition, l.id FROM {own:lanes} l
-              WHERE l.id > 0 AND (NOT :only_held OR l.held_by IS NOT NULL) ORDER BY l.since OFFSET 0) l
+        FROM (VALUES ('waiting', 1), ('delayed', 1), ('holding', 4), ('failed', 4), ('cancelled', 8), ('changed', 13),
+                     ('rerouted', 13)) AS s (state, statuses)
         CROSS JOIN LATERAL (
-            SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
-            WHERE e.outbox_lane = l.id AND {partition} = l.partition AND {include:ops/matches}
-            ORDER BY e.outbox_seq LIMIT :limit
+            SELECT r.* FROM (SELECT w.* FROM {waiting} w WHERE w.state = s.state ORDER BY w.seq OFFSET 0) w
+            CROSS JOIN LATERAL (SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
+                                WHERE {same_event} AND {include:ops/matches} OFFSET 0) r
+            LIMIT :limit
         ) r
-        WHERE :access_path = 'queues' AND :statuses & 1 = 1
-        LIMIT :limit * 32)
+        WHERE :access_path = 'queues' AND NOT :only_held AND s.statuses & :statuses <> 0
+        UNION (
+            SELECT r.* FROM (SELECT w.* FROM {waiting} w WHERE w.state = 'holding' ORDER BY w.seq OFFSET 0) h
+            CROSS JOIN LATERAL (SELECT w.* FROM {waiting} w WHERE w.partition = h.partition AND w.stream = h.stream
+                                ORDER BY w.place OFFSET 0) w
+            CROSS JOIN LATERAL (SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
+                                WHERE {same_event} AND {include:ops/matches} AND {include:ops/holder} IS NOT NULL
+                                OFFSET 0) r
+            WHERE :access_path = 'queues' AND :only_held
+            LIMIT :limit * 32))
 )

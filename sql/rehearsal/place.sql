@@ -1,2 +1,2 @@
--- The partition, lane and seq of the row with the id $1, if it is pending.
-SELECT {partition}, e.outbox_lane, e.outbox_seq FROM {table} e WHERE {id} = $1 AND {status} + 0 = 0
+-- The partition and the number of the row with the id :id, if it is pending.
+SELECT {partition}, e.outbox_seq FROM {table} e WHERE {id} = :id AND {is_pending}

@@ -1,7 +1,6 @@
 #include "store/table/layout.h"
 
 #include "base/embedded.h"
-#include "core/lane.h"
 #include "store/table/mapping.h"
 
 #include <string.h>
@@ -56,7 +55,8 @@ static bool expand_prefixed(const struct layout *layout, const char *kind, const
             expand(layout, definition, aliases[i][1], sql);
             return true;
         }
-    if (strcmp(kind, "include") == 0 && embedded_text(path)) {
+    if (strcmp(kind, "include") == 0) {
+        g_assert(embedded_text(path));
         expand(layout, embedded_text(path), "e.", sql);
         return true;
     }
@@ -139,14 +139,11 @@ static void define_common(struct layout *layout)
     mapping_define(layout->definitions, "table_oid", "to_regclass(format('%%I.%%I', %s, %s))", schema, name);
     layout_define(layout, "sequence", "{regclass:seq}");
     layout_define(layout, "partition", "((hashtext({stream}) & 2147483647) % {partition_count})");
-    layout_define(layout, "filed_lane",
-                  "CASE {status} WHEN 2 THEN {FAILED} WHEN 3 THEN {CANCELLED} ELSE {HOT} END");
-    mapping_define(layout->definitions, "HOT", "%d", LANE_HOT);
-    mapping_define(layout->definitions, "FAILED", "(%d)", LANE_FAILED);
-    mapping_define(layout->definitions, "DELAYED", "(%d)", LANE_DELAYED);
-    mapping_define(layout->definitions, "CANCELLED", "(%d)", LANE_CANCELLED);
-    mapping_define(layout->definitions, "EDITED", "(%d)", LANE_EDITED);
-    mapping_define(layout->definitions, "NOTICES", "(%d)", LANE_NOTICES);
+    layout_define(layout, "is_pending", "{status} + 0 = 0");
+    layout_define(layout, "identity", "hashtextextended({id}::text COLLATE \"C\", 0)");
+    layout_define(layout, "waiting", "{own:lanes}");
+    layout_define(layout, "same_event", "(e.outbox_seq = w.seq AND {identity} = w.identity)");
+    layout_define(layout, "unread", "(p.gaps + int8multirange(int8range(p.watermark, NULL, '()')))");
     mapping_define(layout->definitions, "MAX_SEQ", "%" G_GINT64_FORMAT, INT64_MAX / 2);
 }
 
@@ -204,7 +201,7 @@ void layout_free(struct layout *layout)
 
 bool layout_equal(const struct layout *one, const struct layout *other)
 {
-    static const char sample[] = "{sequence} {include:pipeline/read} {include:pipeline/mark}";
+    static const char sample[] = "{sequence} {include:marked/scan} {include:marked/fetch} {include:marked/mark}";
     g_autofree char *first = layout_expand(one, sample);
     g_autofree char *second = layout_expand(other, sample);
 

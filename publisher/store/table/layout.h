@@ -6,7 +6,9 @@
  *   {regclass:x}             the same as a regclass; {table_regclass}, the table as one
  *   {table_oid}              whatever has the table's name when the statement runs, or NULL
  *   {MAX_SEQ}                no number from here on was drawn from the sequence
- *   {HOT} {FAILED} {DELAYED} {CANCELLED} {EDITED} {NOTICES}   the lanes of core/lane.h
+ *   {waiting}                the waiting table; {same_event}, that its row w is about e; {identity}, a hash of e's id
+ *   {unread}                 the unread numbers of the partition p, as a multirange
+ *   {is_pending}             here and elsewhere, adding 0 keeps a column's indexes out of the plan
  *   {id} {event_type} {topic} {key} {headers} {payload} {payload_bytes} {created_at} {deliver_at}
  *   {processed_at} {retry_count} {error_message} {locked_by} {locked_until}
  *                            the column, or an expression in its place; {key} is text
@@ -18,7 +20,7 @@
  *   {expression:x}           the SQL of {x} as a string, for a statement that writes another
  *   {include:name}           the text of sql/name.sql
  * For migrations: {text:x} and {schema_text}, those names as strings; {literal:x}, a placeholder as one;
- * {added_columns} {insert_order} {filed_lane} {tidy_status}, and what store/migrate/migrate.c defines. */
+ * {added_columns} {insert_order} {tidy_status}, and what store/migrate/migrate.c defines. */
 #pragma once
 
 #include "pg/connection.h"

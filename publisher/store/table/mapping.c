@@ -19,7 +19,7 @@ void mapping_define(GHashTable *definitions, const char *name, const char *forma
  * index that is there, and builds none. */
 static void define_id_index(GHashTable *definitions, bool is_joined)
 {
-    const char *index = is_joined ? "joined_id" : "queue";
+    const char *index = is_joined ? "joined_id" : "order";
 
     mapping_define(definitions, "name:id_index", "{name:%s}", index);
     mapping_define(definitions, "text:id_index", "{text:%s}", index);
@@ -39,7 +39,7 @@ void mapping_define_own(GHashTable *definitions)
         {"set_cancelled", "status = 3, processed_at = now()"},
         {"tidy_status", ""},
         {"status_columns", "status"},
-        {"routing_columns", "event_type, topic, message_key, partition_key"},
+        {"routing_columns", "id, event_type, topic, message_key, partition_key"},
         {"insert_order", ROW "created_at, " ROW "ctid"},
         {"added_columns",
          "ADD COLUMN IF NOT EXISTS message_key text, ADD COLUMN IF NOT EXISTS payload_bytes bytea,"
@@ -205,8 +205,6 @@ static void define_books(GHashTable *definitions, const struct column *columns[R
         if (!columns[role])
             g_string_append_printf(added, ", ADD COLUMN IF NOT EXISTS outbox_%s %s", rule->name, rule->added);
     }
-    /* The first migration's indexes may call these functions, and this is the one place before them. */
-    g_string_append(added, ";\n{include:table/column_functions}NULL");
     mapping_define(definitions, "added_columns", "%s", added->str);
 }
 

@@ -1,0 +1,9 @@
+-- Leases up to :count free partitions to :instance, other than those :held. Tokens count up from :first_token.
+INSERT INTO {own:leases} (partition, token, instance)
+SELECT p.partition, :first_token::bigint + p.partition, :instance::bigint
+FROM {own:schema} m, generate_series(0, m.partitions - 1) AS p (partition)
+WHERE m.version > 0 AND m.partitions = {partition_count} AND m.mapping = {literal:mapping}
+  AND p.partition <> ALL (:held::bigint[]) AND p.partition NOT IN (SELECT l.partition FROM {own:leases} l)
+ORDER BY p.partition LIMIT :count::bigint
+ON CONFLICT DO NOTHING
+RETURNING partition, token

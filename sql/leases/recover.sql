@@ -1,0 +1,2 @@
+-- Whether the positions had to be rewound, which also ends every lease.
+SELECT {own:recover}()

@@ -1,2 +1,0 @@
--- Whether the watermarks had to be rewound, which also ends every lease.
-SELECT {own:recover}()

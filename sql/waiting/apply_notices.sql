@@ -1,0 +1,65 @@
+-- Takes up to :limit notices of each partition, but none about the numbers :in_memory, and makes each event's entry
+-- fit its row. Returns how many it took.
+WITH {include:marked/fence},
+notices AS MATERIALIZED (
+    SELECT n.* FROM fence p CROSS JOIN LATERAL (
+        SELECT w.ctid AS tid, w.partition, w.seq, w.identity, w.state FROM {include:waiting/notices}
+        AND w.seq NOT IN (SELECT unnest(:in_memory::bigint[]))
+        ORDER BY w.destination, w.due_at, w.seq LIMIT :limit::bigint
+    ) n
+),
+taken AS (DELETE FROM {waiting} w WHERE w.ctid = ANY (ARRAY(SELECT n.tid FROM notices n))),
+judged AS MATERIALIZED (
+    SELECT w.*, o.entry, o.state, o.stream,
+           CASE (SELECT {status}::int FROM {table} e WHERE {same_event} AND {partition} = w.partition LIMIT 1)
+               WHEN 0 THEN CASE WHEN o.stream IS NOT NULL THEN 'waiting' WHEN o.state = 'delayed' THEN 'delayed' END
+               WHEN 2 THEN CASE WHEN o.state = 'holding' THEN 'holding' ELSE 'failed' END
+               WHEN 3 THEN 'cancelled' END AS next_state
+    FROM (SELECT n.partition, n.seq, n.identity, bool_or(n.state = 'rerouted') AS is_rerouted
+          FROM notices n GROUP BY 1, 2, 3) w
+    LEFT JOIN LATERAL (
+        SELECT o.ctid AS entry, o.state, o.stream FROM {waiting} o
+        WHERE (o.seq, o.identity, o.xid) = (w.seq, w.identity, 0) AND o.partition + 0 = w.partition OFFSET 0
+    ) o ON true
+),
+leaving AS MATERIALIZED (
+    SELECT j.entry, j.next_state FROM judged j
+    WHERE j.entry IS NOT NULL AND (j.next_state IS NULL OR j.next_state IN ('failed', 'cancelled'))
+),
+removed AS (
+    DELETE FROM {waiting} w WHERE w.ctid = ANY (ARRAY(SELECT l.entry FROM leaving l WHERE l.next_state IS NULL))
+),
+set_aside AS (
+    UPDATE {waiting} w
+    SET state = l.next_state, destination = NULL, stream = NULL, place = NULL, due_at = NULL, cause = NULL
+    FROM leaving l WHERE w.ctid = l.entry AND l.next_state IS NOT NULL
+),
+added AS (
+    INSERT INTO {waiting} (partition, seq, identity, xid, state, due_at)
+    SELECT j.partition, j.seq, j.identity, 0, j.next_state, NULL FROM judged j
+    WHERE j.entry IS NULL AND j.next_state IS NOT NULL
+    ON CONFLICT DO NOTHING
+),
+-- The first entry that is left of each stream is due, unless it holds the stream or has a time of its own.
+firsts AS MATERIALIZED (
+    SELECT f.entry FROM (SELECT DISTINCT j.partition, j.stream FROM judged j WHERE j.stream IS NOT NULL) s
+    CROSS JOIN LATERAL (
+        SELECT o.ctid AS entry FROM {waiting} o
+        WHERE o.partition = s.partition AND o.stream = s.stream AND o.ctid NOT IN (SELECT l.entry FROM leaving l)
+        ORDER BY o.place LIMIT 1
+    ) f
+),
+retried AS MATERIALIZED (SELECT j.entry FROM judged j WHERE j.state = 'holding' AND j.next_state = 'waiting'),
+woken AS (
+    UPDATE {waiting} w
+    SET state = 'waiting', cause = NULL,
+        due_at = CASE WHEN w.ctid IN (SELECT f.entry FROM firsts f) THEN timestamptz '-infinity' END
+    WHERE w.ctid = ANY (ARRAY(SELECT f.entry FROM firsts f UNION ALL SELECT r.entry FROM retried r))
+      AND (w.ctid IN (SELECT r.entry FROM retried r) OR (w.state || '' = 'waiting' AND w.due_at IS NULL))
+),
+misrouted AS (
+    UPDATE {own:partitions} p SET routes = NULL
+    WHERE p.partition = ANY (ARRAY(SELECT j.partition FROM judged j
+                                   WHERE j.is_rerouted AND j.next_state IN ('waiting', 'holding')))
+)
+SELECT count(*) FROM notices

@@ -1,0 +1,22 @@
+-- Gives up to :limit delayed events of each partition that are due new numbers, in their order, so that they are read
+-- as new events. It passes over rows that are locked. Returns how many it has dealt with.
+WITH {include:marked/fence},
+due AS MATERIALIZED (
+    SELECT w.*, (SELECT e.ctid FROM {table} e WHERE {same_event} AND {is_pending} LIMIT 1) AS tid
+    FROM fence p CROSS JOIN LATERAL (
+        SELECT w.ctid AS entry, w.partition, w.seq, w.identity FROM {include:waiting/delayed} AND w.due_at <= now()
+        ORDER BY w.destination, w.due_at, w.seq LIMIT :limit::bigint
+    ) w
+),
+numbered AS MATERIALIZED (
+    SELECT d.entry, d.tid, nextval({sequence}) AS seq FROM due d
+    WHERE (SELECT e.ctid FROM {table} e WHERE e.ctid = d.tid FOR NO KEY UPDATE SKIP LOCKED) IS NOT NULL
+),
+released AS (UPDATE {table} e SET outbox_seq = n.seq FROM numbered n WHERE e.ctid = n.tid RETURNING n.entry),
+removed AS (DELETE FROM {waiting} w WHERE w.ctid = ANY (ARRAY(SELECT r.entry FROM released r))),
+noticed AS (
+    INSERT INTO {waiting} (partition, seq, identity)
+    SELECT d.partition, d.seq, d.identity FROM due d WHERE d.tid IS NULL ON CONFLICT DO NOTHING
+    RETURNING 1
+)
+SELECT (SELECT count(*) FROM released) + (SELECT count(*) FROM noticed)
