@@ -1,8 +1,11 @@
 #include "sink/http/http.h"
 
-#include "base/thread.h"
+#include "base/log.h"
 #include "sink/http/request.h"
+#include "sink/shortage.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <sys/resource.h>
 
 enum {
@@ -13,11 +16,11 @@ enum {
 struct http_sink {
     struct sink sink;
     struct waker *waker;
-    pthread_t thread;
+    GThread *thread;
     CURLM *multi;         /* NULL until the thread starts; the worker only wakes it */
     GHashTable *requests; /* the thread's own: those in flight, by their handle */
 
-    pthread_mutex_t lock; /* over the rest */
+    GMutex lock; /* over the rest */
     GPtrArray *queued;
     GPtrArray *finished;
     bool closing;
@@ -39,10 +42,13 @@ static void start_request(struct http_sink *http, struct delivery *delivery, GPt
     }
 
     CURL *handle = post_handle(request->post);
-    CURLMcode result = curl_multi_add_handle(http->multi, handle);
-    if (result != CURLM_OK)
-        g_error("libcurl takes no more requests: %s", curl_multi_strerror(result));
-    g_hash_table_insert(http->requests, handle, request);
+    if (curl_multi_add_handle(http->multi, handle) == CURLM_OK) {
+        g_hash_table_insert(http->requests, handle, request);
+        return;
+    }
+    request_judge(request, CURLE_OUT_OF_MEMORY);
+    request_free(request);
+    g_ptr_array_add(finished, delivery);
 }
 
 /* For g_hash_table_foreach too. */
@@ -60,6 +66,7 @@ static void finish_requests(struct http_sink *http, GPtrArray *finished)
         struct request *request = g_hash_table_lookup(http->requests, done->easy_handle);
 
         request_judge(request, done->data.result);
+        assert(request->delivery->verdict != VERDICT_NONE);
         g_ptr_array_add(finished, request->delivery);
         g_hash_table_remove(http->requests, done->easy_handle);
         drop_request(done->easy_handle, request, http->multi);
@@ -69,30 +76,30 @@ static void finish_requests(struct http_sink *http, GPtrArray *finished)
 /* Returns false once the sink is closing. */
 static bool take_queued(struct http_sink *http, GPtrArray *deliveries)
 {
-    pthread_mutex_lock(&http->lock);
-    bool open = !http->closing;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&http->lock);
+
     move_all(http->queued, deliveries);
-    pthread_mutex_unlock(&http->lock);
-    return open;
+    return !http->closing;
 }
 
 static void hand_back(struct http_sink *http, GPtrArray *deliveries)
 {
     if (deliveries->len == 0)
         return;
-    pthread_mutex_lock(&http->lock);
+    g_mutex_lock(&http->lock);
     move_all(deliveries, http->finished);
-    pthread_mutex_unlock(&http->lock);
+    g_mutex_unlock(&http->lock);
     waker_wake(http->waker);
 }
 
-static void transfer(void *argument)
+static void *transfer(void *argument)
 {
     struct http_sink *http = argument;
     g_autoptr(GPtrArray) taken = g_ptr_array_new();
     g_autoptr(GPtrArray) finished = g_ptr_array_new();
     int running;
 
+    log_set_context("http");
     while (take_queued(http, taken)) {
         for (guint i = 0; i < taken->len; i++)
             start_request(http, taken->pdata[i], finished);
@@ -103,6 +110,7 @@ static void transfer(void *argument)
         curl_multi_poll(http->multi, NULL, 0, LONGEST_SLEEP_MS, NULL);
     }
     g_hash_table_foreach(http->requests, drop_request, http->multi);
+    return NULL;
 }
 
 /* Each request in flight is a socket, and the usual soft limit of 1,024 is there only for select(). */
@@ -116,32 +124,45 @@ static void allow_many_sockets(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static void start_thread(struct http_sink *http)
+static bool start_thread(struct http_sink *http, struct error *err)
 {
+    int lack = ENOMEM;
+
     allow_many_sockets();
     post_prepare_library();
     http->multi = curl_multi_init();
-    if (!http->multi)
-        g_error("libcurl is out of memory");
+    if (http->multi) {
+        /* By default the pool shrinks with the requests in flight, and every burst would connect anew. */
+        curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_IDLE_CONNECTIONS);
 
-    /* By default the pool shrinks with the requests in flight, and every burst would connect anew. */
-    curl_multi_setopt(http->multi, CURLMOPT_MAXCONNECTS, (long)MAX_IDLE_CONNECTIONS);
-    http->thread = thread_start("http", transfer, http);
+        /* A handle that got no descriptors is made all the same, but can never be woken. */
+        lack = curl_multi_wakeup(http->multi) == CURLM_OK ? EAGAIN : EMFILE;
+    }
+    if (lack == EAGAIN && (http->thread = g_thread_try_new("http", transfer, http, NULL)))
+        return true;
+    g_clear_pointer(&http->multi, curl_multi_cleanup);
+    return !shortage_is(lack, err);
 }
 
 static void send_delivery(struct sink *sink, struct delivery *delivery)
 {
     struct http_sink *http = (struct http_sink *)sink;
+    struct error shortage;
 
-    if (!http->multi)
-        start_thread(http);
     delivery->partition = -1;
     delivery->offset = -1;
     delivery->retry_after_ms = 0;
-    pthread_mutex_lock(&http->lock);
+    if (!http->multi && !start_thread(http, &shortage)) {
+        delivery->verdict = VERDICT_UNAVAILABLE;
+        delivery->reason = error_text(&shortage);
+        g_ptr_array_add(http->finished, delivery); /* there is no thread to lock out */
+        waker_wake(http->waker);
+        return;
+    }
+    g_mutex_lock(&http->lock);
     bool first = http->queued->len == 0;
     g_ptr_array_add(http->queued, delivery);
-    pthread_mutex_unlock(&http->lock);
+    g_mutex_unlock(&http->lock);
     if (first)
         curl_multi_wakeup(http->multi);
 }
@@ -150,9 +171,9 @@ static void collect_deliveries(struct sink *sink, GPtrArray *finished)
 {
     struct http_sink *http = (struct http_sink *)sink;
 
-    pthread_mutex_lock(&http->lock);
+    g_mutex_lock(&http->lock);
     move_all(http->finished, finished);
-    pthread_mutex_unlock(&http->lock);
+    g_mutex_unlock(&http->lock);
 }
 
 static void recall_deliveries(struct sink *sink)
@@ -175,17 +196,17 @@ static void close_sink(struct sink *sink)
     struct http_sink *http = (struct http_sink *)sink;
 
     if (http->multi) {
-        pthread_mutex_lock(&http->lock);
+        g_mutex_lock(&http->lock);
         http->closing = true;
-        pthread_mutex_unlock(&http->lock);
+        g_mutex_unlock(&http->lock);
         curl_multi_wakeup(http->multi);
-        pthread_join(http->thread, NULL);
+        g_thread_join(http->thread);
         curl_multi_cleanup(http->multi);
     }
     g_hash_table_destroy(http->requests);
     g_ptr_array_free(http->queued, TRUE);
     g_ptr_array_free(http->finished, TRUE);
-    pthread_mutex_destroy(&http->lock);
+    g_mutex_clear(&http->lock);
     g_free(http);
 }
 
@@ -203,6 +224,6 @@ struct sink *http_sink_open(struct waker *waker)
     http->requests = g_hash_table_new(NULL, NULL);
     http->queued = g_ptr_array_new();
     http->finished = g_ptr_array_new();
-    pthread_mutex_init(&http->lock, NULL);
+    g_mutex_init(&http->lock);
     return &http->sink;
 }

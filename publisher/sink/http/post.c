@@ -2,9 +2,12 @@
 
 #include "base/reason.h"
 #include "base/text.h"
+#include "sink/shortage.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/socket.h>
 
 enum {
     EXCERPT_CHARACTERS = 300,
@@ -20,6 +23,7 @@ struct post {
     bool has_content_type;
     GPtrArray *secrets;
     GString *response;
+    int socket_errno; /* why no socket could be made, which libcurl does not tell */
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -43,6 +47,16 @@ static size_t keep_response(char *data, size_t size, size_t count, void *context
     GString *response = g_string_append_len(context, data, (gssize)(size * count));
 
     return response->len <= MAX_RESPONSE_BYTES ? size * count : 0;
+}
+
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+
+    (void)purpose;
+    if (fd < 0)
+        ((struct post *)context)->socket_errno = errno;
+    return fd;
 }
 
 static void set_transport(CURL *handle, int64_t timeout_ms)
@@ -81,6 +95,8 @@ struct post *post_new(const char *url, const char *body, size_t size, int64_t ti
     curl_easy_setopt(post->handle, CURLOPT_POSTFIELDS, body ? body : "");
     curl_easy_setopt(post->handle, CURLOPT_WRITEFUNCTION, keep_response);
     curl_easy_setopt(post->handle, CURLOPT_WRITEDATA, post->response);
+    curl_easy_setopt(post->handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(post->handle, CURLOPT_OPENSOCKETDATA, post);
     curl_easy_setopt(post->handle, CURLOPT_ERRORBUFFER, post->failure);
     return post;
 }
@@ -146,6 +162,26 @@ int64_t post_retry_after_ms(const struct post *post)
 
     curl_easy_getinfo(post->handle, CURLINFO_RETRY_AFTER, &seconds);
     return CLAMP(seconds, 0, MAX_RETRY_AFTER_S) * 1000;
+}
+
+bool post_met_shortage(const struct post *post, CURLcode result, struct error *err)
+{
+    long connect_errno = 0;
+
+    switch (post_status(post) ? CURLE_OK : result) {
+    case CURLE_OUT_OF_MEMORY:
+        return shortage_of_descriptors(err) || shortage_is(ENOMEM, err);
+    case CURLE_COULDNT_CONNECT:
+        curl_easy_getinfo(post->handle, CURLINFO_OS_ERRNO, &connect_errno);
+        return shortage_is(post->socket_errno, err) || shortage_is((int)connect_errno, err);
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_SSL_CACERT_BADFILE:
+        return shortage_of_descriptors(err) ||
+               (strstr(post->failure, "thread failed to start") && shortage_is(EAGAIN, err));
+    default:
+        return false;
+    }
 }
 
 static void hide_url(struct post *post)

@@ -29,5 +29,8 @@ long post_status(const struct post *post);
 bool post_is_acknowledged(const struct post *post);
 int64_t post_retry_after_ms(const struct post *post);
 
+/* Whether it failed for a shortage of our own, which `err` then names. */
+bool post_met_shortage(const struct post *post, CURLcode result, struct error *err);
+
 /* The status and the start of the response, or why there was none: printable UTF-8, freed with g_free. */
 char *post_describe_failure(struct post *post, CURLcode result);

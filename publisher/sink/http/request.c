@@ -142,12 +142,19 @@ static bool blames_the_event(long status)
     }
 }
 
+/* Attempts: a shortage of our own costs the event none. */
 void request_judge(struct request *request, CURLcode result)
 {
     struct delivery *delivery = request->delivery;
+    struct error shortage;
 
     if (post_is_acknowledged(request->post)) {
         delivery->verdict = VERDICT_DELIVERED;
+        return;
+    }
+    if (post_met_shortage(request->post, result, &shortage)) {
+        delivery->verdict = VERDICT_UNAVAILABLE;
+        delivery->reason = error_text(&shortage);
         return;
     }
     delivery->verdict = blames_the_event(post_status(request->post)) ? VERDICT_REJECTED : VERDICT_UNANSWERED;

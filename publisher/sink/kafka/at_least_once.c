@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "sink/kafka/producer.h"
 
+#include <assert.h>
+
 enum {
     WIND_UP_MS = 5000
 };
@@ -60,10 +62,12 @@ static bool kafka_accepts(struct sink *sink, struct error *err)
     return self->producer && !is_outdated(self);
 }
 
+/* Order: once the main producer has failed, it sends nothing that could overtake the failed event. */
 static void kafka_send(struct sink *sink, struct delivery *delivery)
 {
     struct kafka_sink *self = (struct kafka_sink *)sink;
 
+    assert(self->producer);
     if (self->producer->failed && !self->options.single)
         producer_return(self->producer, delivery);
     else
@@ -84,7 +88,7 @@ static void take_reported(struct kafka_sink *self, GPtrArray *finished)
     g_ptr_array_set_size(reported, 0);
 }
 
-/* After any failure the main producer might let a stream's later events through, so its life ends. */
+/* Order: after any failure the main producer might let a stream's later events through, so its life ends. */
 static void kafka_collect(struct sink *sink, GPtrArray *finished)
 {
     struct kafka_sink *self = (struct kafka_sink *)sink;
@@ -94,7 +98,7 @@ static void kafka_collect(struct sink *sink, GPtrArray *finished)
         return;
     producer_poll(producer, 0);
     bool ends = is_outdated(self) || (self->recalled && producer->in_flight.length > 0) ||
-                (producer->failed && !self->options.single);
+                producer->is_short || (producer->failed && !self->options.single);
 
     self->recalled = false;
     if (ends)
@@ -102,7 +106,7 @@ static void kafka_collect(struct sink *sink, GPtrArray *finished)
     take_reported(self, finished);
     if (!ends)
         return;
-    if (producer->fatal.kind != ERROR_NONE && !self->answered)
+    if (producer->fatal.kind != ERROR_NONE && (!self->answered || producer->is_short))
         back_off(self, &producer->fatal);
     log_debug("replacing a producer %s", producer->fatal.message);
     g_clear_pointer(&self->producer, producer_close);

@@ -1,5 +1,7 @@
 #include "sink/kafka/client.h"
 
+#include "sink/shortage.h"
+
 #include <string.h>
 
 enum {
@@ -103,13 +105,19 @@ rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struc
 
     if (!conf)
         return NULL;
-    rd_kafka_t *client = rd_kafka_new(type, conf, reason, sizeof reason);
-    if (!client) {
-        rd_kafka_conf_destroy(conf);
+
+    /* A client that is made without its descriptors stays slow, or deaf, for life. */
+    bool is_short = shortage_of_descriptors(err);
+    rd_kafka_t *client = is_short ? NULL : rd_kafka_new(type, conf, reason, sizeof reason);
+
+    if (client)
+        return client;
+    rd_kafka_conf_destroy(conf);
+    if (!is_short && !shortage_is_in(reason, err)) {
         error_set(err, ERROR_USAGE, "cannot create a Kafka client: %s", reason);
         error_hint(err, "check kafka.properties and the files that they name");
     }
-    return client;
+    return NULL;
 }
 
 /* Kafka 4 answers an old librdkafka's SCRAM as it does a wrong password, and librdkafka does not show a

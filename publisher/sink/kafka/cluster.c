@@ -1,250 +1,329 @@
+/* Each topic that is asked about has one of three watchers, which asks Kafka about all of its topics in a
+ * few requests. They have threads and clients of their own, so that thousands of new topics do not delay the
+ * known ones.
+ */
 #include "sink/kafka/cluster.h"
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "base/waker.h"
-#include "sink/kafka/client.h"
+#include "sink/kafka/lookup.h"
 
+#include <assert.h>
 #include <stdatomic.h>
-#include <string.h>
-#include <time.h>
 
 enum {
+    FEW_TOPICS = 64,
+    SLICE_TOPICS = 1000,
     ROUTINE_MS = 2000,
     BUSY_MS = 50,
     BUSY_ROUND_TRIPS = 5,
+    PATIENCE_MS = 1000,
+    AWAITED_RECENT_MS = 500,
     FIRST_RETRY_MS = 100,
     MAX_RETRY_MS = 1000,
-    MIN_TIMEOUT_MS = 2000,
-    MAX_TIMEOUT_MS = 8000,
     FAILURES_TO_BE_AWAY = 2,
+    FORGET_FURTHER_MS = 5000,
     FORGET_MISSING_MS = 60000,
     FORGET_READY_MS = 600000,
 };
 
+enum role {
+    ROLE_FIRST,   /* the first few topics, which are all that most have; and whether the cluster lives */
+    ROLE_FURTHER, /* further topics that are ready and in use, and a few new ones */
+    ROLE_MISSING, /* the rest: those that are not ready, and floods of new ones */
+    ROLE_COUNT,
+};
+
 struct topic {
-    rd_kafka_topic_t *handle; /* the thread's; while it has one, each probe asks about the topic */
-    bool answered;
+    char *name;
+    struct watcher *watcher; /* NULL while nobody asks */
     rd_kafka_resp_err_t code;
-    int64_t first_asked_us; /* since 1970 */
-    int64_t asked_ms;
+    int partitions; /* as last told, or 0; kept for good, as a producer may keep it */
+    int64_t asked_ms, answered_ms;
+    int64_t busy_ms;   /* between two answers while events are sent */
+    int64_t wanted_ms; /* since when a newer answer is wanted, or 0 */
+    bool is_awaited;   /* the last to ask was told to wait */
+};
+
+struct watcher {
+    struct cluster *cluster;
+    enum role role;
+    pthread_t thread;
+
+    /* Its thread's. */
+    GPtrArray *lookups; /* one for each slice of its topics */
+    struct trouble trouble;
+    int failures, retry_ms;
+    int64_t last_took_ms;
+
+    /* Under the cluster's lock. */
+    GHashTable *topics; /* a set */
+    GCond woken;
+    bool is_wanted;
 };
 
 struct cluster {
+    const struct settings *settings;
     void (*changed)(void *context);
     void *context;
-    pthread_t thread;
-    struct waker waker;
+    struct refusals *refusals;
     _Atomic unsigned generation;
+    _Atomic bool closing;
+    struct watcher watchers[ROLE_COUNT];
 
-    /* The thread's. */
-    rd_kafka_t *client;
-    GHashTable *partition_counts; /* by name; they outlast `topics`, as they do in a producer */
-    char complaint[512];
-    bool complaint_is_specific;
-    int64_t last_took_ms;
-    int timeout_ms;
-    int retry_ms;
-    struct trouble trouble;
-
-    pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t probed;
-    bool closing;
+    GMutex lock; /* guards the rest */
+    GCond answered;
     bool reachable;
-    bool is_awaited; /* someone was told that an answer is on its way */
     struct error cause;
     GHashTable *topics; /* by name */
-    int64_t answered_ms;
-    int64_t busy_ms;   /* between two probes while events are sent */
-    int64_t wanted_us; /* since 1970: when a newer answer was first asked for, or 0 */
 };
 
-/* A refused login or certificate also shows as a lost connection, which says less. */
-static void note_complaint(rd_kafka_t *client, int code, const char *reason, void *context)
+static void topic_free(void *topic)
 {
-    struct cluster *cluster = context;
-    bool specific = code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL;
-
-    (void)client;
-    if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || (cluster->complaint_is_specific && !specific))
-        return;
-    g_strlcpy(cluster->complaint, reason, sizeof cluster->complaint);
-    cluster->complaint_is_specific = specific;
-}
-
-static void topic_free(void *pointer)
-{
-    struct topic *topic = pointer;
-
-    g_clear_pointer(&topic->handle, rd_kafka_topic_destroy);
+    g_free(((struct topic *)topic)->name);
     g_free(topic);
 }
 
-static gboolean tend_topic(void *name, void *value, void *context)
+static void wake(struct watcher *watcher)
 {
-    const struct cluster *cluster = context;
-    struct topic *topic = value;
-
-    if (!topic->handle) {
-        topic->handle = rd_kafka_topic_new(cluster->client, name, NULL);
-        topic->answered |= !topic->handle;
-    }
-    return clock_ms() - topic->asked_ms > (topic->code ? FORGET_MISSING_MS : FORGET_READY_MS);
+    watcher->is_wanted = true;
+    g_cond_signal(&watcher->woken);
 }
 
-/* Returns whether a known topic is gone, or has another number of partitions. */
-static bool learn_partitions(struct cluster *cluster, const struct rd_kafka_metadata_topic *told)
+/* Isolation: the first watcher's request stays small, and a ready topic never shares a request with many that
+ * are not. */
+static void assign(struct cluster *cluster, struct topic *topic)
 {
-    int known = GPOINTER_TO_INT(g_hash_table_lookup(cluster->partition_counts, told->topic));
+    struct watcher *watchers = cluster->watchers;
+    bool is_one_of_few_new =
+        !topic->answered_ms && g_hash_table_size(watchers[ROLE_FURTHER].topics) < FEW_TOPICS;
+
+    if (topic->watcher)
+        g_hash_table_remove(topic->watcher->topics, topic);
+    if (g_hash_table_size(watchers[ROLE_FIRST].topics) < FEW_TOPICS)
+        topic->watcher = &watchers[ROLE_FIRST];
+    else
+        topic->watcher = &watchers[!topic->code || is_one_of_few_new ? ROLE_FURTHER : ROLE_MISSING];
+    g_hash_table_add(topic->watcher->topics, topic);
+    if (topic->code)
+        wake(topic->watcher);
+    assert(g_hash_table_size(watchers[ROLE_FIRST].topics) <= FEW_TOPICS);
+}
+
+/* Placement: the generation rises before anyone can see the answer that changed a topic's partitions. */
+static bool learn_partitions(struct cluster *cluster, struct topic *topic,
+                             const struct rd_kafka_metadata_topic *told)
+{
+    int known = topic->partitions;
 
     if (told->err == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
-        return g_hash_table_remove(cluster->partition_counts, told->topic);
-    if (told->err || told->partition_cnt == 0 || told->partition_cnt == known)
+        topic->partitions = 0;
+    else if (!told->err && told->partition_cnt > 0)
+        topic->partitions = told->partition_cnt;
+    if (!known || known == topic->partitions)
         return false;
-    g_hash_table_insert(cluster->partition_counts, g_strdup(told->topic),
-                        GINT_TO_POINTER(told->partition_cnt));
-    if (known)
-        log_info("topic \"%s\" now has %d partitions instead of %d, so its keys move", told->topic,
-                 told->partition_cnt, known);
-    return known != 0;
+    if (topic->partitions)
+        log_info("topic \"%s\" now has %d partitions instead of %d, so its keys move", topic->name,
+                 topic->partitions, known);
+    cluster->generation++;
+    return true;
 }
 
-static bool learn_topics(struct cluster *cluster, const struct rd_kafka_metadata *metadata)
+/* Returns whether anyone should ask again. */
+static bool learn_topic(struct watcher *watcher, const struct rd_kafka_metadata_topic *told, int64_t busy_ms)
 {
-    bool changed = false;
+    struct topic *topic = g_hash_table_lookup(watcher->cluster->topics, told->topic);
+    rd_kafka_resp_err_t code = told->err;
 
-    for (int i = 0; i < metadata->topic_cnt; i++) {
-        const struct rd_kafka_metadata_topic *told = &metadata->topics[i];
-        struct topic *topic = g_hash_table_lookup(cluster->topics, told->topic);
-        rd_kafka_resp_err_t code = told->err;
+    if (!topic || topic->watcher != watcher)
+        return false;
+    if (!code && told->partition_cnt == 0)
+        code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+    bool changed = learn_partitions(watcher->cluster, topic, told) || topic->code != code ||
+                   (topic->is_awaited && topic->wanted_ms);
 
-        if (!code && told->partition_cnt == 0)
-            code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
-        if (learn_partitions(cluster, told)) {
-            cluster->generation++;
-            changed = true;
-        }
-        if (topic) {
-            changed |= topic->code != code;
-            topic->code = code;
-            topic->answered = true;
-        }
-    }
+    topic->code = code;
+    topic->answered_ms = clock_ms();
+    topic->busy_ms = busy_ms;
+    topic->wanted_ms = 0;
+    if (watcher->role == (code ? ROLE_FURTHER : ROLE_MISSING))
+        assign(watcher->cluster, topic);
     return changed;
 }
 
-static bool learn_success(struct cluster *cluster, const struct rd_kafka_metadata *metadata, int64_t took_ms)
+static bool learn_success(struct watcher *watcher, const struct rd_kafka_metadata *metadata, int64_t took_ms)
 {
-    bool changed = learn_topics(cluster, metadata) || !cluster->reachable;
-
-    trouble_clear(&cluster->trouble, "reaching Kafka");
-    cluster->reachable = true;
-    cluster->complaint[0] = '\0';
-    cluster->complaint_is_specific = false;
-    cluster->timeout_ms = (int)CLAMP(4 * took_ms, MIN_TIMEOUT_MS, MAX_TIMEOUT_MS);
-    cluster->answered_ms = clock_ms();
-    cluster->wanted_us = 0;
+    struct cluster *cluster = watcher->cluster;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+    bool changed = watcher->role == ROLE_FIRST && !cluster->reachable;
 
     /* A distant or large cluster is asked less often; one slow answer shows neither. */
-    cluster->busy_ms = BUSY_MS + BUSY_ROUND_TRIPS * MIN(took_ms, cluster->last_took_ms);
-    cluster->last_took_ms = took_ms;
+    int64_t busy_ms =
+        BUSY_MS + BUSY_ROUND_TRIPS * MIN(took_ms, watcher->last_took_ms) * watcher->lookups->len;
+
+    trouble_clear(&watcher->trouble, "reaching Kafka");
+    cluster->reachable |= changed;
+    watcher->failures = 0;
+    watcher->last_took_ms = took_ms;
+    for (int i = 0; i < metadata->topic_cnt; i++)
+        changed |= learn_topic(watcher, &metadata->topics[i], busy_ms);
     return changed;
 }
 
-static bool learn_failure(struct cluster *cluster, rd_kafka_resp_err_t code, int failures)
+static bool learn_failure(struct watcher *watcher, const struct error *cause)
 {
-    bool changed = cluster->reachable;
+    struct cluster *cluster = watcher->cluster;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+    bool was_reachable = cluster->reachable;
 
-    if (code == RD_KAFKA_RESP_ERR__TIMED_OUT)
-        cluster->timeout_ms = MIN(2 * cluster->timeout_ms, MAX_TIMEOUT_MS);
-    if (cluster->reachable && failures < FAILURES_TO_BE_AWAY)
+    if (++watcher->failures < FAILURES_TO_BE_AWAY && was_reachable)
         return false;
-    cluster->reachable = false;
-    error_set(&cluster->cause, ERROR_UNAVAILABLE, "cannot reach Kafka: %s",
-              *cluster->complaint ? cluster->complaint : rd_kafka_err2str(code));
-    error_hint(&cluster->cause,
-               cluster->complaint_is_specific
-                   ? "check the login and the certificates in kafka.properties"
-                   : "check kafka.brokers, the security protocol, and that the brokers are up");
-    kafka_explain_refused_login(cluster->complaint, &cluster->cause);
-    trouble_report(&cluster->trouble, "reaching Kafka", &cluster->cause);
-    return changed;
+    if (watcher->role == ROLE_FIRST) {
+        cluster->reachable = false;
+        cluster->cause = *cause;
+    }
+    if (watcher->role == ROLE_FIRST || was_reachable)
+        trouble_report(&watcher->trouble, "reaching Kafka", cause);
+    return was_reachable;
 }
 
-static gboolean is_not_ready(void *name, void *topic, void *unused)
+static void ask_kafka(struct watcher *watcher, struct lookup *lookup, const GPtrArray *names, bool is_urgent)
 {
-    (void)name;
+    struct cluster *cluster = watcher->cluster;
+    struct error err;
+    bool prepared = lookup_prepare(lookup, names, is_urgent, &err);
+    int64_t began_ms = clock_ms();
+    const struct rd_kafka_metadata *metadata = prepared ? lookup_run(lookup, &err) : NULL;
+    bool changed =
+        metadata ? learn_success(watcher, metadata, clock_ms() - began_ms) : learn_failure(watcher, &err);
+
+    g_clear_pointer(&metadata, rd_kafka_metadata_destroy);
+    g_cond_broadcast(&cluster->answered);
+    if (changed && cluster->changed)
+        cluster->changed(cluster->context);
+}
+
+/* Cost: librdkafka's work grows with the square of a client's topics, so each client gets a slice of them.
+ * The number of slices is a power of two, so that it seldom changes. */
+static void ask_in_slices(struct watcher *watcher, const GPtrArray *names, bool is_urgent)
+{
+    guint count = names->len > 0 || watcher->role == ROLE_FIRST;
+
+    while (count * SLICE_TOPICS < names->len)
+        count *= 2;
+    while (watcher->lookups->len < count)
+        g_ptr_array_add(watcher->lookups, lookup_new(watcher->cluster->settings));
+    g_ptr_array_set_size(watcher->lookups, (int)count);
+    for (guint number = 0; number < count && !watcher->cluster->closing; number++) {
+        g_autoptr(GPtrArray) slice = g_ptr_array_new();
+
+        for (guint i = 0; i < names->len; i++)
+            if (g_str_hash(names->pdata[i]) % count == number)
+                g_ptr_array_add(slice, names->pdata[i]);
+        ask_kafka(watcher, watcher->lookups->pdata[number], slice, is_urgent);
+    }
+}
+
+static gboolean release_if_idle(void *key, void *unused, void *context)
+{
+    const struct watcher *watcher = context;
+    struct topic *topic = key;
+    int limit_ms = watcher->role == ROLE_FIRST ? FORGET_READY_MS : FORGET_FURTHER_MS;
+
     (void)unused;
+    if (clock_ms() - topic->asked_ms <= (topic->code ? FORGET_MISSING_MS : limit_ms))
+        return false;
+    topic->watcher = NULL;
+    topic->wanted_ms = 0;
+    if (!topic->partitions)
+        g_hash_table_remove(watcher->cluster->topics, topic->name);
+    return true;
+}
+
+static GPtrArray *list_names(struct watcher *watcher)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    GHashTableIter iterator;
+
+    g_hash_table_foreach_remove(watcher->topics, release_if_idle, watcher);
+    g_hash_table_iter_init(&iterator, watcher->topics);
+    for (void *topic; g_hash_table_iter_next(&iterator, &topic, NULL);)
+        g_ptr_array_add(names, g_strdup(((struct topic *)topic)->name));
+    return names;
+}
+
+static gboolean is_not_ready(void *topic, void *value, void *context)
+{
+    (void)value;
+    (void)context;
     return ((const struct topic *)topic)->code != RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
-/* One request tells whether the cluster lives, and about every topic. Returns how long to wait for the next.
- */
-static int probe(struct cluster *cluster, int *failures)
+/* A topic that is not ready is asked about again within a second, so that its creation is soon noticed. */
+static void await_next_turn(struct watcher *watcher)
 {
-    const struct rd_kafka_metadata *metadata = NULL;
-    int64_t began_ms = clock_ms();
-    rd_kafka_resp_err_t code = rd_kafka_metadata(cluster->client, 0, NULL, &metadata, cluster->timeout_ms);
+    bool all_ready = !g_hash_table_find(watcher->topics, is_not_ready, NULL);
 
-    rd_kafka_poll(cluster->client, 0);
-    *failures = code ? *failures + 1 : 0;
-    pthread_mutex_lock(&cluster->lock);
-    bool changed = code ? learn_failure(cluster, code, *failures)
-                        : learn_success(cluster, metadata, clock_ms() - began_ms);
-    bool all_well = !code && !g_hash_table_find(cluster->topics, is_not_ready, NULL);
-    changed |= cluster->is_awaited;
-    cluster->is_awaited = false;
-    pthread_cond_broadcast(&cluster->probed);
-    pthread_mutex_unlock(&cluster->lock);
+    watcher->retry_ms = all_ready || watcher->failures
+                            ? FIRST_RETRY_MS
+                            : CLAMP(2 * watcher->retry_ms, FIRST_RETRY_MS, MAX_RETRY_MS);
+    int wait_ms = all_ready && !watcher->failures ? ROUTINE_MS : watcher->retry_ms;
+    int64_t until_us = g_get_monotonic_time() + wait_ms * G_TIME_SPAN_MILLISECOND;
 
-    if (!code)
-        rd_kafka_metadata_destroy(metadata);
-    if (changed && cluster->changed)
-        cluster->changed(cluster->context);
-    cluster->retry_ms = all_well || code ? FIRST_RETRY_MS : MIN(2 * cluster->retry_ms, MAX_RETRY_MS);
-    return all_well ? ROUTINE_MS : cluster->retry_ms;
+    while (!watcher->is_wanted && g_cond_wait_until(&watcher->woken, &watcher->cluster->lock, until_us))
+        continue;
 }
 
 static void watch(void *argument)
 {
-    struct cluster *cluster = argument;
+    struct watcher *watcher = argument;
+    struct cluster *cluster = watcher->cluster;
 
-    for (int failures = 0;;) {
-        pthread_mutex_lock(&cluster->lock);
-        bool closing = cluster->closing;
-        g_hash_table_foreach_remove(cluster->topics, tend_topic, cluster);
-        pthread_mutex_unlock(&cluster->lock);
-        if (closing)
-            return;
-        waker_sleep(&cluster->waker, probe(cluster, &failures));
+    g_mutex_lock(&cluster->lock);
+    while (!cluster->closing) {
+        g_autoptr(GPtrArray) names = list_names(watcher);
+        bool is_urgent = watcher->is_wanted;
+
+        watcher->is_wanted = false;
+        g_mutex_unlock(&cluster->lock);
+        ask_in_slices(watcher, names, is_urgent);
+        g_mutex_lock(&cluster->lock);
+        await_next_turn(watcher);
     }
+    g_mutex_unlock(&cluster->lock);
 }
 
 struct cluster *cluster_open(const struct settings *settings, void (*changed)(void *context), void *context,
                              struct error *err)
 {
-    rd_kafka_conf_t *conf = kafka_configure(settings, NULL, err);
-    struct cluster *cluster = g_new0(struct cluster, 1);
+    g_autoptr(GPtrArray) no_names = g_ptr_array_new();
+    struct lookup *first = lookup_new(settings);
 
-    if (conf) {
-        rd_kafka_conf_set_error_cb(conf, note_complaint);
-        rd_kafka_conf_set_opaque(conf, cluster);
-    }
-    cluster->client = kafka_client_open(RD_KAFKA_PRODUCER, conf, err);
-    if (!cluster->client) {
-        g_free(cluster);
+    if (!lookup_prepare(first, no_names, false, err)) {
+        lookup_free(first);
         return NULL;
     }
+    struct cluster *cluster = g_new0(struct cluster, 1);
+
+    cluster->settings = settings;
     cluster->changed = changed;
     cluster->context = context;
-    cluster->timeout_ms = MIN_TIMEOUT_MS;
-    cluster->retry_ms = FIRST_RETRY_MS;
-    cluster->topics = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, topic_free);
-    cluster->partition_counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    waker_init(&cluster->waker);
-    pthread_mutex_init(&cluster->lock, NULL);
-    pthread_cond_init(&cluster->probed, NULL);
-    cluster->thread = thread_start("cluster", watch, cluster);
+    cluster->refusals = refusals_new();
+    cluster->topics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, topic_free);
+    g_mutex_init(&cluster->lock);
+    g_cond_init(&cluster->answered);
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        struct watcher *watcher = &cluster->watchers[role];
+
+        watcher->cluster = cluster;
+        watcher->role = role;
+        watcher->lookups = g_ptr_array_new_with_free_func((GDestroyNotify)lookup_free);
+        if (role == ROLE_FIRST)
+            g_ptr_array_add(watcher->lookups, first);
+        watcher->topics = g_hash_table_new(NULL, NULL);
+        g_cond_init(&watcher->woken);
+        watcher->thread = thread_start("cluster", watch, watcher);
+    }
     return cluster;
 }
 
@@ -252,17 +331,22 @@ void cluster_close(struct cluster *cluster)
 {
     if (!cluster)
         return;
-    pthread_mutex_lock(&cluster->lock);
+    g_mutex_lock(&cluster->lock);
     cluster->closing = true;
-    pthread_mutex_unlock(&cluster->lock);
-    waker_wake(&cluster->waker);
-    pthread_join(cluster->thread, NULL);
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        wake(&cluster->watchers[role]);
+    g_mutex_unlock(&cluster->lock);
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        pthread_join(cluster->watchers[role].thread, NULL);
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        g_ptr_array_unref(cluster->watchers[role].lookups);
+        g_hash_table_destroy(cluster->watchers[role].topics);
+        g_cond_clear(&cluster->watchers[role].woken);
+    }
     g_hash_table_destroy(cluster->topics);
-    g_hash_table_destroy(cluster->partition_counts);
-    rd_kafka_destroy(cluster->client);
-    pthread_cond_destroy(&cluster->probed);
-    pthread_mutex_destroy(&cluster->lock);
-    waker_destroy(&cluster->waker);
+    refusals_free(cluster->refusals);
+    g_cond_clear(&cluster->answered);
+    g_mutex_clear(&cluster->lock);
     g_free(cluster);
 }
 
@@ -282,10 +366,9 @@ static bool check_reachable(const struct cluster *cluster, struct error *err)
 
 bool cluster_is_reachable(struct cluster *cluster, struct error *err)
 {
-    pthread_mutex_lock(&cluster->lock);
-    bool reachable = check_reachable(cluster, err);
-    pthread_mutex_unlock(&cluster->lock);
-    return reachable;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+
+    return check_reachable(cluster, err);
 }
 
 static bool check_topic(const char *name, rd_kafka_resp_err_t code, struct error *err)
@@ -307,47 +390,69 @@ static bool check_topic(const char *name, rd_kafka_resp_err_t code, struct error
     }
 }
 
+/* Has the topic watched. The next answer is asked for at half the age that is still recent, so that a busy
+ * topic's events do not wait. */
 static struct topic *ask_about(struct cluster *cluster, const char *name)
 {
     struct topic *topic = g_hash_table_lookup(cluster->topics, name);
 
     if (!topic) {
         topic = g_new0(struct topic, 1);
+        topic->name = g_strdup(name);
         topic->code = RD_KAFKA_RESP_ERR__IN_PROGRESS;
-        topic->first_asked_us = g_get_real_time();
-        g_hash_table_insert(cluster->topics, g_strdup(name), topic);
-        waker_wake(&cluster->waker);
+        g_hash_table_insert(cluster->topics, topic->name, topic);
     }
+    if (!topic->watcher)
+        assign(cluster, topic);
     topic->asked_ms = clock_ms();
+    bool is_aging = !topic->code && topic->asked_ms - topic->answered_ms > topic->busy_ms;
+
+    if ((is_aging || !topic->answered_ms) && !topic->wanted_ms) {
+        topic->wanted_ms = topic->asked_ms;
+        wake(topic->watcher);
+    }
     return topic;
 }
 
-/* Waits for the next probe. False if there is no use in that: the cluster is away, or the time is up. */
-static bool await_probe(struct cluster *cluster, int64_t since_us, int wait_ms)
+/* Placement: events are sent only on a recent answer, as a topic that was created anew takes them on any
+ * partition that it has. An answer that was waited for is recent for longer, or a caller that is slow to come
+ * back would never get one. After `wait_ms` without an answer, the last one stands. */
+static enum readiness judge(struct cluster *cluster, struct topic *topic, int wait_ms, struct error *err)
 {
-    int64_t deadline_us = since_us + (int64_t)wait_ms * 1000;
-    const struct timespec deadline = {deadline_us / G_USEC_PER_SEC, deadline_us % G_USEC_PER_SEC * 1000};
+    int64_t recent_ms = MAX(2 * topic->busy_ms, topic->is_awaited ? AWAITED_RECENT_MS : 0);
+    bool is_recent = topic->answered_ms && topic->asked_ms - topic->answered_ms <= recent_ms;
 
-    if (is_away(cluster) || g_get_real_time() >= deadline_us)
-        return false;
-    pthread_cond_timedwait(&cluster->probed, &cluster->lock, &deadline);
-    return true;
+    assert(topic->code || is_recent || topic->wanted_ms);
+    topic->is_awaited =
+        !is_recent && topic->wanted_ms && topic->asked_ms - topic->wanted_ms < wait_ms && !is_away(cluster);
+    if (topic->is_awaited)
+        return READINESS_UNKNOWN;
+    return check_reachable(cluster, err) && check_topic(topic->name, topic->code, err)
+               ? READINESS_READY
+               : READINESS_UNAVAILABLE;
 }
 
-/* Placement: events are sent only on a recent answer, as a topic that was created anew takes them on any
- * partition that it has. The next answer is asked for at half that age, so a busy worker does not wait. */
-static void await_recent_answer(struct cluster *cluster, int wait_ms)
+enum readiness cluster_ask(struct cluster *cluster, const char *name, struct error *err)
 {
-    int64_t answered_ms = cluster->answered_ms;
-    int64_t age_ms = clock_ms() - answered_ms;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
 
-    if (age_ms > cluster->busy_ms && !cluster->wanted_us) {
-        cluster->wanted_us = g_get_real_time();
-        waker_wake(&cluster->waker);
+    return judge(cluster, ask_about(cluster, name), PATIENCE_MS, err);
+}
+
+bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+
+    for (;;) {
+        struct topic *topic = ask_about(cluster, name);
+        enum readiness readiness = judge(cluster, topic, wait_ms, err);
+        int64_t left_ms = topic->wanted_ms + wait_ms - topic->asked_ms;
+
+        if (readiness != READINESS_UNKNOWN)
+            return readiness == READINESS_READY;
+        g_cond_wait_until(&cluster->answered, &cluster->lock,
+                          g_get_monotonic_time() + left_ms * G_TIME_SPAN_MILLISECOND);
     }
-    if (age_ms > 2 * cluster->busy_ms)
-        while (cluster->answered_ms == answered_ms && await_probe(cluster, cluster->wanted_us, wait_ms))
-            continue;
 }
 
 unsigned cluster_generation(struct cluster *cluster)
@@ -355,58 +460,22 @@ unsigned cluster_generation(struct cluster *cluster)
     return cluster->generation;
 }
 
-void cluster_await_recent_answer(struct cluster *cluster, int wait_ms)
+struct refusals *cluster_refusals(struct cluster *cluster)
 {
-    pthread_mutex_lock(&cluster->lock);
-    await_recent_answer(cluster, wait_ms);
-    pthread_mutex_unlock(&cluster->lock);
-}
-
-bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err)
-{
-    pthread_mutex_lock(&cluster->lock);
-    if (ask_about(cluster, name)->code == RD_KAFKA_RESP_ERR_NO_ERROR)
-        await_recent_answer(cluster, wait_ms);
-    const struct topic *topic = ask_about(cluster, name);
-
-    while (!topic->answered && await_probe(cluster, topic->first_asked_us, wait_ms))
-        topic = ask_about(cluster, name);
-    bool ready = check_reachable(cluster, err) && check_topic(name, topic->code, err);
-    pthread_mutex_unlock(&cluster->lock);
-    return ready;
-}
-
-enum readiness cluster_ask(struct cluster *cluster, const char *name, struct error *err)
-{
-    pthread_mutex_lock(&cluster->lock);
-    const struct topic *topic = ask_about(cluster, name);
-    int64_t age_ms = clock_ms() - cluster->answered_ms;
-
-    if (!topic->code && age_ms > cluster->busy_ms && !cluster->wanted_us) {
-        cluster->wanted_us = g_get_real_time();
-        waker_wake(&cluster->waker);
-    }
-    bool is_stale = !topic->code && age_ms > 2 * cluster->busy_ms;
-    int64_t asked_us = is_stale ? cluster->wanted_us : topic->first_asked_us;
-    bool unknown =
-        (is_stale || !topic->answered) && !is_away(cluster) && g_get_real_time() - asked_us < G_USEC_PER_SEC;
-    bool ready = !unknown && check_reachable(cluster, err) && check_topic(name, topic->code, err);
-
-    cluster->is_awaited |= unknown;
-    pthread_mutex_unlock(&cluster->lock);
-    return unknown ? READINESS_UNKNOWN : ready ? READINESS_READY : READINESS_UNAVAILABLE;
+    return cluster->refusals;
 }
 
 bool cluster_topic_is_missing(struct cluster *cluster, const char *name)
 {
-    pthread_mutex_lock(&cluster->lock);
-    bool missing =
-        cluster->reachable && ask_about(cluster, name)->code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-    pthread_mutex_unlock(&cluster->lock);
-    return missing;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+
+    return cluster->reachable && ask_about(cluster, name)->code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
 }
 
 void cluster_look_again(struct cluster *cluster)
 {
-    waker_wake(&cluster->waker);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+
+    wake(&cluster->watchers[ROLE_FIRST]);
+    wake(&cluster->watchers[ROLE_FURTHER]);
 }

@@ -1,13 +1,15 @@
-/* Watches, on a thread of its own, whether the Kafka cluster can be reached and which topics it will take.
+/* Watches, on threads of its own, whether the Kafka cluster can be reached and which topics it will take.
  * The instance owns it; any thread asks. */
 #pragma once
 
 #include "base/settings.h"
 #include "relay/sink.h"
+#include "sink/kafka/refusals.h"
 
 struct cluster;
 
-/* `changed`, unless NULL, is called from the watching thread whenever an answer below may have changed. */
+/* `changed`, unless NULL, is called from a watching thread whenever an answer below may have changed.
+ * `settings` must outlive the cluster. */
 struct cluster *cluster_open(const struct settings *settings, void (*changed)(void *context), void *context,
                              struct error *err);
 void cluster_close(struct cluster *cluster);
@@ -21,15 +23,15 @@ bool cluster_is_reachable(struct cluster *cluster, struct error *err);
 bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err);
 
 /* Whether the topic can have events now, and else the cause. It never waits; after READINESS_UNKNOWN,
- * `changed` is called when there is an answer. */
+ * `changed` is called when there is an answer: ask again then. If Kafka is silent, it is not called, and
+ * READINESS_UNKNOWN ends after a second. */
 enum readiness cluster_ask(struct cluster *cluster, const char *name, struct error *err);
 
 /* Rises whenever a topic is found gone, or with another number of partitions. librdkafka may keep the old
  * number for minutes, so a producer from an earlier generation would put keys in the wrong places. */
 unsigned cluster_generation(struct cluster *cluster);
 
-/* Makes the generation as recent as cluster_topic_is_ready does. */
-void cluster_await_recent_answer(struct cluster *cluster, int wait_ms);
+struct refusals *cluster_refusals(struct cluster *cluster);
 
 /* Whether the last answer about the topic was that it does not exist. */
 bool cluster_topic_is_missing(struct cluster *cluster, const char *name);

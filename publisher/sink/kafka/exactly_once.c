@@ -3,10 +3,12 @@
 #include "sink/kafka/kafka.h"
 
 #include "base/clock.h"
-#include "base/thread.h"
 #include "sink/kafka/producer.h"
 #include "sink/kafka/transactions.h"
+#include "sink/shortage.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -38,13 +40,11 @@ struct transactional_sink {
     struct sink sink;
     struct kafka_sink_options options;
     char *deployment;
-    struct waker waker;
     _Atomic bool closing;
     _Atomic bool recalled;
 
     /* The worker's. */
-    bool started;
-    pthread_t thread;
+    GThread *thread;
     struct transaction building;
     char *name;
 
@@ -55,7 +55,9 @@ struct transactional_sink {
     int64_t patience_ms; /* for a transaction; it doubles, so that a slow broker still gets through */
     int64_t deadline_ms; /* of the transaction, or of opening an id */
 
-    pthread_mutex_t lock; /* guards the rest; only the thread writes `id` */
+    GMutex lock; /* guards the rest; only the thread writes `id` */
+    GCond woken;
+    bool is_woken;
     enum state state;
     char *id;
     int64_t last_number;
@@ -65,13 +67,32 @@ struct transactional_sink {
     struct error cause;
 };
 
+/* Not a waker, since a sink may be opened when no descriptor is to be had. */
+static void wake(struct transactional_sink *self)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+
+    self->is_woken = true;
+    g_cond_signal(&self->woken);
+}
+
+static void sleep_for(struct transactional_sink *self, int duration_ms)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+    int64_t until_us = g_get_monotonic_time() + duration_ms * G_TIME_SPAN_MILLISECOND;
+
+    while (!self->is_woken && g_cond_wait_until(&self->woken, &self->lock, until_us))
+        continue;
+    self->is_woken = false;
+}
+
 static void report_trouble(struct transactional_sink *self, const struct error *err)
 {
-    pthread_mutex_lock(&self->lock);
+    g_mutex_lock(&self->lock);
     self->cause = *err;
-    pthread_mutex_unlock(&self->lock);
+    g_mutex_unlock(&self->lock);
     if (!self->closing)
-        waker_sleep(&self->waker, trouble_report(&self->trouble, doing, err));
+        sleep_for(self, trouble_report(&self->trouble, doing, err));
 }
 
 /* A call that ran out of its slice goes on where it was when it is made again. */
@@ -124,13 +145,13 @@ static void open_id(struct transactional_sink *self)
         report_trouble(self, &err);
         return;
     }
-    pthread_mutex_lock(&self->lock);
+    g_mutex_lock(&self->lock);
     g_free(self->id);
     self->id = g_steal_pointer(&id);
     self->last_number = 0;
     self->state = STATE_OPEN;
     self->cause.kind = ERROR_NONE;
-    pthread_mutex_unlock(&self->lock);
+    g_mutex_unlock(&self->lock);
     waker_wake(self->options.waker);
 }
 
@@ -166,9 +187,22 @@ static bool is_outdated(const struct transactional_sink *self)
 }
 
 /* Placement: a transaction is not committed if a topic's partitions changed while it was on its way. */
-static bool placement_holds(const struct transactional_sink *self)
+static bool placement_holds(const struct transactional_sink *self, const struct transaction *transaction)
 {
-    cluster_await_recent_answer(self->options.cluster, TOPIC_WAIT_MS);
+    g_autoptr(GHashTable) unknown = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter iterator;
+    struct error unused;
+
+    /* All are asked about before any is waited for, so that one request answers for all. */
+    for (guint i = 0; i < transaction->deliveries->len; i++) {
+        const char *topic = ((const struct delivery *)transaction->deliveries->pdata[i])->destination;
+
+        if (cluster_ask(self->options.cluster, topic, &unused) == READINESS_UNKNOWN)
+            g_hash_table_add(unknown, (char *)topic);
+    }
+    g_hash_table_iter_init(&iterator, unknown);
+    for (void *topic; g_hash_table_iter_next(&iterator, &topic, NULL);)
+        cluster_topic_is_ready(self->options.cluster, topic, TOPIC_WAIT_MS, &unused);
     return !is_outdated(self);
 }
 
@@ -200,7 +234,7 @@ static bool attempt(struct transactional_sink *self, const struct transaction *t
     for (guint i = 0; i < transaction->deliveries->len; i++)
         producer_send(producer, transaction->deliveries->pdata[i]);
     return !producer->failed && send_number(self, transaction->number, err) && await_reports(self) &&
-           placement_holds(self) && commit(self, err);
+           placement_holds(self, transaction) && commit(self, err);
 }
 
 /* A topic that may not be written fails the transaction, and no report says so. A call that is out of turn
@@ -248,13 +282,14 @@ static bool take_back(const struct transaction *transaction)
 
 static void hand_over(struct transactional_sink *self, struct transaction *transaction)
 {
-    pthread_mutex_lock(&self->lock);
+    g_mutex_lock(&self->lock);
     g_ptr_array_extend_and_steal(self->finished, g_steal_pointer(&transaction->deliveries));
-    pthread_mutex_unlock(&self->lock);
+    g_mutex_unlock(&self->lock);
     waker_wake(self->options.waker);
 }
 
-/* Ends the id for good, and learns from the broker what became of its last transaction. */
+/* Exactly once: a failed transaction's events are sent again only after its id is fenced, and the broker has
+ * said that it was not committed. */
 static void retire(struct transactional_sink *self, struct transaction *transaction,
                    const struct error *failure)
 {
@@ -262,9 +297,9 @@ static void retire(struct transactional_sink *self, struct transaction *transact
     int64_t committed = 0;
     struct error err;
 
-    pthread_mutex_lock(&self->lock);
+    g_mutex_lock(&self->lock);
     self->state = STATE_RETIRING;
-    pthread_mutex_unlock(&self->lock);
+    g_mutex_unlock(&self->lock);
     producer_wind_up(self->producer, self->closing ? 0 : WIND_UP_MS);
     g_clear_pointer(&self->producer, producer_close);
     if (forbidden)
@@ -294,6 +329,7 @@ static void run_transaction(struct transactional_sink *self, struct transaction 
     else if (committed && clock_ms() - began_ms < FIRST_PATIENCE_MS)
         self->patience_ms = FIRST_PATIENCE_MS;
     if (committed) {
+        assert(self->producer->reported->len == transaction->deliveries->len);
         g_ptr_array_set_size(self->producer->reported, 0);
         trouble_clear(&self->trouble, doing);
         hand_over(self, transaction);
@@ -303,19 +339,25 @@ static void run_transaction(struct transactional_sink *self, struct transaction 
     g_clear_pointer(&transaction->deliveries, g_ptr_array_unref);
 }
 
-static void run(void *argument)
+static const char *thread_name(const struct transactional_sink *self)
+{
+    return self->options.single ? "txn-single" : "txn";
+}
+
+static void *run(void *argument)
 {
     struct transactional_sink *self = argument;
 
+    log_set_context(thread_name(self));
     while (!self->closing) {
-        pthread_mutex_lock(&self->lock);
+        g_mutex_lock(&self->lock);
         struct transaction next = self->queued;
 
         self->queued.deliveries = NULL;
         if (self->state == STATE_RETIRING && !next.deliveries && !self->promised && self->finished->len == 0)
             self->state = STATE_OPENING;
         enum state state = self->state;
-        pthread_mutex_unlock(&self->lock);
+        g_mutex_unlock(&self->lock);
 
         if (next.deliveries && state == STATE_OPEN) {
             waker_wake(self->options.waker);
@@ -329,26 +371,26 @@ static void run(void *argument)
             self->recalled = false;
             if (self->producer)
                 producer_poll(self->producer, 0);
-            waker_sleep(&self->waker, 10 * SLICE_MS);
+            sleep_for(self, 10 * SLICE_MS);
         }
     }
     producer_close(self->producer);
+    return NULL;
 }
 
 static bool transactional_accepts(struct sink *sink, struct error *err)
 {
     struct transactional_sink *self = (struct transactional_sink *)sink;
 
-    if (!self->started)
-        self->thread = thread_start(self->options.single ? "txn-single" : "txn", run, self);
-    self->started = true;
-    pthread_mutex_lock(&self->lock);
+    if (!self->thread && !(self->thread = g_thread_try_new(thread_name(self), run, self, NULL)))
+        return !shortage_is(EAGAIN, err);
+    g_mutex_lock(&self->lock);
     bool accepts = self->state == STATE_OPEN && !self->queued.deliveries;
 
     if (self->state != STATE_OPEN && self->cause.kind != ERROR_NONE)
         *err = self->cause;
     self->promised = accepts;
-    pthread_mutex_unlock(&self->lock);
+    g_mutex_unlock(&self->lock);
     return accepts;
 }
 
@@ -356,12 +398,12 @@ static const char *transactional_begin(struct sink *sink)
 {
     struct transactional_sink *self = (struct transactional_sink *)sink;
 
-    pthread_mutex_lock(&self->lock);
+    g_mutex_lock(&self->lock);
     self->building = (struct transaction){.deliveries = g_ptr_array_new(), .number = ++self->last_number};
     g_free(self->name);
     self->name =
         transactions_name(self->id, self->options.settings->kafka.transaction_topic, self->building.number);
-    pthread_mutex_unlock(&self->lock);
+    g_mutex_unlock(&self->lock);
     return self->name;
 }
 
@@ -375,24 +417,27 @@ static void transactional_commit(struct sink *sink, bool all_stamped)
     struct transactional_sink *self = (struct transactional_sink *)sink;
 
     self->building.abandoned = !all_stamped;
-    pthread_mutex_lock(&self->lock);
+    g_mutex_lock(&self->lock);
+    assert(!self->queued.deliveries);
     self->queued = self->building;
     self->promised = false;
-    pthread_mutex_unlock(&self->lock);
-    waker_wake(&self->waker);
+    g_mutex_unlock(&self->lock);
+    wake(self);
 }
 
 static void transactional_collect(struct sink *sink, GPtrArray *finished)
 {
     struct transactional_sink *self = (struct transactional_sink *)sink;
 
-    pthread_mutex_lock(&self->lock);
+    g_mutex_lock(&self->lock);
     g_ptr_array_extend(finished, self->finished, NULL, NULL);
     g_ptr_array_set_size(self->finished, 0);
     self->promised = false;
-    if (self->state == STATE_RETIRING)
-        waker_wake(&self->waker);
-    pthread_mutex_unlock(&self->lock);
+    bool is_retiring = self->state == STATE_RETIRING;
+    g_mutex_unlock(&self->lock);
+
+    if (is_retiring)
+        wake(self);
 }
 
 static void transactional_recall(struct sink *sink)
@@ -400,7 +445,7 @@ static void transactional_recall(struct sink *sink)
     struct transactional_sink *self = (struct transactional_sink *)sink;
 
     self->recalled = true;
-    waker_wake(&self->waker);
+    wake(self);
 }
 
 static void transactional_close(struct sink *sink)
@@ -408,13 +453,13 @@ static void transactional_close(struct sink *sink)
     struct transactional_sink *self = (struct transactional_sink *)sink;
 
     self->closing = true;
-    waker_wake(&self->waker);
-    if (self->started)
-        pthread_join(self->thread, NULL);
+    wake(self);
+    if (self->thread)
+        g_thread_join(self->thread);
     g_clear_pointer(&self->queued.deliveries, g_ptr_array_unref);
     g_ptr_array_unref(self->finished);
-    pthread_mutex_destroy(&self->lock);
-    waker_destroy(&self->waker);
+    g_mutex_clear(&self->lock);
+    g_cond_clear(&self->woken);
     g_free(self->name);
     g_free(self->id);
     g_free(self->deployment);
@@ -436,7 +481,7 @@ struct sink *kafka_transactional_sink_open(const struct kafka_sink_options *opti
     self->deployment = g_strdup(deployment);
     self->patience_ms = FIRST_PATIENCE_MS;
     self->finished = g_ptr_array_new();
-    waker_init(&self->waker);
-    pthread_mutex_init(&self->lock, NULL);
+    g_cond_init(&self->woken);
+    g_mutex_init(&self->lock);
     return &self->sink;
 }

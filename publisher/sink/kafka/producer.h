@@ -4,19 +4,27 @@
 
 #include "encode/format.h"
 #include "sink/kafka/client.h"
-#include "sink/kafka/kafka.h"
+#include "sink/kafka/options.h"
 
 struct producer {
     const struct kafka_sink_options *options;
     rd_kafka_t *client;
     GHashTable *topics; /* name -> handle */
-    GString *key;       /* room to decode one in */
+    int64_t second;
+    int new_handles; /* asked for in that second */
+    GString *key;    /* room to decode one in */
     struct message message;
+
+    /* Some brokers answer a request that is too large by closing the connection. */
+    bool has_large_batches;
+    GHashTable *large;          /* the deliveries in flight whose request may be that large */
+    _Atomic int closed_sockets; /* since one of them was delivered, or there was none */
 
     GQueue in_flight;    /* of deliveries */
     GPtrArray *reported; /* those that have a verdict, for the owner to take */
     bool failed;         /* some delivery was not delivered, or the client has given up */
     struct error fatal;  /* why it gave up, if it did */
+    bool is_short;       /* that is a shortage of our own */
 };
 
 /* `fixed` is as for kafka_configure. The waker, unless NULL, is woken when there are reports to poll. */

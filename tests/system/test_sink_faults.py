@@ -1,0 +1,186 @@
+"""Thousands of topics, shortages of the process's own, and brokers with rules of their own."""
+
+import resource
+from contextlib import contextmanager
+
+import pytest
+from confluent_kafka import KafkaError
+
+from support import EmbeddedKafka, wait_until
+from support.broker_rules import RuledBroker
+from support.database import TABLE
+from support.receiver import Receiver, http_route, routes
+from support.traps import delivery_settings, wait_transactions_ended
+
+MANY = 3000
+FEW = 200
+EVENT_HUBS_LIMIT = 1_046_528
+both_modes = pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
+
+
+@pytest.fixture
+def broker(kafka, cleanup):
+    return cleanup.enter_context(RuledBroker(kafka))
+
+
+def start(outbox, broker, delivery="at-least-once", **settings):
+    chosen = {"kafka.brokers": broker.address, "publisher.workers": 1}
+    return outbox.start(delivery_settings(outbox.kafka, delivery) | chosen | settings)
+
+
+def publish(db, topic):
+    event = db.insert(topic, "key")
+    wait_until(lambda: db.count("id = %s AND status = 1", [event]), "the event to be processed")
+
+
+def insert_for_many_topics(db, prefix):
+    db.sql(
+        f"INSERT INTO {TABLE} (event_type, message_key, payload) "
+        "SELECT %s || n, 'key-' || n, '{}' FROM generate_series(1, %s) n",
+        [prefix, MANY],
+    )
+
+
+def assert_no_attempts(db):
+    assert db.count("status <> 1 OR retry_count > 0") == 0
+
+
+def test_an_idle_instance_does_not_fetch_every_topic(outbox, broker):
+    start(outbox, broker)
+    wait_until(lambda: len(broker.lookups) >= 5, "some requests")
+    assert None not in broker.lookups
+
+
+def test_missing_topics_take_few_requests_and_known_ones_do_not_wait_for_them(outbox, db, kafka, broker):
+    known, prefix = kafka.topic(), kafka.topic(create=False)
+    start(outbox, broker)
+    publish(db, known)
+    insert_for_many_topics(db, prefix)
+    wait_until(lambda: len({name for names in broker.lookups for name in names or ()}) > MANY, "every topic")
+
+    asked = len(broker.lookups)
+    kafka.topic(f"{prefix}{MANY}")
+    db.wait_processed(2)
+    assert len(broker.lookups) - asked < MANY
+
+    broker.max_lookup = FEW
+    publish(db, known)
+    publish(db, kafka.topic())
+    broker.max_lookup = 2 * MANY
+    assert max(len(names) for names in broker.lookups if known in names) < FEW
+    assert db.count("retry_count > 0") == 0
+
+
+def test_existing_topics_are_asked_about_only_while_they_have_events(new_outbox, db, cleanup):
+    kafka = cleanup.enter_context(EmbeddedKafka())
+    broker = cleanup.enter_context(RuledBroker(kafka))
+    known = kafka.topic()
+    for number in range(1, MANY + 1):
+        kafka._create(f"many-{number}", 1, {}, None)
+    new_outbox(db, kafka).start({"kafka.brokers": broker.address, "publisher.workers": 1})
+    publish(db, known)
+    insert_for_many_topics(db, "many-")
+    publish(db, known)
+    db.wait_processed()
+    assert len(broker.lookups) < MANY
+
+    def only_small_requests():
+        broker.lookups.clear()
+        wait_until(lambda: len(broker.lookups) >= 3, "routine requests")
+        return all(len(names) < FEW for names in broker.lookups)
+
+    wait_until(only_small_requests, "the idle topics to be dropped")
+    publish(db, f"many-{MANY}")
+    assert_no_attempts(db)
+
+
+@contextmanager
+def no_descriptors(instance):
+    """Takes the free ones away. The hard limit stays, since it could not be raised again."""
+    limits = resource.prlimit(instance.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(instance.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    try:
+        yield
+    finally:
+        resource.prlimit(instance.pid, resource.RLIMIT_NOFILE, limits)
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost"])
+def test_a_lack_of_descriptors_costs_an_http_event_no_attempt(new_outbox, db, cleanup, host):
+    first, second = (cleanup.enter_context(Receiver()) for _ in range(2))
+    config = routes(
+        http_route(first.url, "a", "a"), http_route(second.url.replace("127.0.0.1", host), "b", "b")
+    )
+    instance = new_outbox(db).start({"publisher.workers": 1}, config=config)
+    publish(db, "a")
+    with no_descriptors(instance):
+        db.insert_many(20, "b", keys=5)
+        instance.wait_log("out of file descriptors")
+    db.wait_processed()
+    assert_no_attempts(db)
+    second.assert_in_order(5)
+
+
+@both_modes
+def test_a_lack_of_descriptors_costs_a_kafka_event_no_attempt(outbox, db, kafka, broker, delivery):
+    """The refusal makes it replace its producer, and open the one that sends events alone."""
+    topic = kafka.topic()
+    instance = start(outbox, broker, delivery)
+    publish(db, topic)
+    with no_descriptors(instance):
+        broker.refused = topic.encode(), KafkaError.POLICY_VIOLATION
+        db.insert_many(20, topic, keys=5)
+        instance.wait_log("out of file descriptors")
+        broker.refused = None
+    db.wait_processed()
+    assert_no_attempts(db)
+    wait_transactions_ended(kafka, topic)
+    outbox.verify(topic, duplicates=delivery == "at-least-once")
+
+
+@both_modes
+@pytest.mark.parametrize(
+    ("error", "cause"), [("POLICY_VIOLATION", "Policy violation"), ("TOPIC_EXCEPTION", "Invalid topic")]
+)
+def test_a_topic_that_refuses_everything_costs_no_attempt(outbox, db, kafka, broker, delivery, error, cause):
+    topic, other = kafka.topic(), kafka.topic()
+    broker.refused = topic.encode(), getattr(KafkaError, error)
+    db.insert_many(20, topic, keys=5)
+    instance = start(outbox, broker, delivery)
+    instance.wait_log(f"are waiting.*{cause}")
+    publish(db, other)
+    refusals = broker.refusals
+    wait_until(lambda: broker.refusals > refusals, "another try")
+    broker.refused = None
+    db.wait_processed()
+    assert_no_attempts(db)
+    wait_transactions_ended(kafka, topic)
+    outbox.verify(topic, duplicates=delivery == "at-least-once")
+
+
+@both_modes
+def test_an_event_that_a_policy_refuses_does_not_stop_its_topic(outbox, db, kafka, broker, delivery):
+    topic = kafka.topic(partitions=1)
+    broker.refused = b"forbidden", KafkaError.POLICY_VIOLATION
+    bad = db.insert(topic, "bad", {"word": "forbidden"})
+    instance = start(outbox, broker, delivery, **{"retry.max_attempts": 1})
+    instance.wait_log("Policy violation")
+    db.insert_many(20, topic, keys=5)
+    db.wait_processed()
+    assert db.count("status = 1 AND retry_count = 0") == 20
+    assert db.count("id = %s AND status <> 1 AND retry_count = 1", [bad]) == 1
+
+
+@both_modes
+def test_requests_are_small_unless_one_event_is_large(outbox, db, kafka, broker, delivery):
+    topic = kafka.topic(partitions=1)
+    broker.max_request = EVENT_HUBS_LIMIT
+    db.insert_many(300, topic, size=20_000)
+    instance = start(outbox, broker, delivery)
+    db.wait_processed()
+
+    db.insert(topic, "key", {"text": "x" * EVENT_HUBS_LIMIT})
+    instance.wait_log("are waiting.*publisher.max_event_size")
+    broker.max_request *= 2
+    db.wait_processed()
+    assert_no_attempts(db)
