@@ -20,9 +20,6 @@ endforeach()
 add_executable(embedded_broker support/embedded_broker.c)
 target_link_libraries(embedded_broker PRIVATE PkgConfig::LIBRARIES)
 
-file(GLOB simulation CONFIGURE_DEPENDS unit/simulation/*.c)
-target_sources(test_simulation PRIVATE ${simulation})
-
 # A later version, for the tests of rolling upgrades. Its own embedded files keep the library's out of the link.
 embed(next_files.c ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/next)
 add_executable(outbox_next ../publisher/main.c next_files.c)

@@ -1,23 +1,11 @@
 /* When an alarm speaks. No I/O; any thread. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "store/operator/alarms.h"
 
 enum {
     ALARM_QUIET_MS = 2000,   /* a burst is over after this long without news */
     ALARM_GATHER_MS = 10000, /* or is told of after this long, if it goes on */
-};
-
-/* As all instances share it. News is a failure that no message has told of yet. */
-struct alarm_state {
-    bool firing;
-    int64_t revision;
-    int64_t told_ago_ms;
-    bool has_news;
-    int64_t first_news_ago_ms;
-    int64_t last_news_ago_ms;
-    bool has_unsent;
 };
 
 struct alarm_rule {

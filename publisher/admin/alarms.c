@@ -1,5 +1,7 @@
 #include "admin/alarms.h"
 
+#include "admin/alarm_rules.h"
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/reason.h"

@@ -101,7 +101,7 @@ static void print_status(json_t *status)
         if (!member_is_set(each, "pid"))
             json_object_set_new(each, "application", json_string("(prepared; see pg_prepared_xacts)"));
     }
-    output_section("Open transactions that inserted an event; scans slow down until they end:", transactions,
+    output_section("Open transactions that inserted an event, which goes when they commit:", transactions,
                    transaction_columns);
     output_section("Instances:", instances, instance_columns);
     if (json_array_size(instances) && !member_int(status, "unowned_partitions"))

@@ -2,70 +2,68 @@
 
 #include "base/clock.h"
 
-#include <pthread.h>
+#define LOCKED(board) g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&(board)->lock)
 
 enum {
     STUCK_MS = 7000
 };
 
-struct post {
+struct thread {
     struct waker waker;
     int64_t seen_ms;
     bool busy;
     struct error trouble;
+    GArray *claims; /* a worker's */
 };
 
 struct board {
     int workers;
-    struct post *posts; /* the keeper's, then the workers' */
-
-    pthread_mutex_t lock; /* guards the rest, and the posts but for their wakers */
+    GMutex lock; /* guards the rest, but for the wakers */
     struct view now;
-    GPtrArray *pauses;
+    struct thread threads[]; /* the keeper, then the workers */
 };
 
-static struct post *post_of(const struct board *board, int post)
+static struct thread *thread_of(struct board *board, int thread)
 {
-    return &board->posts[post - BOARD_KEEPER];
+    return &board->threads[thread - BOARD_KEEPER];
 }
 
-static struct slot *slot_at(const struct board *board, guint index)
+static struct claim *claim_at(const GArray *claims, guint index)
 {
-    return &g_array_index(board->now.slots, struct slot, index);
+    return &g_array_index(claims, struct claim, index);
 }
 
 struct board *board_new(int workers)
 {
-    struct board *board = g_new0(struct board, 1);
+    struct board *board = g_malloc0(sizeof *board + (size_t)(workers + 1) * sizeof(struct thread));
 
     board->workers = workers;
-    board->posts = g_new0(struct post, workers + 1);
-    for (int post = BOARD_KEEPER; post < workers; post++) {
-        waker_init(board_waker(board, post));
-        post_of(board, post)->seen_ms = clock_ms();
+    for (int number = BOARD_KEEPER; number < workers; number++) {
+        struct thread *thread = thread_of(board, number);
+
+        waker_init(&thread->waker);
+        thread->seen_ms = clock_ms();
+        thread->claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
     }
-    error_set(&post_of(board, BOARD_KEEPER)->trouble, ERROR_UNAVAILABLE, "PostgreSQL has not answered yet");
-    pthread_mutex_init(&board->lock, NULL);
-    board->now.slots = g_array_new(FALSE, FALSE, sizeof(struct slot));
-    board->now.horizon = HORIZON_UNKNOWN;
-    board->pauses = g_ptr_array_new_with_free_func(g_free);
+    error_set(&thread_of(board, BOARD_KEEPER)->trouble, ERROR_UNAVAILABLE, "PostgreSQL has not answered yet");
+    g_mutex_init(&board->lock);
+    board->now.assignment.horizon.number = HORIZON_UNKNOWN;
     return board;
 }
 
 void board_free(struct board *board)
 {
-    for (int post = BOARD_KEEPER; post < board->workers; post++)
-        waker_destroy(board_waker(board, post));
-    g_ptr_array_unref(board->pauses);
-    g_array_unref(board->now.slots);
-    pthread_mutex_destroy(&board->lock);
-    g_free(board->posts);
+    for (int thread = BOARD_KEEPER; thread < board->workers; thread++) {
+        waker_destroy(board_waker(board, thread));
+        g_array_unref(thread_of(board, thread)->claims);
+    }
+    g_mutex_clear(&board->lock);
     g_free(board);
 }
 
-struct waker *board_waker(struct board *board, int post)
+struct waker *board_waker(struct board *board, int thread)
 {
-    return &post_of(board, post)->waker;
+    return &thread_of(board, thread)->waker;
 }
 
 void board_wake_workers(void *board)
@@ -74,265 +72,229 @@ void board_wake_workers(void *board)
         waker_wake(board_waker(board, worker));
 }
 
-void board_check_in(struct board *board, int post, bool busy, const struct error *trouble)
+void board_check_in(struct board *board, int thread, bool busy, const struct error *trouble)
 {
-    struct post *entry = post_of(board, post);
+    struct thread *entry = thread_of(board, thread);
+    LOCKED(board);
 
-    pthread_mutex_lock(&board->lock);
     entry->seen_ms = clock_ms();
     entry->busy = busy;
     if (trouble)
         entry->trouble = *trouble;
     else
         entry->trouble.kind = ERROR_NONE;
-    pthread_mutex_unlock(&board->lock);
-}
-
-static bool post_is_healthy(const struct post *post, struct error *err)
-{
-    int64_t silent_ms = clock_ms() - post->seen_ms;
-
-    if (post->trouble.kind != ERROR_NONE) {
-        *err = post->trouble;
-        return false;
-    }
-    return silent_ms < STUCK_MS ||
-           error_set(err, ERROR_UNAVAILABLE, "a thread has been waiting for a server for %d s",
-                     (int)(silent_ms / 1000));
 }
 
 bool board_is_healthy(struct board *board, struct error *err)
 {
-    bool healthy = true;
+    LOCKED(board);
 
-    pthread_mutex_lock(&board->lock);
-    for (int post = BOARD_KEEPER; healthy && post < board->workers; post++)
-        healthy = post_is_healthy(post_of(board, post), err);
-    pthread_mutex_unlock(&board->lock);
-    return healthy;
+    for (int number = BOARD_KEEPER; number < board->workers; number++) {
+        const struct thread *thread = thread_of(board, number);
+        int64_t silent_ms = clock_ms() - thread->seen_ms;
+
+        if (thread->trouble.kind != ERROR_NONE) {
+            *err = thread->trouble;
+            return false;
+        }
+        if (silent_ms >= STUCK_MS)
+            return error_set(err, ERROR_UNAVAILABLE, "a thread has been waiting for a server for %d s",
+                             (int)(silent_ms / 1000));
+    }
+    return true;
 }
 
 bool board_has_begun(struct board *board)
 {
-    pthread_mutex_lock(&board->lock);
-    bool begun = board->now.trusted_until_ms != 0;
-    pthread_mutex_unlock(&board->lock);
-    return begun;
+    LOCKED(board);
+
+    return board->now.assignment.trusted_until_ms != 0;
 }
 
 bool board_is_idle(struct board *board)
 {
-    bool idle = true;
+    LOCKED(board);
 
-    pthread_mutex_lock(&board->lock);
     for (int worker = 0; worker < board->workers; worker++)
-        idle &= !post_of(board, worker)->busy;
-    pthread_mutex_unlock(&board->lock);
-    return idle;
+        if (thread_of(board, worker)->busy)
+            return false;
+    return true;
 }
 
 void board_stop(struct board *board, int64_t stop_by_ms)
 {
-    pthread_mutex_lock(&board->lock);
+    LOCKED(board);
+
+    board->now.assignment.is_stopping = true;
     board->now.stop_by_ms = stop_by_ms;
-    pthread_mutex_unlock(&board->lock);
     board_wake_workers(board);
 }
 
 bool board_is_stopping(struct board *board)
 {
-    pthread_mutex_lock(&board->lock);
-    bool stopping = board->now.stop_by_ms != 0;
-    pthread_mutex_unlock(&board->lock);
-    return stopping;
+    LOCKED(board);
+
+    return board->now.assignment.is_stopping;
 }
 
-static bool is_listed(GPtrArray *names, const char *name)
+/* Returns the claims that have the partition, or NULL. */
+static GArray *find(struct board *board, int partition, guint *index)
 {
-    return g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL);
-}
+    for (int worker = 0; worker < board->workers; worker++) {
+        GArray *claims = thread_of(board, worker)->claims;
 
-bool board_is_paused(struct board *board, const char *destination)
-{
-    pthread_mutex_lock(&board->lock);
-    bool paused = board->now.paused || is_listed(board->pauses, destination);
-    pthread_mutex_unlock(&board->lock);
-    return paused;
-}
-
-void board_list_pauses(struct board *board, GPtrArray *names)
-{
-    g_ptr_array_set_size(names, 0);
-    pthread_mutex_lock(&board->lock);
-    for (guint i = 0; i < board->pauses->len; i++)
-        g_ptr_array_add(names, g_strdup(board->pauses->pdata[i]));
-    pthread_mutex_unlock(&board->lock);
-}
-
-static int find_slot(const struct board *board, int partition)
-{
-    for (guint i = 0; i < board->now.slots->len; i++)
-        if (slot_at(board, i)->lease.partition == partition)
-            return (int)i;
-    return -1;
+        for (*index = 0; *index < claims->len; ++*index)
+            if (claim_at(claims, *index)->lease.partition == partition)
+                return claims;
+    }
+    return NULL;
 }
 
 bool board_owns(struct board *board, int partition)
 {
-    pthread_mutex_lock(&board->lock);
-    int index = find_slot(board, partition);
-    bool owns = index >= 0 && slot_at(board, (guint)index)->state == SLOT_OWNED;
-    pthread_mutex_unlock(&board->lock);
-    return owns;
+    LOCKED(board);
+    guint index;
+    const GArray *claims = find(board, partition, &index);
+
+    return claims && claim_at(claims, index)->state == CLAIM_OWNED;
 }
 
 void board_view(struct board *board, int worker, struct view *view)
 {
-    GArray *slots = g_array_set_size(view->slots, 0);
+    GArray *copy = g_array_set_size(view->assignment.claims, 0);
+    LOCKED(board);
+    GArray *claims = thread_of(board, worker)->claims;
 
-    pthread_mutex_lock(&board->lock);
     *view = board->now;
-    view->slots = slots;
-    for (guint i = 0; i < board->now.slots->len; i++) {
-        struct slot *slot = slot_at(board, i);
-
-        if (slot->worker == worker) {
-            g_array_append_vals(slots, slot, 1);
-            slot->lease.lane_is_due = false;
-        }
-    }
-    pthread_mutex_unlock(&board->lock);
+    view->assignment.claims = g_array_append_vals(copy, claims->data, claims->len);
+    for (guint i = 0; i < claims->len; i++)
+        claim_at(claims, i)->has_changes = false;
 }
 
 void board_release(struct board *board, int partition)
 {
-    pthread_mutex_lock(&board->lock);
-    g_array_remove_index(board->now.slots, (guint)find_slot(board, partition));
-    pthread_mutex_unlock(&board->lock);
+    LOCKED(board);
+    guint index;
+    GArray *claims = find(board, partition, &index);
+
+    g_assert(claims);
+    g_array_remove_index(claims, index);
     waker_wake(board_waker(board, BOARD_KEEPER));
 }
 
 void board_list_leases(struct board *board, bool with_lost, GArray *leases)
 {
+    LOCKED(board);
+
     g_array_set_size(leases, 0);
-    pthread_mutex_lock(&board->lock);
-    for (guint i = 0; i < board->now.slots->len; i++)
-        if (with_lost || slot_at(board, i)->state != SLOT_LOST)
-            g_array_append_vals(leases, &slot_at(board, i)->lease, 1);
-    pthread_mutex_unlock(&board->lock);
+    for (int worker = 0; worker < board->workers; worker++) {
+        const GArray *claims = thread_of(board, worker)->claims;
+
+        for (guint i = 0; i < claims->len; i++)
+            if (with_lost || claim_at(claims, i)->state != CLAIM_LOST)
+                g_array_append_val(leases, claim_at(claims, i)->lease);
+    }
 }
 
-static int load_of(const struct board *board, int worker)
+static int load_of(struct board *board, int worker)
 {
+    const GArray *claims = thread_of(board, worker)->claims;
     int load = 0;
 
-    for (guint i = 0; i < board->now.slots->len; i++)
-        load += slot_at(board, i)->worker == worker && slot_at(board, i)->state == SLOT_OWNED;
+    for (guint i = 0; i < claims->len; i++)
+        load += claim_at(claims, i)->state == CLAIM_OWNED;
     return load;
 }
 
 int board_count_owned(struct board *board)
 {
+    LOCKED(board);
     int owned = 0;
 
-    pthread_mutex_lock(&board->lock);
-    for (guint i = 0; i < board->now.slots->len; i++)
-        owned += slot_at(board, i)->state == SLOT_OWNED;
-    pthread_mutex_unlock(&board->lock);
+    for (int worker = 0; worker < board->workers; worker++)
+        owned += load_of(board, worker);
     return owned;
 }
 
-/* Returns whether the lease has just been found lost. */
-static bool update_slot(struct board *board, struct slot *slot, const GArray *leases)
+/* Returns whether its lease has just been found lost. */
+static bool update_claim(struct claim *claim, const GArray *found)
 {
-    for (guint i = 0; i < leases->len; i++) {
-        const struct lease *lease = &g_array_index(leases, struct lease, i);
-
-        if (lease->token == slot->lease.token) {
-            slot->lease.lane_is_due = lease->lane_is_due;
-            if (lease->lane_is_due)
-                waker_wake(board_waker(board, slot->worker));
+    for (guint i = 0; i < found->len; i++) {
+        if (claim_at(found, i)->lease.token == claim->lease.token) {
+            claim->has_changes = claim_at(found, i)->has_changes;
             return false;
         }
     }
-    bool is_news = slot->state != SLOT_LOST;
-    slot->state = SLOT_LOST;
+    bool is_news = claim->state != CLAIM_LOST;
+
+    claim->state = CLAIM_LOST;
     return is_news;
 }
 
-int board_post_survey(struct board *board, const struct survey *survey, int64_t trusted_until_ms,
+int board_post_claims(struct board *board, const GArray *claims, int64_t trusted_until_ms,
                       const char *deployment)
 {
+    LOCKED(board);
+    bool is_news = board->now.assignment.trusted_until_ms <= clock_ms();
     int lost = 0;
 
-    pthread_mutex_lock(&board->lock);
-    for (guint i = 0; i < board->now.slots->len; i++)
-        lost += update_slot(board, slot_at(board, i), survey->leases);
-    bool is_news =
-        lost > 0 || board->now.trusted_until_ms <= clock_ms() || board->pauses->len != survey->pauses->len;
+    for (int worker = 0; worker < board->workers; worker++) {
+        const GArray *own = thread_of(board, worker)->claims;
 
-    g_ptr_array_set_size(board->pauses, 0);
-    for (guint i = 0; i < survey->pauses->len; i++)
-        g_ptr_array_add(board->pauses, g_strdup(survey->pauses->pdata[i]));
-    board->now.paused = is_listed(board->pauses, "");
-    board->now.trusted_until_ms = trusted_until_ms;
+        for (guint i = 0; i < own->len; i++) {
+            lost += update_claim(claim_at(own, i), claims);
+            is_news |= claim_at(own, i)->has_changes;
+        }
+    }
+    board->now.assignment.trusted_until_ms = trusted_until_ms;
     g_strlcpy(board->now.deployment, deployment, sizeof board->now.deployment);
-    pthread_mutex_unlock(&board->lock);
-    if (is_news)
+    if (is_news || lost > 0)
         board_wake_workers(board);
     return lost;
 }
 
-void board_post_sequence(struct board *board, int64_t horizon, int64_t last_value)
+void board_post_sequence(struct board *board, const struct horizon *horizon, int64_t last_number)
 {
-    pthread_mutex_lock(&board->lock);
-    bool is_news = horizon != board->now.horizon || last_value != board->now.last_value;
+    LOCKED(board);
+    struct assignment *now = &board->now.assignment;
 
-    board->now.horizon = horizon;
-    board->now.last_value = last_value;
-    pthread_mutex_unlock(&board->lock);
-    if (is_news)
+    if (!horizon_equal(horizon, &now->horizon) || last_number != now->last_number)
         board_wake_workers(board);
+    now->horizon = *horizon;
+    now->last_number = last_number;
 }
 
+/* Nothing is lost: the horizon is forgotten, as it may be from before a crash that the new lease is from
+ * after. */
 void board_assign(struct board *board, const struct lease *lease)
 {
-    struct slot slot = {.lease = *lease, .state = SLOT_OWNED};
+    LOCKED(board);
+    int lightest = 0;
 
-    pthread_mutex_lock(&board->lock);
     for (int worker = 1; worker < board->workers; worker++)
-        if (load_of(board, worker) < load_of(board, slot.worker))
-            slot.worker = worker;
-    g_array_append_val(board->now.slots, slot);
-    board->now.horizon = HORIZON_UNKNOWN;
-    pthread_mutex_unlock(&board->lock);
-    waker_wake(board_waker(board, slot.worker));
+        if (load_of(board, worker) < load_of(board, lightest))
+            lightest = worker;
+    g_array_append_vals(thread_of(board, lightest)->claims, &(struct claim){.lease = *lease}, 1);
+    board->now.assignment.horizon = (struct horizon){.number = HORIZON_UNKNOWN};
+    waker_wake(board_waker(board, lightest));
 }
 
-void board_give_one(struct board *board)
+void board_give_back(struct board *board, int most)
 {
-    struct slot *chosen = NULL;
-    int heaviest = 0;
+    for (int owned = board_count_owned(board); owned > most; owned--) {
+        LOCKED(board);
+        int heaviest = 0;
 
-    pthread_mutex_lock(&board->lock);
-    for (guint i = 0; i < board->now.slots->len; i++) {
-        struct slot *slot = slot_at(board, i);
-        int load = slot->state == SLOT_OWNED ? load_of(board, slot->worker) : -1;
+        for (int worker = 1; worker < board->workers; worker++)
+            if (load_of(board, worker) >= load_of(board, heaviest))
+                heaviest = worker;
+        const GArray *claims = thread_of(board, heaviest)->claims;
+        guint index = claims->len;
 
-        if (load >= heaviest) {
-            chosen = slot;
-            heaviest = load;
-        }
+        while (index > 0 && claim_at(claims, index - 1)->state != CLAIM_OWNED)
+            index--;
+        if (index > 0)
+            claim_at(claims, index - 1)->state = CLAIM_LEAVING;
+        waker_wake(board_waker(board, heaviest));
     }
-    if (chosen) {
-        chosen->state = SLOT_GIVING;
-        waker_wake(board_waker(board, chosen->worker));
-    }
-    pthread_mutex_unlock(&board->lock);
-}
-
-void board_give_all(struct board *board)
-{
-    while (board_count_owned(board) > 0)
-        board_give_one(board);
 }

@@ -20,7 +20,6 @@ struct janitor {
 
     struct db *db;
     struct purge_cursor cursor;
-    struct block_walk walk;
     int64_t purge_ms;
     int64_t audit_ms;
 };
@@ -46,17 +45,17 @@ static bool audit(struct janitor *janitor, struct error *err)
     int64_t retention_ms = janitor->shared->settings->retention.processed_ms;
     int64_t purged = 0;
     int64_t rescued;
+    struct block_walk walk;
 
     janitor->audit_ms = clock_ms() + AUDIT_MS;
-    if (!block_walk_step(janitor->db, &janitor->walk, err) ||
-        !rescue_blocks(janitor->db, &janitor->walk, &rescued, err))
+    if (!audit_step(janitor->db, &walk, &rescued, err))
         return false;
     if (rescued > 0)
         log_warning("found %" G_GINT64_FORMAT
                     " pending events that were changed with triggers off; they go out now",
                     rescued);
     bool done = retention_ms == DURATION_FOREVER ||
-                purge_blocks(janitor->db, &janitor->walk, retention_ms, false, &purged, err);
+                purge_blocks(janitor->db, &walk, retention_ms, false, &purged, err);
 
     janitor->shared->counters->purged += (uint64_t)purged;
     return done;

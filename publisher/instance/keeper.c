@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "instance/share.h"
 #include "store/check/conditions.h"
+#include "store/leases.h"
 
 #include <string.h>
 
@@ -28,8 +29,9 @@ struct keeper {
     struct db *db;
     int64_t instance;
     struct table_facts facts;
-    struct horizon horizon;
-    int64_t last_value;
+    struct horizon_finder finder;
+    int64_t last_number;
+    int64_t era;
     GArray *leases; /* scratch */
     bool must_recover;
     GArray *findings; /* of the last watch */
@@ -83,7 +85,7 @@ static bool watch(struct keeper *keeper, struct error *err)
     keeper->watched_ms = clock_ms();
     keeper->must_recover = true; /* which does nothing unless rows have come with numbers of their own */
     if (is_stopped(keeper))
-        board_give_all(keeper->shared->board);
+        board_give_back(keeper->shared->board, 0);
     return true;
 }
 
@@ -101,7 +103,6 @@ static bool beat(struct keeper *keeper, struct error *err)
     int64_t now_ms = clock_ms();
     struct error why;
     struct heartbeat heartbeat = {.instance = keeper->instance,
-                                  .stamps = shared_stamps_rows(shared),
                                   .published = shared->counters->published,
                                   .stopped = is_stopped(keeper),
                                   .leases = keeper->leases};
@@ -153,11 +154,8 @@ static bool acquire(struct keeper *keeper, int count, struct error *err)
         !leases_acquire(keeper->db, keeper->instance, count, keeper->leases, taken, err))
         return false;
     for (guint i = 0; i < taken->len; i++) {
-        struct lease *lease = &g_array_index(taken, struct lease, i);
-
-        lease->lane_is_due = true;
-        board_assign(board, lease);
-        horizon_reset(&keeper->horizon);
+        board_assign(board, &g_array_index(taken, struct lease, i));
+        horizon_finder_reset(&keeper->finder);
         keeper->next_look_ms = 0;
     }
     return true;
@@ -170,8 +168,7 @@ static bool rebalance(struct keeper *keeper, const struct survey *survey, struct
                          (int)survey->distributed->len, survey->self);
     int owned = board_count_owned(board);
 
-    for (int i = share; i < owned; i++)
-        board_give_one(board);
+    board_give_back(board, share);
     if (owned < share && survey->leased < keeper->facts.partitions && !acquire(keeper, share - owned, err))
         return false;
     owned = board_count_owned(board);
@@ -186,7 +183,7 @@ static bool act_on(struct keeper *keeper, const struct survey *survey, struct er
 {
     const struct shared *shared = keeper->shared;
     int64_t trusted_until_ms = keeper->heartbeat_ms + shared->settings->publisher.lease_ms;
-    int lost = board_post_survey(shared->board, survey, trusted_until_ms, keeper->facts.deployment);
+    int lost = board_post_claims(shared->board, survey->claims, trusted_until_ms, keeper->facts.deployment);
 
     if (lost > 0)
         log_warning("lost the leases of %d partitions", lost);
@@ -194,13 +191,13 @@ static bool act_on(struct keeper *keeper, const struct survey *survey, struct er
 
     /* The heartbeat is what frees leases: those of the dead, and ours that no worker has any more. */
     board_list_leases(shared->board, false, keeper->leases);
-    if (survey->self < 0 || survey->has_dead_owner || survey->leases->len > keeper->leases->len)
+    if (survey->self < 0 || survey->has_dead_owner || survey->claims->len > keeper->leases->len)
         keeper->next_heartbeat_ms = MIN(keeper->next_heartbeat_ms, keeper->heartbeat_ms + BUSY_LOOK_MS);
     return survey->self < 0 || board_is_stopping(shared->board) || is_stopped(keeper) ||
            rebalance(keeper, survey, err);
 }
 
-static int count_slots(struct keeper *keeper)
+static int count_claims(struct keeper *keeper)
 {
     board_list_leases(keeper->shared->board, true, keeper->leases);
     return (int)keeper->leases->len;
@@ -210,7 +207,7 @@ static bool take_survey(struct keeper *keeper, struct error *err)
 {
     struct survey survey;
 
-    keeper->listed = count_slots(keeper);
+    keeper->listed = count_claims(keeper);
     bool done = leases_survey(keeper->db, keeper->instance, &survey, err) && act_on(keeper, &survey, err);
 
     survey_clear(&survey);
@@ -222,20 +219,30 @@ static bool take_survey(struct keeper *keeper, struct error *err)
 static bool look(struct keeper *keeper, struct error *err)
 {
     int64_t interval_ms = keeper->shared->settings->publisher.poll_interval_ms;
-    bool knew = keeper->horizon.candidate != HORIZON_UNKNOWN;
-    int64_t before = keeper->last_value;
+    struct horizon_finder *finder = &keeper->finder;
+    g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(struct holder));
+    struct sequence_state now = {.holders = holders};
+    int64_t settled = finder->horizon.long_count == 0 ? finder->horizon.number : HORIZON_UNKNOWN;
 
-    if (!leases_look(keeper->db, &keeper->horizon, &keeper->last_value, err))
+    if (!leases_look(keeper->db, settled, &now, err))
         return false;
-    if (knew && keeper->last_value < before) {
-        /* The watermarks in memory may be above new rows. */
-        board_give_all(keeper->shared->board);
-        horizon_reset(&keeper->horizon);
+    bool went_back = finder->next_number != HORIZON_UNKNOWN && now.last_number < keeper->last_number;
+
+    /* The positions in memory may be past new rows. */
+    if (went_back) {
+        board_give_back(keeper->shared->board, 0);
         keeper->must_recover = true;
     }
-    board_post_sequence(keeper->shared->board, keeper->horizon.settled, keeper->last_value);
+    /* A restart gives prepared transactions new names, and the holders may not have been asked for. */
+    if (went_back || (keeper->era && now.era != keeper->era))
+        horizon_finder_reset(finder);
+    else
+        horizon_observe(finder, now.last_number, holders, clock_ms());
+    board_post_sequence(keeper->shared->board, &finder->horizon, now.last_number);
     keeper->next_look_ms =
-        clock_ms() + (keeper->last_value == before ? interval_ms : MIN(interval_ms, BUSY_LOOK_MS));
+        clock_ms() + (now.last_number == keeper->last_number ? interval_ms : MIN(interval_ms, BUSY_LOOK_MS));
+    keeper->last_number = now.last_number;
+    keeper->era = now.era;
     return true;
 }
 
@@ -247,10 +254,10 @@ static bool step(struct keeper *keeper, struct error *err)
         return false;
     if (keeper->must_recover && !is_stopped(keeper) && !recover(keeper, err))
         return false;
-    if ((clock_ms() >= keeper->next_survey_ms || count_slots(keeper) != keeper->listed) &&
+    if ((clock_ms() >= keeper->next_survey_ms || count_claims(keeper) != keeper->listed) &&
         !take_survey(keeper, err))
         return false;
-    if (count_slots(keeper) == 0 || is_stopped(keeper))
+    if (count_claims(keeper) == 0 || is_stopped(keeper))
         keeper->next_look_ms = keeper->next_survey_ms;
     return clock_ms() < keeper->next_look_ms || look(keeper, err);
 }
@@ -289,7 +296,7 @@ struct keeper *keeper_start(const struct shared *shared)
     keeper->instance = leases_random_id();
     keeper->leases = g_array_new(FALSE, FALSE, sizeof(struct lease));
     keeper->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
-    horizon_init(&keeper->horizon);
+    horizon_finder_init(&keeper->finder);
     keeper->thread = thread_start("keeper", keep, keeper);
     return keeper;
 }
@@ -299,7 +306,7 @@ void keeper_stop(struct keeper *keeper)
     keeper->ending = true;
     waker_wake(board_waker(keeper->shared->board, BOARD_KEEPER));
     pthread_join(keeper->thread, NULL);
-    horizon_destroy(&keeper->horizon);
+    horizon_finder_destroy(&keeper->finder);
     g_array_unref(keeper->findings);
     g_array_unref(keeper->leases);
     db_free(keeper->db);

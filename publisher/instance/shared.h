@@ -18,12 +18,3 @@ static inline bool shared_is_ready(const struct shared *shared, struct error *er
     return board_is_healthy(shared->board, err) &&
            (!shared->cluster || cluster_is_reachable(shared->cluster, err));
 }
-
-/* A lone instance that deletes what it delivers has nobody to tell about its batches. */
-static inline bool shared_stamps_rows(const struct shared *shared)
-{
-    const struct settings *settings = shared->settings;
-
-    return settings->publisher.distributed || settings->retention.processed_ms != 0 ||
-           settings->publisher.delivery == DELIVERY_EXACTLY_ONCE;
-}

@@ -18,27 +18,28 @@ void params_clear(db_params *params)
     *params = (db_params){0};
 }
 
-void params_text(db_params *params, const char *text)
+void bind_text(db_params *params, const char *name, const char *text)
 {
     g_assert(params->count < DB_MAX_PARAMS);
+    params->names[params->count] = name;
     params->values[params->count++] = text;
 }
 
-static GString *add_owned(db_params *params, bool binary)
+static GString *add_owned(db_params *params, const char *name, bool binary)
 {
-    params_text(params, NULL);
+    bind_text(params, name, NULL);
     params->formats[params->count - 1] = binary;
     return params->owned[params->count - 1] = g_string_new(NULL);
 }
 
-void params_int(db_params *params, int64_t value)
+void bind_int(db_params *params, const char *name, int64_t value)
 {
-    g_string_printf(add_owned(params, false), "%" G_GINT64_FORMAT, value);
+    g_string_printf(add_owned(params, name, false), "%" G_GINT64_FORMAT, value);
 }
 
-void params_bool(db_params *params, bool value)
+void bind_bool(db_params *params, const char *name, bool value)
 {
-    params_text(params, value ? "true" : "false");
+    bind_text(params, name, value ? "true" : "false");
 }
 
 static void append_int32(GString *bytes, int32_t value)
@@ -48,40 +49,40 @@ static void append_int32(GString *bytes, int32_t value)
     g_string_append_len(bytes, (const char *)&wire, sizeof wire);
 }
 
-static GString *add_array(db_params *params, int32_t element_type)
+static GString *add_array(db_params *params, const char *name, int32_t element_type)
 {
     /* PostgreSQL's binary form: dimensions, may hold NULL, element type, length, lower bound. */
     const int32_t header[] = {1, 1, element_type, 0, 1};
-    GString *array = add_owned(params, true);
+    GString *array = add_owned(params, name, true);
 
     for (size_t i = 0; i < G_N_ELEMENTS(header); i++)
         append_int32(array, header[i]);
     return array;
 }
 
-GString *params_int_array(db_params *params)
+GString *bind_int_array(db_params *params, const char *name)
 {
-    return add_array(params, INT8_OID);
+    return add_array(params, name, INT8_OID);
 }
 
-GString *params_text_array(db_params *params)
+GString *bind_text_array(db_params *params, const char *name)
 {
-    return add_array(params, TEXT_OID);
+    return add_array(params, name, TEXT_OID);
 }
 
-GString *params_tid_array(db_params *params)
+GString *bind_tid_array(db_params *params, const char *name)
 {
-    return add_array(params, TID_OID);
+    return add_array(params, name, TID_OID);
 }
 
-GString *params_xid_array(db_params *params)
+GString *bind_xid_array(db_params *params, const char *name)
 {
-    return add_array(params, XID_OID);
+    return add_array(params, name, XID_OID);
 }
 
-GString *params_bytes(db_params *params)
+GString *bind_bytes(db_params *params, const char *name)
 {
-    return add_owned(params, true);
+    return add_owned(params, name, true);
 }
 
 static void begin_element(GString *array, int32_t length)
@@ -122,8 +123,7 @@ void array_add_text(GString *array, const char *text)
 
 void bind_untyped_array(db_params *params, const char *name, const char *const *values)
 {
-    params->names[params->count] = name;
-    GString *literal = add_owned(params, false);
+    GString *literal = add_owned(params, name, false);
 
     g_string_append_c(literal, '{');
     for (size_t i = 0; values && values[i]; i++) {
@@ -140,11 +140,10 @@ void bind_untyped_array(db_params *params, const char *name, const char *const *
 
 void bind_copy(db_params *params, const char *name, const char *text)
 {
-    params->names[params->count] = name;
     if (text)
-        g_string_assign(add_owned(params, false), text);
+        g_string_assign(add_owned(params, name, false), text);
     else
-        params_text(params, NULL);
+        bind_text(params, name, NULL);
 }
 
 static void params_seal(db_params *params)
@@ -155,54 +154,6 @@ static void params_seal(db_params *params)
             params->lengths[i] = (int)params->owned[i]->len;
         }
     }
-}
-
-void bind_text(db_params *params, const char *name, const char *text)
-{
-    params->names[params->count] = name;
-    params_text(params, text);
-}
-
-void bind_int(db_params *params, const char *name, int64_t value)
-{
-    params->names[params->count] = name;
-    params_int(params, value);
-}
-
-void bind_bool(db_params *params, const char *name, bool value)
-{
-    params->names[params->count] = name;
-    params_bool(params, value);
-}
-
-GString *bind_int_array(db_params *params, const char *name)
-{
-    params->names[params->count] = name;
-    return params_int_array(params);
-}
-
-GString *bind_text_array(db_params *params, const char *name)
-{
-    params->names[params->count] = name;
-    return params_text_array(params);
-}
-
-GString *bind_tid_array(db_params *params, const char *name)
-{
-    params->names[params->count] = name;
-    return params_tid_array(params);
-}
-
-GString *bind_xid_array(db_params *params, const char *name)
-{
-    params->names[params->count] = name;
-    return params_xid_array(params);
-}
-
-GString *bind_bytes(db_params *params, const char *name)
-{
-    params->names[params->count] = name;
-    return params_bytes(params);
 }
 
 static gboolean number_name(const GMatchInfo *match, GString *sql, void *names)
@@ -235,8 +186,6 @@ db_params params_arrange(db_params *params, const GPtrArray *names)
     db_params arranged = {.count = (int)names->len};
 
     params_seal(params);
-    if (params->count > 0 && !params->names[0])
-        return *params;
     for (int i = 0; i < arranged.count; i++) {
         int at = 0;
 

@@ -21,24 +21,6 @@ typedef struct {
 void params_clear(db_params *params);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(db_params, params_clear)
 
-/* For a parameter of any type. NULL is SQL's NULL; the text is not copied. */
-void params_text(db_params *params, const char *text);
-void params_int(db_params *params, int64_t value);
-void params_bool(db_params *params, bool value);
-
-/* These add an empty bigint[], text[], tid[] or xid[], which `params` owns, for array_add_* to fill. */
-GString *params_int_array(db_params *params);
-GString *params_text_array(db_params *params);
-GString *params_tid_array(db_params *params);
-GString *params_xid_array(db_params *params);
-void array_add_int(GString *array, int64_t value);
-void array_add_text(GString *array, const char *text);
-void array_add_bytes(GString *array, const char *bytes, int32_t length);
-void array_add_null(GString *array);
-
-/* Adds an empty bytea, which `params` owns, to append to. */
-GString *params_bytes(db_params *params);
-
 /* Each gives the parameter :name its value; the name is not copied. A statement ignores those that it lacks.
  */
 void bind_text(db_params *params, const char *name, const char *text); /* not copied; NULL is SQL's NULL */
@@ -57,6 +39,10 @@ GString *bind_text_array(db_params *params, const char *name);
 GString *bind_tid_array(db_params *params, const char *name);
 GString *bind_xid_array(db_params *params, const char *name);
 GString *bind_bytes(db_params *params, const char *name);
+void array_add_int(GString *array, int64_t value);
+void array_add_text(GString *array, const char *text);
+void array_add_bytes(GString *array, const char *bytes, int32_t length);
+void array_add_null(GString *array);
 
 /* Replaces each :name in `sql` by a number, and appends the names to `names` in that order. */
 char *params_number(const char *sql, GPtrArray *names);

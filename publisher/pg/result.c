@@ -34,18 +34,21 @@ const char *result_text(const pg_result *result, int row, int column)
     return PQgetisnull(result, row, column) ? NULL : PQgetvalue(result, row, column);
 }
 
-int64_t result_int(const pg_result *result, int row, int column)
+int64_t result_decode_int(const char *bytes, int size)
 {
-    const guchar *value = (const guchar *)PQgetvalue(result, row, column);
-    int size = PQgetlength(result, row, column);
-
-    if (!PQbinaryTuples(result))
-        return strtoll((const char *)value, NULL, 10);
-    uint64_t number = size > 0 && value[0] >= 0x80 ? UINT64_MAX : 0;
+    uint64_t number = size > 0 && (guchar)bytes[0] >= 0x80 ? UINT64_MAX : 0;
 
     for (int i = 0; i < size; i++)
-        number = number << 8 | value[i];
+        number = number << 8 | (guchar)bytes[i];
     return (int64_t)number;
+}
+
+int64_t result_int(const pg_result *result, int row, int column)
+{
+    const char *value = PQgetvalue(result, row, column);
+
+    return PQbinaryTuples(result) ? result_decode_int(value, PQgetlength(result, row, column))
+                                  : strtoll(value, NULL, 10);
 }
 
 bool result_bool(const pg_result *result, int row, int column)

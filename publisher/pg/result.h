@@ -20,6 +20,9 @@ const char *result_text(const pg_result *result, int row, int column);
 int64_t result_int(const pg_result *result, int row, int column);
 bool result_bool(const pg_result *result, int row, int column);
 
+/* A signed number of `size` bytes, in PostgreSQL's binary form. */
+int64_t result_decode_int(const char *bytes, int size);
+
 /* A value as it was sent, with a zero byte after it. SQL's NULL is empty. */
 const char *result_bytes(const pg_result *result, int row, int column);
 int result_size(const pg_result *result, int row, int column);

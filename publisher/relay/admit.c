@@ -34,7 +34,8 @@ static enum readiness ask(const struct relay *relay, const struct destination *d
     /* An illegal name is the event's own fault: it is let in, to be rejected. */
     if (destination->is_http || !route_topic_is_legal(destination->name))
         return READINESS_READY;
-    return admit_kafka_works(relay, why) ? kafka->check(kafka, destination->name, why) : READINESS_UNAVAILABLE;
+    return admit_kafka_works(relay, why) ? kafka->check(kafka, destination->name, why)
+                                         : READINESS_UNAVAILABLE;
 }
 
 /* Finds or makes the destination, with its readiness as of this round. */
@@ -78,7 +79,8 @@ static void route(struct relay *relay, struct delivery *delivery)
 }
 
 /* Finds out which of the new events' streams have waiting events. Of a stream in memory, that is known. */
-static bool find_backlogs(struct relay *relay, const GPtrArray *batch, GHashTable *backlogs, struct error *err)
+static bool find_backlogs(struct relay *relay, const GPtrArray *batch, GHashTable *backlogs,
+                          struct error *err)
 {
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
 
@@ -98,8 +100,9 @@ static bool find_backlogs(struct relay *relay, const GPtrArray *batch, GHashTabl
     return true;
 }
 
-/* Exactly once: an event that is stored with a transaction's name is sent again only when it is certain that this
- * transaction was not committed, and never will be. Until then it keeps that name, and its destination waits. */
+/* Exactly once: an event that is stored with a transaction's name is sent again only when it is certain that
+ * this transaction was not committed, and never will be. Until then it keeps that name, and its destination
+ * waits. */
 static void look_up_transaction(struct relay *relay, struct delivery *delivery, struct error *doubt)
 {
     struct sink *kafka = relay->sinks[SINK_KAFKA];
@@ -122,17 +125,19 @@ static void encode(struct relay *relay, struct delivery *delivery)
     struct error fault;
 
     if (topic && delivery->stream->destination->is_http)
-        error_set(&fault, ERROR_FAILED, "topic \"%s\" has the name of an HTTP route; rename the route", topic);
-    else if (topic && !route_topic_is_legal(topic))
-        error_set(&fault, ERROR_FAILED,
-                  "illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, underscores and hyphens",
+        error_set(&fault, ERROR_FAILED, "topic \"%s\" has the name of an HTTP route; rename the route",
                   topic);
+    else if (topic && !route_topic_is_legal(topic))
+        error_set(
+            &fault, ERROR_FAILED,
+            "illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, underscores and hyphens",
+            topic);
     else if (format_render(delivery->route, &delivery->event, &relay->admit.message, &fault))
-        delivery->record = record_new(&relay->admit.message, &delivery->event);
+        delivery->encoded = encoded_new(&relay->admit.message, &delivery->event);
 
-    if (delivery->record) {
-        delivery->size += delivery->record->size;
-        relay->memory.bytes += delivery->record->size;
+    if (delivery->encoded) {
+        delivery->size += delivery->encoded->size;
+        relay->memory.bytes += delivery->encoded->size;
     } else {
         delivery->verdict = VERDICT_REJECTED;
         delivery->reason = g_strdup(fault.message);
@@ -153,8 +158,8 @@ static bool is_misrouted(const struct delivery *delivery)
     return delivery->has_entry && (delivery->reference.stream != delivery->stream_id || delivery->delayed_us);
 }
 
-/* Order: a new event goes only if no earlier event of its stream is waiting outside memory. Otherwise it is parked
- * behind that. Returns false if the event has an entry already, and must stay there. */
+/* Order: a new event goes only if no earlier event of its stream is waiting outside memory. Otherwise it is
+ * parked behind that. Returns false if the event has an entry already, and must stay there. */
 static bool admit(struct relay *relay, struct delivery *delivery, GPtrArray *admitted, int64_t now_ms)
 {
     struct stream *stream = delivery->stream;
@@ -197,7 +202,8 @@ static guint admit_batch(struct relay *relay, GPtrArray *batch, GHashTable *back
 
         if (is_misrouted(delivery))
             partitions_reroute(relay, delivery->reference.partition);
-        if (delivery->has_entry && (delivery->reference.stream == skipped_stream || partition_of(delivery)->closing_ms))
+        if (delivery->has_entry &&
+            (delivery->reference.stream == skipped_stream || partition_of(delivery)->closing_ms))
             continue;
         if (memory_has(relay, &delivery->reference)) {
             skipped_stream = delivery->reference.stream;
@@ -215,7 +221,8 @@ static guint admit_batch(struct relay *relay, GPtrArray *batch, GHashTable *back
     return kept;
 }
 
-bool admit_events(struct relay *relay, const GArray *references, struct room room, guint *taken, struct error *err)
+bool admit_events(struct relay *relay, const GArray *references, struct room room, guint *taken,
+                  struct error *err)
 {
     g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(delivery_free);
     g_autoptr(GPtrArray) admitted = g_ptr_array_new();

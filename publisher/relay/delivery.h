@@ -2,7 +2,7 @@
  * between handing it to a sink and getting it back with a verdict. */
 #pragma once
 
-#include "encode/record.h"
+#include "encode/encoded.h"
 
 enum {
     VERSION_SIZE = 10
@@ -16,12 +16,12 @@ struct lease {
 
 /* How a source finds an event again. */
 struct reference {
-    int64_t number;             /* its place in the insert order */
-    int64_t identity;           /* a hash of its id: a number may be used again after the table was emptied */
+    int64_t number;   /* its place in the insert order */
+    int64_t identity; /* a hash of its id: a number may be used again after the table was emptied */
     int partition;
     char version[VERSION_SIZE]; /* changes whenever the stored event does */
-    int64_t stream;             /* as its entry in the waiting table has it; 0 if it was not read from there */
-    bool is_last;               /* that entry is its stream's last */
+    int64_t stream; /* as its entry in the waiting table has it; 0 if it was not read from there */
+    bool is_last;   /* that entry is its stream's last */
 };
 
 enum verdict {
@@ -63,9 +63,9 @@ struct delivery {
     const struct route *route;
     const char *destination;
     int64_t stream_id;
-    struct record *record;
+    struct encoded *encoded;
     struct wait wait;
-    bool has_entry;    /* in the waiting table */
+    bool has_entry;     /* in the waiting table */
     bool may_be_leased; /* the source has been asked to lease it, or has a lease on it that is void */
 
     /* From the sink. */
@@ -93,7 +93,7 @@ static inline void delivery_free(void *pointer)
 
     if (!delivery)
         return;
-    g_free(delivery->record);
+    g_free(delivery->encoded);
     g_free(delivery->reason);
     g_free(delivery);
 }

@@ -31,7 +31,8 @@ void destination_free(void *pointer)
     g_free(destination);
 }
 
-void destination_set_readiness(struct destination *destination, enum readiness readiness, const struct error *why)
+void destination_set_readiness(struct destination *destination, enum readiness readiness,
+                               const struct error *why)
 {
     destination->readiness = readiness;
     if (readiness != READINESS_UNAVAILABLE)
@@ -54,8 +55,8 @@ const char *destination_cause(const struct destination *destination)
     return is_at_fault ? destination->cause : NULL;
 }
 
-static void count_failure(struct destination *destination, const struct delivery *delivery, int64_t max_wait_ms,
-                          int64_t now_ms)
+static void count_failure(struct destination *destination, const struct delivery *delivery,
+                          int64_t max_wait_ms, int64_t now_ms)
 {
     /* Requests that failed together are one failure. */
     if (now_ms >= destination->next_probe_ms)
@@ -68,7 +69,8 @@ static void count_failure(struct destination *destination, const struct delivery
     int64_t retry_wait_ms = MIN(doubled_ms, MIN(max_wait_ms, MAX_WAIT_MS));
     int64_t wait_ms = delivery->status ? MIN(retry_wait_ms, ANSWERED_WAIT_MS) : retry_wait_ms;
 
-    destination->next_probe_ms = MAX(destination->next_probe_ms, now_ms + MAX(wait_ms, delivery->retry_after_ms));
+    destination->next_probe_ms =
+        MAX(destination->next_probe_ms, now_ms + MAX(wait_ms, delivery->retry_after_ms));
     destination->next_retry_ms = now_ms + retry_wait_ms;
     destination->has_answered = false;
     g_free(destination->cause);
@@ -84,7 +86,8 @@ static void count_success(struct destination *destination, int64_t now_ms)
     destination->failures = 0;
 }
 
-static bool says_nothing_new(const struct destination *destination, const struct delivery *delivery, int64_t now_ms)
+static bool says_nothing_new(const struct destination *destination, const struct delivery *delivery,
+                             int64_t now_ms)
 {
     bool is_expected = delivery->attempts > 0 || (delivery->status && now_ms < destination->mixed_until_ms);
 
@@ -101,8 +104,8 @@ static void learn_refusal(struct destination *destination, const struct delivery
         destination->single_until_ms = now_ms + SINGLE_MS;
 }
 
-void destination_observe(struct destination *destination, const struct delivery *delivery, int64_t max_wait_ms,
-                         int64_t now_ms)
+void destination_observe(struct destination *destination, const struct delivery *delivery,
+                         int64_t max_wait_ms, int64_t now_ms)
 {
     switch (delivery->verdict) {
     case VERDICT_REJECTED:
@@ -145,17 +148,19 @@ bool destination_is_mixed(const struct destination *destination, int64_t now_ms)
     return now_ms < MAX(destination->mixed_until_ms, destination->single_until_ms);
 }
 
-/* A broker refuses a record batch or a transaction as a whole. So events that may be refused go singly, where the
- * fault is known to be their own, and take no others with them. */
+/* A broker refuses a record batch or a transaction as a whole. So events that may be refused go singly, where
+ * the fault is known to be their own, and take no others with them. */
 enum sink_kind destination_choose_sink(const struct destination *destination, const struct delivery *delivery,
                                        int64_t now_ms)
 {
     if (destination->is_http)
         return SINK_HTTP;
-    bool is_like_refused = now_ms < destination->single_until_ms && delivery->size >= destination->refused_size / 2;
+    bool is_like_refused =
+        now_ms < destination->single_until_ms && delivery->size >= destination->refused_size / 2;
 
-    return delivery->attempts > 0 || is_like_refused || destination_is_doubted(destination) ? SINK_KAFKA_SINGLE
-                                                                                            : SINK_KAFKA;
+    return delivery->attempts > 0 || is_like_refused || destination_is_doubted(destination)
+               ? SINK_KAFKA_SINGLE
+               : SINK_KAFKA;
 }
 
 int destination_room(const struct destination *destination, bool for_retries, int64_t now_ms)

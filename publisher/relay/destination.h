@@ -1,7 +1,7 @@
 /* What a relay knows of a topic or an HTTP route: whether it takes events, and how many. Pure.
  *
- * A destination is doubted after some failures in a row. It then gets one event at a time, a probe, with waits
- * between, until it takes one. So an outage costs few attempts. */
+ * A destination is doubted after some failures in a row. It then gets one event at a time, a probe, with
+ * waits between, until it takes one. So an outage costs few attempts. */
 #pragma once
 
 #include "relay/sink.h"
@@ -20,12 +20,12 @@ struct destination {
     char *cause;  /* why it is unavailable or doubted */
     bool is_told; /* the host knows that events wait for it */
 
-    bool has_answered;     /* since it was last doubted */
-    int failures;          /* in a row, that may be its fault */
-    int64_t next_probe_ms; /* it gets nothing before */
-    int64_t next_retry_ms; /* while it is doubted, it gets only first attempts before */
+    bool has_answered;      /* since it was last doubted */
+    int failures;           /* in a row, that may be its fault */
+    int64_t next_probe_ms;  /* it gets nothing before */
+    int64_t next_retry_ms;  /* while it is doubted, it gets only first attempts before */
     int64_t mixed_until_ms; /* until then its error answers are blamed on their events alone */
-    unsigned reads;        /* of its waiting events */
+    unsigned reads;         /* of its waiting events */
 
     int64_t single_until_ms; /* it has refused a record batch, so until then events go singly... */
     int64_t refused_size;    /* ...but for those much smaller than this, the least that it refused; or 0 */
@@ -35,11 +35,12 @@ struct destination *destination_new(const char *name, bool is_http);
 void destination_free(void *destination);
 
 /* `why` counts only if it is unavailable. */
-void destination_set_readiness(struct destination *destination, enum readiness readiness, const struct error *why);
+void destination_set_readiness(struct destination *destination, enum readiness readiness,
+                               const struct error *why);
 
 /* Learns from a delivery's verdict. */
-void destination_observe(struct destination *destination, const struct delivery *delivery, int64_t max_wait_ms,
-                         int64_t now_ms);
+void destination_observe(struct destination *destination, const struct delivery *delivery,
+                         int64_t max_wait_ms, int64_t now_ms);
 
 bool destination_is_doubted(const struct destination *destination);
 

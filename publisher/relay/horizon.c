@@ -40,7 +40,8 @@ static void update_awaited(struct horizon_finder *finder, const GArray *holders)
     bool may_have_prepared = false;
 
     for (guint i = 0; i < before->len; i++)
-        may_have_prepared |= !holder_at(before, i)->is_prepared && !has_name(holders, holder_at(before, i)->name);
+        may_have_prepared |=
+            !holder_at(before, i)->is_prepared && !has_name(holders, holder_at(before, i)->name);
     g_array_set_size(finder->awaited, 0);
     for (guint i = 0; i < holders->len; i++) {
         const struct holder *holder = holder_at(holders, i);
@@ -71,9 +72,10 @@ static bool only_long_ones_are_awaited(const struct horizon_finder *finder, int6
     return finder->awaited->len <= HORIZON_MAX_LONG;
 }
 
-/* Nothing is lost: the horizon reaches a number only when each transaction that may have drawn it has ended, or
- * is named in the horizon. Age alone never settles a number. */
-void horizon_observe(struct horizon_finder *finder, int64_t last_number, const GArray *holders, int64_t now_ms)
+/* Nothing is lost: the horizon reaches a number only when each transaction that may have drawn it has ended,
+ * or is named in the horizon. Age alone never settles a number. */
+void horizon_observe(struct horizon_finder *finder, int64_t last_number, const GArray *holders,
+                     int64_t now_ms)
 {
     struct horizon *horizon = &finder->horizon;
 

@@ -1,7 +1,8 @@
 /* Tells which event numbers no open transaction can still commit. Pure; the keeper's thread owns the finder.
  *
  * A transaction that draws a number holds a lock on the sequence until it ends, and is called a holder. So a
- * number that was drawn by some moment can only belong to a holder of that moment, or to one that has ended. */
+ * number that was drawn by some moment can only belong to a holder of that moment, or to one that has ended.
+ */
 #pragma once
 
 #include <glib.h>
@@ -42,6 +43,7 @@ void horizon_finder_destroy(struct horizon_finder *finder);
 void horizon_finder_reset(struct horizon_finder *finder);
 
 /* Takes the last number drawn, and the holders as they were seen after that was read. */
-void horizon_observe(struct horizon_finder *finder, int64_t last_number, const GArray *holders, int64_t now_ms);
+void horizon_observe(struct horizon_finder *finder, int64_t last_number, const GArray *holders,
+                     int64_t now_ms);
 
 bool horizon_equal(const struct horizon *one, const struct horizon *other);

@@ -11,8 +11,8 @@ bool relay_leases_events(const struct settings *settings)
            settings->publisher.delivery == DELIVERY_EXACTLY_ONCE;
 }
 
-static bool lease(struct relay *relay, const GPtrArray *deliveries, const char *transaction, GPtrArray *refused,
-                  struct error *err)
+static bool lease(struct relay *relay, const GPtrArray *deliveries, const char *transaction,
+                  GPtrArray *refused, struct error *err)
 {
     int64_t now_ms = MAX(relay_now_ms(relay), 1);
 
@@ -33,8 +33,9 @@ static void refuse(void *pointer, void *verdict)
     delivery->leased_ms = 0;
 }
 
-/* An event that is locked, or was cancelled or changed since it was read, is not sent. It stops its own stream, and
- * nothing else. A transaction's events are leased later, when it is known which transaction it is. */
+/* An event that is locked, or was cancelled or changed since it was read, is not sent. It stops its own
+ * stream, and nothing else. A transaction's events are leased later, when it is known which transaction it
+ * is. */
 bool lease_admitted(struct relay *relay, GPtrArray *admitted, struct error *err)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_sized_new(admitted->len);
@@ -48,7 +49,8 @@ bool lease_admitted(struct relay *relay, GPtrArray *admitted, struct error *err)
     }
     bool done = lease(relay, wanted, NULL, refused, err);
 
-    g_ptr_array_foreach(done ? refused : wanted, refuse, GINT_TO_POINTER(done ? VERDICT_LOCKED : VERDICT_RETURNED));
+    g_ptr_array_foreach(done ? refused : wanted, refuse,
+                        GINT_TO_POINTER(done ? VERDICT_LOCKED : VERDICT_RETURNED));
     return done;
 }
 
@@ -73,7 +75,8 @@ static void withdraw(GPtrArray *deliveries, GPtrArray *withdrawn)
     g_ptr_array_set_size(deliveries, (int)kept);
 }
 
-/* Moves what cannot be leased from `deliveries`, in which a stream's events follow each other, to `withdrawn`. */
+/* Moves what cannot be leased from `deliveries`, in which a stream's events follow each other, to
+ * `withdrawn`. */
 bool lease_for_transaction(struct relay *relay, GPtrArray *deliveries, const char *transaction,
                            GPtrArray *withdrawn, struct error *err)
 {

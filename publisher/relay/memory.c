@@ -76,8 +76,9 @@ static int weigh_slow_destinations(struct relay *relay, int64_t now_ms)
     return events;
 }
 
-/* No events, unless there is room for a read that is worth making. Those of slow destinations do not count against
- * the others, which get half of what the slow ones have left: so some is left when the next one turns slow. */
+/* No events, unless there is room for a read that is worth making. Those of slow destinations do not count
+ * against the others, which get half of what the slow ones have left: so some is left when the next one turns
+ * slow. */
 struct room memory_room(struct relay *relay, int64_t now_ms)
 {
     int batch_size = relay->settings->publisher.batch_size;
@@ -91,8 +92,8 @@ struct room memory_room(struct relay *relay, int64_t now_ms)
     return (struct room){(int)CLAMP(bytes / MAX(relay->memory.event_bytes, 1), 1, batch_size), bytes};
 }
 
-/* How many more events of `event_bytes` each the destination may have. HTTP destinations get half the worker's
- * memory, in equal parts, so that a silent one starves no other. */
+/* How many more events of `event_bytes` each the destination may have. HTTP destinations get half the
+ * worker's memory, in equal parts, so that a silent one starves no other. */
 int memory_room_for(const struct relay *relay, const struct destination *destination, bool for_retries,
                     int64_t event_bytes, int64_t now_ms)
 {
@@ -101,7 +102,8 @@ int memory_room_for(const struct relay *relay, const struct destination *destina
     if (!destination->is_http || destination->deliveries.length == 0)
         return room;
     int64_t half = worker_bytes(relay) / 2;
-    int64_t bytes = MIN(half - relay->memory.slow_bytes, half / relay->memory.http_routes - destination->bytes);
+    int64_t bytes =
+        MIN(half - relay->memory.slow_bytes, half / relay->memory.http_routes - destination->bytes);
 
     return (int)CLAMP(bytes / MAX(event_bytes, 1), 0, room);
 }

@@ -1,4 +1,5 @@
-/* Takes partitions on, stores where their next owner would begin, and gives them back once they are finished. */
+/* Takes partitions on, stores where their next owner would begin, and gives them back once they are finished.
+ */
 #include "relay/parts.h"
 
 enum {
@@ -123,7 +124,8 @@ static bool open_partition(struct relay *relay, const struct lease *lease, bool 
     if (!relay->source->open_partition(relay->source, lease, reroute, unread, err))
         return false;
     g_ptr_array_remove(relay->partitions, partitions_find(relay, lease->partition));
-    g_ptr_array_add(relay->partitions, g_memdup2(&(struct partition){.lease = *lease}, sizeof(struct partition)));
+    g_ptr_array_add(relay->partitions,
+                    g_memdup2(&(struct partition){.lease = *lease}, sizeof(struct partition)));
     list_leases(relay);
     position_wake(&relay->read.position);
     ranges_add(relay->read.position.unread, unread);
@@ -133,8 +135,8 @@ static bool open_partition(struct relay *relay, const struct lease *lease, bool 
     return true;
 }
 
-/* Duplicates: a partition is given back only when all that was read of it is settled. One that is still wanted
- * is opened again. */
+/* Duplicates: a partition is given back only when all that was read of it is settled. One that is still
+ * wanted is opened again. */
 static bool finish_closing(struct relay *relay, struct partition *partition, const struct claim *claim,
                            struct error *err)
 {
@@ -156,8 +158,8 @@ static bool finish_closing(struct relay *relay, struct partition *partition, con
     return true;
 }
 
-/* Nothing is lost: the stored position holds the number of every pending event that has no entry. Those are the
- * events that were not seen, and those that are only in memory. */
+/* Nothing is lost: the stored position holds the number of every pending event that has no entry. Those are
+ * the events that were not seen, and those that are only in memory. */
 static bool store_position(struct relay *relay, struct error *err)
 {
     g_autoptr(GArray) in_memory = ranges_new();

@@ -16,8 +16,9 @@ struct partition {
     bool is_stopped;    /* it sends nothing more */
 };
 
-/* The events of one key for one destination, as far as they are in memory. In their order they are: acknowledged
- * ones that await their mark, `open` ones, those in the waiting table that are not in memory, and `parked` ones. */
+/* The events of one key for one destination, as far as they are in memory. In their order they are:
+ * acknowledged ones that await their mark, `open` ones, those in the waiting table that are not in memory,
+ * and `parked` ones. */
 struct stream {
     int64_t id; /* first, as it is the key of the relay's table */
     struct destination *destination;
@@ -89,16 +90,16 @@ struct relay {
     } admit;
 
     struct {
-        GPtrArray *runnable; /* streams that may have something to send, or to park */
+        GPtrArray *runnable;  /* streams that may have something to send, or to park */
         struct error trouble; /* of the Kafka sink */
         int64_t renew_ms;
     } send;
 
     struct {
         GPtrArray *acknowledged;
-        int64_t mark_ms;   /* when those are marked; 0 if there are none */
-        GPtrArray *locked; /* acknowledged ones that could not be marked */
-        int64_t locked_ms; /* when those are tried again */
+        int64_t mark_ms;    /* when those are marked; 0 if there are none */
+        GPtrArray *locked;  /* acknowledged ones that could not be marked */
+        int64_t locked_ms;  /* when those are tried again */
         GPtrArray *parking; /* streams with parked events */
         GPtrArray *delayed;
     } settle;

@@ -16,8 +16,10 @@ int64_t read_time_ms(const struct relay *relay)
     int64_t poll_ms = relay->settings->publisher.poll_interval_ms;
     int64_t quiet_ms = relay->read.read_ms - relay->read.found_ms;
     int64_t pause_ms = MAX(MAX(quiet_ms, relay->read.interval_ms) / 2, MIN_POLL_MS);
-    bool is_news = now->last_number != relay->read.last_number || !horizon_equal(&now->horizon, &relay->read.horizon);
-    bool is_behind = range_at(position->unread, 0)->first <= now->last_number || (position->asleep->len > 0 && is_news);
+    bool is_news =
+        now->last_number != relay->read.last_number || !horizon_equal(&now->horizon, &relay->read.horizon);
+    bool is_behind =
+        range_at(position->unread, 0)->first <= now->last_number || (position->asleep->len > 0 && is_news);
 
     if (relay->read.has_more)
         return 0;
@@ -37,7 +39,8 @@ static void learn_pace(struct relay *relay, const struct scan *scan, guint taken
     relay->read.last_number = relay->assignment->last_number;
     if (taken == 0)
         return;
-    int64_t interval_ms = MIN(began_ms - relay->read.found_ms, 2 * relay->settings->publisher.poll_interval_ms);
+    int64_t interval_ms =
+        MIN(began_ms - relay->read.found_ms, 2 * relay->settings->publisher.poll_interval_ms);
 
     relay->read.interval_ms = (relay->read.interval_ms + interval_ms) / 2;
     relay->read.found_ms = began_ms;
@@ -58,14 +61,15 @@ static int64_t reached_by(const struct scan *scan, guint taken)
 {
     if (taken < scan->events->len)
         return g_array_index(scan->events, struct reference, taken).number - 1;
-    return scan->seen->len < (guint)scan->limit ? INT64_MAX : g_array_index(scan->seen, int64_t, scan->seen->len - 1);
+    return scan->seen->len < (guint)scan->limit ? INT64_MAX
+                                                : g_array_index(scan->seen, int64_t, scan->seen->len - 1);
 }
 
-/* Order: if A was committed before B was inserted, A has the lower number, and every snapshot that shows B shows
- * A. A scan asks for all unread numbers in one snapshot, lowest first, and its events are taken in that order
- * without leaving one out. So A is taken before B, whether or not it was once a gap.
- * A gap that is asleep is not asked for. But it is only filled when a long transaction ends, and a scan in whose
- * snapshot one has ended takes nothing. */
+/* Order: if A was committed before B was inserted, A has the lower number, and every snapshot that shows B
+ * shows A. A scan asks for all unread numbers in one snapshot, lowest first, and its events are taken in that
+ * order without leaving one out. So A is taken before B, whether or not it was once a gap. A gap that is
+ * asleep is not asked for. But it is only filled when a long transaction ends, and a scan in whose snapshot
+ * one has ended takes nothing. */
 bool read_new_events(struct relay *relay, struct room room, struct error *err)
 {
     struct position *position = &relay->read.position;

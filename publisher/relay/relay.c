@@ -47,8 +47,8 @@ static void begin_turn(struct relay *relay, const struct assignment *assignment)
     send_collect(relay);
 }
 
-/* Order: what must wait is written to the waiting table before anything more is read, or the position is stored.
- * Each step is only reached if those before it have succeeded. */
+/* Order: what must wait is written to the waiting table before anything more is read, or the position is
+ * stored. Each step is only reached if those before it have succeeded. */
 bool relay_step(struct relay *relay, const struct assignment *assignment, struct error *err)
 {
     begin_turn(relay, assignment);
@@ -139,8 +139,9 @@ void relay_free(struct relay *relay)
 {
     if (!relay)
         return;
-    GPtrArray *lists[] = {relay->partitions,    relay->pauses,         relay->send.runnable, relay->settle.acknowledged,
-                          relay->settle.locked, relay->settle.parking, relay->settle.delayed};
+    GPtrArray *lists[] = {relay->partitions,          relay->pauses,        relay->send.runnable,
+                          relay->settle.acknowledged, relay->settle.locked, relay->settle.parking,
+                          relay->settle.delayed};
 
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);

@@ -31,7 +31,8 @@ void route_destination(const struct settings *settings, const struct route *rout
         g_string_replace(name, "{event_type}", event->event_type, 0);
     }
     if (name->len > MAX_NAME_CHARACTERS && g_utf8_strlen(name->str, -1) > MAX_NAME_CHARACTERS)
-        g_string_truncate(name, (gsize)(g_utf8_offset_to_pointer(name->str, MAX_NAME_CHARACTERS) - name->str));
+        g_string_truncate(name,
+                          (gsize)(g_utf8_offset_to_pointer(name->str, MAX_NAME_CHARACTERS) - name->str));
 }
 
 /* Stored in the waiting table, so it must never change. */

@@ -5,7 +5,8 @@
 #include "base/settings.h"
 
 enum {
-    ROUTE_KEY_BYTES = 65536 /* keys that agree this far are one stream's, so no more need be read of a giant */
+    ROUTE_KEY_BYTES =
+        65536 /* keys that agree this far are one stream's, so no more need be read of a giant */
 };
 
 /* The first route that matches; there always is one. */

@@ -49,14 +49,16 @@ static struct delivery *take_first(struct stream *stream)
     return delivery;
 }
 
-/* Order: an event is sent while earlier ones of its stream are in flight only if their failure would be sure to
- * keep it out too. A transaction sees to that. The Kafka producer does once it has delivered an event of the
- * stream: until the broker knows a producer on a partition, it takes that producer's events in any order. */
+/* Order: an event is sent while earlier ones of its stream are in flight only if their failure would be sure
+ * to keep it out too. A transaction sees to that. The Kafka producer does once it has delivered an event of
+ * the stream: until the broker knows a producer on a partition, it takes that producer's events in any order.
+ */
 static bool may_follow(const struct relay *relay, const struct stream *stream, enum sink_kind kind)
 {
     const struct sink *sink = relay->sinks[kind];
 
-    return kind == SINK_KAFKA && stream->sink == SINK_KAFKA && (sink->begin || stream->proven_by == sink->replaced + 1);
+    return kind == SINK_KAFKA && stream->sink == SINK_KAFKA &&
+           (sink->begin || stream->proven_by == sink->replaced + 1);
 }
 
 /* A transaction fails as a whole, so only one with a single destination can show which is at fault. */
@@ -67,7 +69,8 @@ static bool may_join(const struct pass *pass, const struct stream *stream, enum 
     if (!pass->relay->sinks[kind]->begin || ready->len == 0)
         return true;
     return ready->len < SOURCE_MAX_TRANSACTION &&
-           (kind == SINK_KAFKA || ((const struct delivery *)ready->pdata[0])->stream->destination == stream->destination);
+           (kind == SINK_KAFKA ||
+            ((const struct delivery *)ready->pdata[0])->stream->destination == stream->destination);
 }
 
 /* Duplicates: nothing is sent once the leases may have run out. */
@@ -78,7 +81,8 @@ static bool sink_accepts(struct pass *pass, enum sink_kind kind)
 
     if (!pass->is_asked[kind])
         pass->accepts[kind] = pass->now_ms < pass->relay->assignment->trusted_until_ms &&
-                              (pass->has_source || !sink->begin) && (!sink->accepts || sink->accepts(sink, &why));
+                              (pass->has_source || !sink->begin) &&
+                              (!sink->accepts || sink->accepts(sink, &why));
     pass->is_asked[kind] = true;
     return pass->accepts[kind];
 }
@@ -114,8 +118,8 @@ static bool advance(struct pass *pass, struct stream *stream)
     return false;
 }
 
-/* Order: a stopped stream leaves memory as a whole, once nothing of it is in flight. Nothing is ever retried from
- * memory: it is read from the waiting table again, from its first unfinished event. */
+/* Order: a stopped stream leaves memory as a whole, once nothing of it is in flight. Nothing is ever retried
+ * from memory: it is read from the waiting table again, from its first unfinished event. */
 static void stop(struct relay *relay, struct stream *stream)
 {
     GQueue unfinished = G_QUEUE_INIT;
@@ -128,8 +132,8 @@ static void stop(struct relay *relay, struct stream *stream)
     settle_stop(relay, stream, &unfinished);
 }
 
-/* Order: only an unbroken run of deliveries counts. An event that got through after a failed one is sent again
- * behind it. */
+/* Order: only an unbroken run of deliveries counts. An event that got through after a failed one is sent
+ * again behind it. */
 static void take_back(struct relay *relay, struct delivery *delivery, int64_t now_ms)
 {
     struct stream *stream = delivery->stream;
@@ -210,7 +214,8 @@ bool send_ready(struct relay *relay, bool has_source, struct error *err)
     if (relay->send.runnable->len == 0)
         return true;
     g_autoptr(GPtrArray) runnable = relay->send.runnable;
-    struct pass pass = {relay, has_source, relay_now_ms(relay), .ready = {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
+    struct pass pass = {relay, has_source, relay_now_ms(relay),
+                        .ready = {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()}};
     bool done = true;
 
     relay->send.runnable = g_ptr_array_new();

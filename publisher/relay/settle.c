@@ -8,8 +8,9 @@ enum {
     LOCKED_MS = 250,
 };
 
-static const char locked_cause[] = "its row is locked by a transaction, or leased by another program; it goes when "
-                                   "that has ended, and pg_stat_activity shows the open transactions";
+static const char locked_cause[] =
+    "its row is locked by a transaction, or leased by another program; it goes when "
+    "that has ended, and pg_stat_activity shows the open transactions";
 
 static void note_parking(struct relay *relay, struct stream *stream)
 {
@@ -37,7 +38,8 @@ static struct wait choose_wait(struct relay *relay, struct delivery *delivery)
     if (delivery->verdict != VERDICT_REJECTED && delivery->verdict != VERDICT_FAILED)
         return (struct wait){.is_first = true, .retry_ms = delivery->attempts > 0};
     delivery->attempts = (int)MIN((int64_t)delivery->attempts + 1, G_MAXINT);
-    int64_t backoff_ms = retry_delay_ms(&relay->settings->retry, delivery->attempts, g_rand_double(relay->random));
+    int64_t backoff_ms =
+        retry_delay_ms(&relay->settings->retry, delivery->attempts, g_rand_double(relay->random));
     bool is_given_up = delivery->attempts >= route->max_attempts;
 
     return (struct wait){
@@ -61,8 +63,9 @@ void settle_stop(struct relay *relay, struct stream *stream, GQueue *unfinished)
     note_parking(relay, stream);
 }
 
-/* Order: if an event of a stream has an entry, so has every earlier one that is not acknowledged. So those that
- * stay in memory get theirs first. Without that, the next owner would find the later events before them. */
+/* Order: if an event of a stream has an entry, so has every earlier one that is not acknowledged. So those
+ * that stay in memory get theirs first. Without that, the next owner would find the later events before them.
+ */
 static void list_stream(struct relay *relay, struct stream *stream, GPtrArray *batch)
 {
     guint start = batch->len;
@@ -183,8 +186,8 @@ static bool is_time_to_mark(struct relay *relay, int64_t now_ms)
            relay_is_time(relay, relay->settle.mark_ms, now_ms);
 }
 
-/* Acknowledgements are gathered for a moment, but go before any parking: after a crash between the two, a parked
- * event would stand in front of an earlier one that is sent again. */
+/* Acknowledgements are gathered for a moment, but go before any parking: after a crash between the two, a
+ * parked event would stand in front of an earlier one that is sent again. */
 bool settle_write(struct relay *relay, struct error *err)
 {
     bool must_park = relay->settle.parking->len > 0 || relay->settle.delayed->len > 0;

@@ -1,8 +1,8 @@
 /* Where a relay's events come from, and where it notes what became of them. Only the relay's thread calls it.
  * tests/unit/conformance holds every source to what this file says.
  *
- * Beside its events a source keeps the waiting table: an entry for each event that cannot go now. The entries of
- * one stream are in the order in which they were parked, and only the first of them can be due.
+ * Beside its events a source keeps the waiting table: an entry for each event that cannot go now. The entries
+ * of one stream are in the order in which they were parked, and only the first of them can be due.
  *
  * A call that fails may still have had its effect, and may be made again. Nothing is read or written for a
  * partition whose lease has ended. No call waits for an event that someone else has locked.
@@ -62,11 +62,11 @@ struct review {
     GHashTable *in_memory; /* the set of deliveries whose entries must be left as they are */
 
     GArray *queues;
-    int64_t next_ms;    /* until more is due; INT64_MAX if nothing will be */
-    bool has_streams;   /* some stream of these partitions has an entry */
-    bool has_released;  /* there are new events to scan */
-    GArray *misrouted;  /* of int: the partitions that must be opened again */
-    GPtrArray *pauses;  /* as in a scan */
+    int64_t next_ms;   /* until more is due; INT64_MAX if nothing will be */
+    bool has_streams;  /* some stream of these partitions has an entry */
+    bool has_released; /* there are new events to scan */
+    GArray *misrouted; /* of int: the partitions that must be opened again */
+    GPtrArray *pauses; /* as in a scan */
 };
 
 struct source {
@@ -76,36 +76,39 @@ struct source {
                            struct error *err);
 
     /* Stores where the partitions' next owner begins. `unread` may hold more numbers than it must. */
-    bool (*store_position)(struct source *source, const GArray *leases, const GArray *unread, struct error *err);
+    bool (*store_position)(struct source *source, const GArray *leases, const GArray *unread,
+                           struct error *err);
 
     bool (*scan)(struct source *source, const GArray *leases, struct scan *scan, struct error *err);
 
     /* An event that cannot be read comes without its content, and with the verdict that it is rejected. */
     bool (*fetch)(struct source *source, struct fetch *fetch, struct error *err);
 
-    /* Leases the events, or renews their lease, and appends to `refused` those that are locked or have changed.
-     * With the name of a transaction, it stores that with each event, durably, and leases all of them or none. */
-    bool (*lease)(struct source *source, const GPtrArray *deliveries, const char *transaction, GPtrArray *refused,
-                  struct error *err);
+    /* Leases the events, or renews their lease, and appends to `refused` those that are locked or have
+     * changed. With the name of a transaction, it stores that with each event, durably, and leases all of
+     * them or none. */
+    bool (*lease)(struct source *source, const GPtrArray *deliveries, const char *transaction,
+                  GPtrArray *refused, struct error *err);
 
-    /* Marks the events as processed, removes their entries, and makes their streams' next entries due. It appends
-     * to `refused` those that are locked. One that was edited since it was read becomes a new event instead. */
+    /* Marks the events as processed, removes their entries, and makes their streams' next entries due. It
+     * appends to `refused` those that are locked. One that was edited since it was read becomes a new event
+     * instead. */
     bool (*mark)(struct source *source, const GPtrArray *deliveries, GPtrArray *refused, struct error *err);
 
-    /* Gives each event an entry at the end of its stream, unless it has one, and stores its `wait`. All at once.
-     * An attempt is not counted if the event is locked. */
+    /* Gives each event an entry at the end of its stream, unless it has one, and stores its `wait`. All at
+     * once. An attempt is not counted if the event is locked. */
     bool (*park)(struct source *source, const GPtrArray *deliveries, struct error *err);
 
     /* Sets `waits[i]` if the stream of the i-th delivery has an entry. */
     bool (*find_waiting)(struct source *source, const GPtrArray *deliveries, bool *waits, struct error *err);
 
     /* Brings the waiting table up to date, and lists what is due. An event that someone else has finished or
-     * deleted loses its entry, a retried one no longer holds its stream, and a delayed one that is due becomes a
-     * new event. */
+     * deleted loses its entry, a retried one no longer holds its stream, and a delayed one that is due
+     * becomes a new event. */
     bool (*review)(struct source *source, const GArray *leases, struct review *review, struct error *err);
 
-    /* Appends references to the first events of the queues' streams, but for those in `busy_streams`, an array
-     * of int64_t. A stream's events follow each other, in their order. */
+    /* Appends references to the first events of the queues' streams, but for those in `busy_streams`, an
+     * array of int64_t. A stream's events follow each other, in their order. */
     bool (*scan_waiting)(struct source *source, const GArray *leases, const GArray *queues,
                          const GArray *busy_streams, GArray *events, struct error *err);
 

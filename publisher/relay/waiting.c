@@ -27,8 +27,8 @@ static bool explain(struct relay *relay, const struct queue *queue, struct desti
     return !is_outdated || relay->source->explain(relay->source, relay->leases, queue, cause, err);
 }
 
-/* A doubted destination may refuse only some events, such as the many at the front. So its probe is an event that
- * has not been tried, if there is one: in turn the newest, and one at random. */
+/* A doubted destination may refuse only some events, such as the many at the front. So its probe is an event
+ * that has not been tried, if there is one: in turn the newest, and one at random. */
 static void plan_probe(struct relay *relay, const struct destination *destination, const GPtrArray *queues)
 {
     bool newest = destination->reads % 2;
@@ -45,12 +45,13 @@ static void plan_probe(struct relay *relay, const struct destination *destinatio
 
     best->limit = 1;
     best->newest_first = newest;
-    best->from = MIN(best->numbers.first + (int64_t)(width * g_rand_double(relay->random)), best->numbers.last);
+    best->from =
+        MIN(best->numbers.first + (int64_t)(width * g_rand_double(relay->random)), best->numbers.last);
 }
 
 /* Shares the destination's room among its queues. */
-static void plan_destination(struct relay *relay, struct destination *destination, const GPtrArray *queues, int room,
-                             int most)
+static void plan_destination(struct relay *relay, struct destination *destination, const GPtrArray *queues,
+                             int room, int most)
 {
     destination->reads++;
     for (guint i = 0; i < queues->len; i++) {
@@ -59,7 +60,8 @@ static void plan_destination(struct relay *relay, struct destination *destinatio
         queue->limit = destination_is_doubted(destination) ? 0 : CLAMP(room / (int)queues->len, 1, most);
         queue->stream_limit = memory_stream_limit(destination);
         queue->from = INT64_MIN;
-        queue->newest_first = destination->reads % 2 && destination_is_mixed(destination, relay_now_ms(relay));
+        queue->newest_first =
+            destination->reads % 2 && destination_is_mixed(destination, relay_now_ms(relay));
     }
     if (destination_is_doubted(destination))
         plan_probe(relay, destination, queues);
@@ -77,7 +79,8 @@ static int by_destination(const void *one, const void *other)
     return strcmp(((const struct queue *)one)->destination, ((const struct queue *)other)->destination);
 }
 
-/* Gives each queue its limit. Returns those that have one, from a random start, as the first may use up the read. */
+/* Gives each queue its limit. Returns those that have one, from a random start, as the first may use up the
+ * read. */
 static GArray *plan(struct relay *relay, GArray *queues, struct room room)
 {
     g_autoptr(GPtrArray) open = g_ptr_array_new();
@@ -86,10 +89,12 @@ static GArray *plan(struct relay *relay, GArray *queues, struct room room)
 
     g_array_sort(queues, by_destination);
     for (guint i = 0; i < queues->len; i++)
-        if (room_of(relay, admit_destination(relay, queue_at(queues, i)->destination), queue_at(queues, i)->is_retry))
+        if (room_of(relay, admit_destination(relay, queue_at(queues, i)->destination),
+                    queue_at(queues, i)->is_retry))
             g_ptr_array_add(open, queue_at(queues, i));
     for (guint i = 0; i < open->len; i++) {
-        struct destination *destination = admit_destination(relay, ((struct queue *)open->pdata[i])->destination);
+        struct destination *destination =
+            admit_destination(relay, ((struct queue *)open->pdata[i])->destination);
 
         g_ptr_array_add(siblings, open->pdata[i]);
         if (i + 1 < open->len && by_destination(open->pdata[i], open->pdata[i + 1]) == 0)
@@ -98,7 +103,8 @@ static GArray *plan(struct relay *relay, GArray *queues, struct room room)
                          MAX(room.events / (int)open->len, 1));
         g_ptr_array_set_size(siblings, 0);
     }
-    for (guint i = 0, start = g_rand_int(relay->random) / 2; i < open->len && (int)planned->len < room.events; i++)
+    for (guint i = 0, start = g_rand_int(relay->random) / 2; i < open->len && (int)planned->len < room.events;
+         i++)
         if (((struct queue *)open->pdata[(start + i) % open->len])->limit > 0)
             g_array_append_vals(planned, open->pdata[(start + i) % open->len], 1);
     return planned;
@@ -134,7 +140,9 @@ static void schedule(struct relay *relay, const struct review *review, guint tak
     int64_t wait_ms = review->next_ms;
 
     if (review->queues->len > 0)
-        wait_ms = MIN(wait_ms, taken ? 0 : g_hash_table_size(relay->deliveries) ? BUSY_REVIEW_MS : CLOSED_REVIEW_MS);
+        wait_ms = MIN(wait_ms, taken                                  ? 0
+                               : g_hash_table_size(relay->deliveries) ? BUSY_REVIEW_MS
+                                                                      : CLOSED_REVIEW_MS);
     relay->waiting.review_ms = wait_ms == INT64_MAX ? NEVER_MS : now_ms + wait_ms;
     relay->wake_ms = now_ms;
 }
@@ -158,7 +166,8 @@ bool waiting_read_due(struct relay *relay, struct room room, struct error *err)
     for (guint i = 0; i < misrouted->len; i++)
         partitions_reroute(relay, g_array_index(misrouted, int, i));
     for (guint i = 0; i < queues->len; i++)
-        if (!explain(relay, queue_at(queues, i), admit_destination(relay, queue_at(queues, i)->destination), err))
+        if (!explain(relay, queue_at(queues, i), admit_destination(relay, queue_at(queues, i)->destination),
+                     err))
             return false;
     if (room.events > 0 && !take_due(relay, queues, room, &taken, err))
         return false;

@@ -4,7 +4,7 @@
 
 bool backlog_read(struct db *db, struct backlog *backlog, struct error *err)
 {
-    g_autoptr(pg_result) result = db_query(db, "pipeline/remaining", NULL, err);
+    g_autoptr(pg_result) result = db_query(db, "ops/remaining", NULL, err);
 
     if (!result)
         return false;

@@ -4,8 +4,8 @@
 #include "store/db.h"
 
 struct backlog {
-    bool has_ready;   /* due rows that no lane holds back */
-    bool has_waiting; /* due rows in lanes */
+    bool has_ready;   /* new events, or changes that no instance has looked at */
+    bool has_waiting; /* events that wait in their streams */
     int64_t progress; /* changes when rows of either kind move */
     bool paused;
     char waiting_cause[512];

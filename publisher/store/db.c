@@ -156,3 +156,11 @@ bool db_stream(struct db *db, const char *name, db_params *params,
 
     return end != NULL;
 }
+
+bool db_count(struct db *db, const char *name, db_params *params, int64_t *count, struct error *err)
+{
+    g_autoptr(pg_result) result = db_query(db, name, params, err);
+
+    *count = result ? result_int(result, 0, 0) : 0;
+    return result != NULL;
+}

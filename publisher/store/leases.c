@@ -21,23 +21,25 @@ bool leases_heartbeat(struct db *db, const struct settings *settings, const stru
     g_auto(db_params) params = {0};
     char rate[G_ASCII_DTOSTR_BUF_SIZE];
 
-    params_int(&params, heartbeat->instance);
-    GString *tokens = params_int_array(&params);
+    GString *tokens = bind_int_array(&params, "tokens");
+
     for (guint i = 0; i < heartbeat->leases->len; i++)
         array_add_int(tokens, g_array_index(heartbeat->leases, struct lease, i).token);
-    params_int(&params, publisher->lease_ms);
-    params_text(&params, publisher->name);
-    params_text(&params, OUTBOX_VERSION);
-    params_int(&params, publisher->workers);
-    params_text(&params, publisher->delivery == DELIVERY_EXACTLY_ONCE ? "exactly-once" : "at-least-once");
-    params_bool(&params, publisher->distributed);
-    params_bool(&params, heartbeat->stamps);
-    params_int(&params, (int64_t)heartbeat->published);
-    params_text(&params, g_ascii_formatd(rate, sizeof rate, "%.1f", heartbeat->rate));
-    params_text(&params, heartbeat->trouble);
-    params_int(&params, route_full_fingerprint(settings));
-    params_bool(&params, heartbeat->stopped);
-    g_autoptr(pg_result) result = db_query(db, "pipeline/heartbeat", &params, err);
+    bind_int(&params, "instance", heartbeat->instance);
+    bind_int(&params, "lease_ms", publisher->lease_ms);
+    bind_text(&params, "name", publisher->name);
+    bind_text(&params, "version", OUTBOX_VERSION);
+    bind_int(&params, "workers", publisher->workers);
+    bind_text(&params, "delivery",
+              publisher->delivery == DELIVERY_EXACTLY_ONCE ? "exactly-once" : "at-least-once");
+    bind_bool(&params, "distributed", publisher->distributed);
+    bind_bool(&params, "stamps", relay_leases_events(settings));
+    bind_int(&params, "published", (int64_t)heartbeat->published);
+    bind_text(&params, "rate", g_ascii_formatd(rate, sizeof rate, "%.1f", heartbeat->rate));
+    bind_text(&params, "trouble", heartbeat->trouble);
+    bind_int(&params, "routes", route_full_fingerprint(settings));
+    bind_bool(&params, "stopped", heartbeat->stopped);
+    g_autoptr(pg_result) result = db_query(db, "leases/heartbeat", &params, err);
 
     if (!result)
         return false;
@@ -54,21 +56,15 @@ static void take_finding(struct survey *survey, int64_t instance, const pg_resul
     int64_t number = result_int(result, row, 1);
     bool flag = result_bool(result, row, 2);
 
-    switch (*result_text(result, row, 0)) {
-    case 'i':
+    if (g_str_equal(result_text(result, row, 0), "instance")) {
         if (number == instance)
             survey->self = (int)survey->distributed->len;
         g_array_append_val(survey->distributed, flag);
-        break;
-    case 'l':
-        g_array_append_vals(survey->leases, &(struct lease){.token = number, .lane_is_due = flag}, 1);
-        break;
-    case 'n':
+    } else if (g_str_equal(result_text(result, row, 0), "lease")) {
+        g_array_append_vals(survey->claims, &(struct claim){.lease.token = number, .has_changes = flag}, 1);
+    } else {
         survey->leased = (int)number;
         survey->has_dead_owner = flag;
-        break;
-    default:
-        g_ptr_array_add(survey->pauses, g_strdup(result_text(result, row, 3)));
     }
 }
 
@@ -79,11 +75,10 @@ bool leases_survey(struct db *db, int64_t instance, struct survey *survey, struc
     *survey = (struct survey){
         .distributed = g_array_new(FALSE, FALSE, sizeof(bool)),
         .self = -1,
-        .leases = g_array_new(FALSE, FALSE, sizeof(struct lease)),
-        .pauses = g_ptr_array_new_with_free_func(g_free),
+        .claims = g_array_new(FALSE, FALSE, sizeof(struct claim)),
     };
-    params_int(&params, instance);
-    g_autoptr(pg_result) result = db_query(db, "pipeline/survey", &params, err);
+    bind_int(&params, "instance", instance);
+    g_autoptr(pg_result) result = db_query(db, "leases/survey", &params, err);
 
     for (int i = 0; i < result_rows(result); i++)
         take_finding(survey, instance, result, i);
@@ -93,8 +88,7 @@ bool leases_survey(struct db *db, int64_t instance, struct survey *survey, struc
 void survey_clear(struct survey *survey)
 {
     g_array_unref(survey->distributed);
-    g_array_unref(survey->leases);
-    g_ptr_array_unref(survey->pauses);
+    g_array_unref(survey->claims);
 }
 
 bool leases_acquire(struct db *db, int64_t instance, int count, const GArray *held, GArray *taken,
@@ -102,13 +96,13 @@ bool leases_acquire(struct db *db, int64_t instance, int count, const GArray *he
 {
     g_auto(db_params) params = {0};
 
-    params_int(&params, instance);
-    params_int(&params, count);
-    GString *partitions = params_int_array(&params);
+    bind_int(&params, "instance", instance);
+    bind_int(&params, "count", count);
+    GString *partitions = bind_int_array(&params, "held");
     for (guint i = 0; i < held->len; i++)
         array_add_int(partitions, g_array_index(held, struct lease, i).partition);
-    params_int(&params, leases_random_id());
-    g_autoptr(pg_result) result = db_query(db, "pipeline/acquire", &params, err);
+    bind_int(&params, "first_token", leases_random_id());
+    g_autoptr(pg_result) result = db_query(db, "leases/acquire", &params, err);
 
     for (int i = 0; i < result_rows(result); i++) {
         struct lease lease = {.partition = (int)result_int(result, i, 0), .token = result_int(result, i, 1)};
@@ -122,32 +116,34 @@ bool leases_leave(struct db *db, int64_t instance, struct error *err)
 {
     g_auto(db_params) params = {0};
 
-    params_int(&params, instance);
-    return db_execute(db, "pipeline/leave", &params, err);
+    bind_int(&params, "instance", instance);
+    return db_execute(db, "leases/leave", &params, err);
 }
 
 bool leases_recover(struct db *db, bool *had_to, struct error *err)
 {
-    g_autoptr(pg_result) result = db_query(db, "pipeline/recover", NULL, err);
+    g_autoptr(pg_result) result = db_query(db, "leases/recover", NULL, err);
 
     *had_to = result && result_bool(result, 0, 0);
     return result != NULL;
 }
 
-bool leases_look(struct db *db, struct horizon *horizon, int64_t *last_value, struct error *err)
+bool leases_look(struct db *db, int64_t settled, struct sequence_state *state, struct error *err)
 {
     g_auto(db_params) params = {0};
 
-    params_int(&params, horizon->settled);
-    g_autoptr(pg_result) result = db_query(db, "pipeline/look", &params, err);
+    bind_int(&params, "settled", settled);
+    g_autoptr(pg_result) result = db_query(db, "leases/look", &params, err);
+
     if (!result)
         return false;
-    g_auto(GStrv) holders = g_strsplit(result_bytes(result, 0, 1), " ", -1);
+    state->last_number = result_int(result, 0, 0);
+    state->era = result_int(result, 0, 1);
+    for (int row = 0; row < result_rows(result) && result_text(result, row, 2); row++) {
+        struct holder holder = {.is_prepared = result_bool(result, row, 3), .id = result_int(result, row, 4)};
 
-    *last_value = result_int(result, 0, 0);
-    if (horizon->era != result_int(result, 0, 2))
-        horizon_reset(horizon);
-    horizon->era = result_int(result, 0, 2);
-    horizon_observe(horizon, *last_value, (const char *const *)holders);
+        g_strlcpy(holder.name, result_text(result, row, 2), sizeof holder.name);
+        g_array_append_val(state->holders, holder);
+    }
     return true;
 }

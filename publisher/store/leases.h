@@ -2,18 +2,11 @@
  * On the keeper's thread. */
 #pragma once
 
-#include "relay/horizon.h"
+#include "relay/relay.h"
 #include "store/db.h"
-
-struct lease {
-    int partition;
-    int64_t token;
-    bool lane_is_due; /* in a survey, which does not give the partition */
-};
 
 struct heartbeat {
     int64_t instance;
-    bool stamps;
     uint64_t published;
     double rate;
     const char *trouble;
@@ -35,10 +28,9 @@ MUST_CHECK bool leases_heartbeat(struct db *db, const struct settings *settings,
 struct survey {
     GArray *distributed; /* of bool: the live instances, oldest first */
     int self;            /* our place in that; -1 if we are not in the table */
-    GArray *leases;      /* ours */
+    GArray *claims;      /* ours, with only the token of each lease */
     int leased;          /* by anyone */
     bool has_dead_owner;
-    GPtrArray *pauses; /* of destinations; "" is everything */
 };
 
 MUST_CHECK bool leases_survey(struct db *db, int64_t instance, struct survey *survey, struct error *err);
@@ -49,11 +41,16 @@ MUST_CHECK bool leases_acquire(struct db *db, int64_t instance, int count, const
                                struct error *err);
 MUST_CHECK bool leases_leave(struct db *db, int64_t instance, struct error *err);
 
-/* Rewinds the watermarks and ends every lease if the table was restored or its sequence went back. */
+/* Rewinds the positions and ends every lease if the table was restored or its sequence went back. */
 MUST_CHECK bool leases_recover(struct db *db, bool *had_to, struct error *err);
 
-/* Shows the horizon the sequence and its holders. */
-MUST_CHECK bool leases_look(struct db *db, struct horizon *horizon, int64_t *last_value, struct error *err);
+struct sequence_state {
+    int64_t last_number;
+    int64_t era;     /* when the server started */
+    GArray *holders; /* as read after the number; left empty if that is `settled` */
+};
+
+MUST_CHECK bool leases_look(struct db *db, int64_t settled, struct sequence_state *state, struct error *err);
 
 /* A positive number that nobody else draws. */
 int64_t leases_random_id(void);

@@ -10,6 +10,10 @@ pg_result *db_query(struct db *db, const char *name, db_params *params, struct e
 /* The same, for a statement whose result is of no interest. */
 MUST_CHECK bool db_execute(struct db *db, const char *name, db_params *params, struct error *err);
 
+/* The same, for a statement that returns one number. */
+MUST_CHECK bool db_count(struct db *db, const char *name, db_params *params, int64_t *count,
+                         struct error *err);
+
 /* The same, passing each row to `take` as it arrives, as row 0 of a binary result. */
 MUST_CHECK bool db_stream(struct db *db, const char *name, db_params *params,
                           void (*take)(const pg_result *row, void *context), void *context,

@@ -1,7 +1,7 @@
 -- Finds the rows that are not yet marked, after someone else has updated them. Returns, for each, its ordinal,
 -- negative if its content is no longer what was read, and its version.
 -- :digests has the SHA-256 of each row's content as it was read, as store/marked/marks.c writes it.
-SELECT string_agg(int4send(r.n) || r.version, '')
+SELECT string_agg(int4send(r.n) || r.version, ''), NULL::bytea
 FROM ROWS FROM (unnest(:partitions::bigint[]), unnest(:numbers::bigint[]), unnest(:identities::bigint[]))
      WITH ORDINALITY AS w (partition, seq, identity, n)
 CROSS JOIN LATERAL (
@@ -12,7 +12,8 @@ CROSS JOIN LATERAL (
                || coalesce('=' || coalesce({payload_bytes}, convert_to({payload}::text, 'UTF8')), ''))
            THEN w.n ELSE -w.n END::int AS n
     FROM {table} e
-    WHERE {same_event} AND ({is_pending} OR {locked_by} IS NOT NULL) AND w.partition = ANY ({include:marked/leased})
+    WHERE {same_event} AND ({status} + 0 <> 1 OR {locked_by} IS NOT NULL)
+      AND w.partition = ANY ({include:marked/leased})
     LIMIT 1
 ) r
 HAVING {include:marked/sees_all}

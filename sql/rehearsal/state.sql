@@ -1,3 +1,2 @@
--- The status of the row with the id :id, its ctid, the ctid after that, and whether it is leased.
-SELECT {status}::int, e.ctid, (e.ctid::text::point + point(0, 1))::text, {locked_until} > now()
-FROM {table} e WHERE {id} = :id
+-- The status of the row with the id :id, its ctid, and the ctid after that.
+SELECT {status}::int, e.ctid, (e.ctid::text::point + point(0, 1))::text FROM {table} e WHERE {id} = :id

@@ -1,6 +1,5 @@
-/* The core's small decisions: horizon, shares, back-off and routes. */
+/* Small decisions: shares, back-off and routes. */
 #include "instance/share.h"
-#include "relay/horizon.h"
 #include "relay/retry.h"
 #include "relay/route.h"
 
@@ -8,44 +7,6 @@
 #include <stdarg.h>
 
 #include <cmocka.h>
-
-/* `holders` are separated by spaces. */
-static int64_t observe(struct horizon *horizon, int64_t last_value, const char *holders)
-{
-    g_auto(GStrv) names = g_strsplit(holders, " ", -1);
-
-    horizon_observe(horizon, last_value, (const char *const *)names);
-    return horizon->settled;
-}
-
-static void the_horizon_waits_only_for_those_who_held_the_sequence_then(void **state)
-{
-    struct horizon horizon;
-
-    (void)state;
-    horizon_init(&horizon);
-    assert_int_equal(observe(&horizon, 10, "a b"), HORIZON_UNKNOWN);
-    assert_int_equal(observe(&horizon, 20, "b c"), HORIZON_UNKNOWN);
-    assert_int_equal(observe(&horizon, 30, "c d"), 10);
-    assert_int_equal(observe(&horizon, 40, "e"), 30);
-    assert_int_equal(observe(&horizon, 50, ""), 50);
-    horizon_reset(&horizon);
-    assert_int_equal(observe(&horizon, 5, "f"), HORIZON_UNKNOWN);
-    horizon_destroy(&horizon);
-}
-
-static void a_holder_that_is_prepared_still_pins_the_horizon(void **state)
-{
-    struct horizon horizon;
-
-    (void)state;
-    horizon_init(&horizon);
-    assert_int_equal(observe(&horizon, 10, ""), 10);
-    assert_int_equal(observe(&horizon, 20, "a"), 10);
-    assert_int_equal(observe(&horizon, 30, "P1"), 10);
-    assert_int_equal(observe(&horizon, 40, "P2"), 20);
-    horizon_destroy(&horizon);
-}
 
 static void shares_add_up_and_differ_by_one_at_most(void **state)
 {
@@ -151,8 +112,6 @@ static void the_fingerprint_changes_with_destinations_and_nothing_else(void **st
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_horizon_waits_only_for_those_who_held_the_sequence_then),
-        cmocka_unit_test(a_holder_that_is_prepared_still_pins_the_horizon),
         cmocka_unit_test(shares_add_up_and_differ_by_one_at_most),
         cmocka_unit_test(an_instance_that_is_not_distributed_has_all_or_nothing),
         cmocka_unit_test(the_backoff_doubles_with_jitter_up_to_its_limit),

@@ -107,7 +107,7 @@ static void headers_that_are_no_object_fail_with_the_reason(void **state)
     g_autofree char *deep = g_strnfill(1000000, '[');
 
     (void)state;
-    assert_refused("[1]", "is an array");
+    assert_refused("[1]", "or an array of");
     assert_refused("\"{}\"", "is a string");
     assert_refused("-7", "is a number");
     assert_refused("false", "is a boolean");

@@ -31,9 +31,8 @@ static char *escape_value(const struct message_header *header)
     return g_string_free(escaped, FALSE);
 }
 
-static bool add_event_headers(struct request *request, struct error *err)
+static bool add_event_headers(struct request *request, GArray *headers, struct error *err)
 {
-    GArray *headers = request->message.headers;
     size_t size = 0;
 
     headers_repeat(headers, "id", "Idempotency-Key");
@@ -67,18 +66,18 @@ static bool add_bearer(struct request *request, struct error *err)
     return true;
 }
 
-static bool add_signature(struct request *request, struct error *err)
+static bool add_signature(struct request *request, const GArray *headers, struct error *err)
 {
     const char *secret = request->delivery->route->signing_secret;
-    const struct message *message = &request->message;
+    const struct encoded *encoded = request->delivery->encoded;
 
     if (!secret)
         return true;
 
-    struct message_header id_header = headers_find(message->headers, "id");
+    struct message_header id_header = headers_find(headers, "id");
     g_autofree char *id = escape_value(&id_header);
     g_autofree char *timestamp = g_strdup_printf("%" G_GINT64_FORMAT, g_get_real_time() / G_USEC_PER_SEC);
-    g_autofree char *signature = signature_make(secret, id, timestamp, message->value, message->value_size);
+    g_autofree char *signature = signature_make(secret, id, timestamp, encoded->value, encoded->value_size);
 
     if (!signature)
         return error_set(err, ERROR_USAGE, "signing_secret must be whsec_ followed by base64");
@@ -102,17 +101,16 @@ struct request *request_new(struct delivery *delivery)
 {
     struct request *request = g_new0(struct request, 1);
     const struct route *route = delivery->route;
+    const struct encoded *encoded = delivery->encoded;
+    g_autoptr(GArray) headers = g_array_new(FALSE, FALSE, sizeof(struct message_header));
     struct error err;
 
+    g_array_append_vals(headers, encoded->headers, encoded->header_count);
     request->delivery = delivery;
-    message_init(&request->message);
-    if (!format_render(route, &delivery->event, &request->message, &err))
+    request->post = post_new(route->url, encoded->value, encoded->value_size, route->timeout_ms);
+    if (!add_event_headers(request, headers, &err))
         return refuse(request, VERDICT_REJECTED, &err);
-    request->post =
-        post_new(route->url, request->message.value, request->message.value_size, route->timeout_ms);
-    if (!add_event_headers(request, &err))
-        return refuse(request, VERDICT_REJECTED, &err);
-    if (!add_bearer(request, &err) || !add_signature(request, &err))
+    if (!add_bearer(request, &err) || !add_signature(request, headers, &err))
         return refuse(request, VERDICT_UNAVAILABLE, &err);
     return request;
 }
@@ -122,7 +120,6 @@ void request_free(struct request *request)
     if (!request)
         return;
     post_free(request->post);
-    message_destroy(&request->message);
     g_free(request);
 }
 
@@ -157,7 +154,8 @@ void request_judge(struct request *request, CURLcode result)
         delivery->reason = error_text(&shortage);
         return;
     }
-    delivery->verdict = blames_the_event(post_status(request->post)) ? VERDICT_REJECTED : VERDICT_UNANSWERED;
+    delivery->verdict = blames_the_event(post_status(request->post)) ? VERDICT_REJECTED : VERDICT_FAILED;
     delivery->reason = post_describe_failure(request->post, result);
+    delivery->status = (int)post_status(request->post);
     delivery->retry_after_ms = post_retry_after_ms(request->post);
 }

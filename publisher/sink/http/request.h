@@ -1,13 +1,11 @@
 /* A delivery as an HTTP request, and the answer as its verdict. For the HTTP sink's thread alone. */
 #pragma once
 
-#include "encode/format.h"
 #include "relay/delivery.h"
 #include "sink/http/post.h"
 
 struct request {
     struct delivery *delivery;
-    struct message message;
     struct post *post;
 };
 

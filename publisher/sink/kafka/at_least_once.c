@@ -1,5 +1,5 @@
 /* The at-least-once sink. */
-#include "sink/kafka/kafka.h"
+#include "sink/kafka/modes.h"
 
 #include "base/clock.h"
 #include "sink/kafka/producer.h"
@@ -18,9 +18,8 @@ static const char *const single_properties[] = {
     "enable.idempotence", "false", "acks", "all", "retries", "0", "batch.num.messages", "1",
     "message.timeout.ms", "0",     NULL};
 
-struct kafka_sink {
-    struct sink sink;
-    struct kafka_sink_options options;
+struct gapless_sink {
+    struct kafka_sink base;
     struct producer *producer; /* NULL between two lives */
     unsigned generation;       /* the cluster's, when this life began */
     bool recalled;
@@ -31,27 +30,27 @@ struct kafka_sink {
     int64_t reopen_ms;
 };
 
-static void back_off(struct kafka_sink *self, const struct error *cause)
+static void back_off(struct gapless_sink *self, const struct error *cause)
 {
     self->cause = *cause;
     self->reopen_ms = clock_ms() + trouble_report(&self->trouble, "producing to Kafka", cause);
 }
 
-static bool is_outdated(const struct kafka_sink *self)
+static bool is_outdated(const struct gapless_sink *self)
 {
-    return self->generation != cluster_generation(self->options.cluster);
+    return self->generation != cluster_generation(self->base.options.cluster);
 }
 
 static bool kafka_accepts(struct sink *sink, struct error *err)
 {
-    struct kafka_sink *self = (struct kafka_sink *)sink;
+    struct gapless_sink *self = (struct gapless_sink *)sink;
 
     if (!self->producer && clock_ms() >= self->reopen_ms) {
         self->answered = false;
-        self->generation = cluster_generation(self->options.cluster);
-        self->producer =
-            producer_open(&self->options, self->options.single ? single_properties : main_properties,
-                          self->options.waker, err);
+        self->generation = cluster_generation(self->base.options.cluster);
+        self->producer = producer_open(&self->base.options,
+                                       self->base.options.single ? single_properties : main_properties,
+                                       self->base.options.waker, err);
         if (!self->producer)
             back_off(self, err);
     }
@@ -65,18 +64,18 @@ static bool kafka_accepts(struct sink *sink, struct error *err)
 /* Order: once the main producer has failed, it sends nothing that could overtake the failed event. */
 static void kafka_send(struct sink *sink, struct delivery *delivery)
 {
-    struct kafka_sink *self = (struct kafka_sink *)sink;
+    struct gapless_sink *self = (struct gapless_sink *)sink;
 
     assert(self->producer);
-    if (self->producer->failed && !self->options.single)
+    if (self->producer->failed && !self->base.options.single)
         producer_return(self->producer, delivery);
     else
         producer_send(self->producer, delivery);
     if (self->producer->reported->len == 1)
-        waker_wake(self->options.waker);
+        waker_wake(self->base.options.waker);
 }
 
-static void take_reported(struct kafka_sink *self, GPtrArray *finished)
+static void take_reported(struct gapless_sink *self, GPtrArray *finished)
 {
     GPtrArray *reported = self->producer->reported;
 
@@ -91,14 +90,14 @@ static void take_reported(struct kafka_sink *self, GPtrArray *finished)
 /* Order: after any failure the main producer might let a stream's later events through, so its life ends. */
 static void kafka_collect(struct sink *sink, GPtrArray *finished)
 {
-    struct kafka_sink *self = (struct kafka_sink *)sink;
+    struct gapless_sink *self = (struct gapless_sink *)sink;
     struct producer *producer = self->producer;
 
     if (!producer)
         return;
     producer_poll(producer, 0);
     bool ends = is_outdated(self) || (self->recalled && producer->in_flight.length > 0) ||
-                producer->is_short || (producer->failed && !self->options.single);
+                producer->is_short || (producer->failed && !self->base.options.single);
 
     self->recalled = false;
     if (ends)
@@ -115,27 +114,24 @@ static void kafka_collect(struct sink *sink, GPtrArray *finished)
 
 static void kafka_recall(struct sink *sink)
 {
-    struct kafka_sink *self = (struct kafka_sink *)sink;
+    struct gapless_sink *self = (struct gapless_sink *)sink;
 
     self->recalled = true;
-    waker_wake(self->options.waker);
+    waker_wake(self->base.options.waker);
 }
 
 static void kafka_close(struct sink *sink)
 {
-    producer_close(((struct kafka_sink *)sink)->producer);
+    producer_close(((struct gapless_sink *)sink)->producer);
     g_free(sink);
 }
 
-struct sink *kafka_sink_open(const struct kafka_sink_options *options)
+struct kafka_sink *at_least_once_open(void)
 {
-    struct kafka_sink *self = g_new0(struct kafka_sink, 1);
+    struct gapless_sink *self = g_new0(struct gapless_sink, 1);
 
-    self->sink = (struct sink){.accepts = kafka_accepts,
-                               .send = kafka_send,
-                               .collect = kafka_collect,
-                               .recall = kafka_recall,
-                               .close = kafka_close};
-    self->options = *options;
-    return &self->sink;
+    self->base.sink = (struct sink){
+        .accepts = kafka_accepts, .send = kafka_send, .collect = kafka_collect, .recall = kafka_recall};
+    self->base.close = kafka_close;
+    return &self->base;
 }

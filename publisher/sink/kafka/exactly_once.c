@@ -1,6 +1,6 @@
 /* The exactly-once sink. A thread of its own runs one transaction while the worker prepares the next.
  * A delivery comes back only once its transaction's fate is certain. */
-#include "sink/kafka/kafka.h"
+#include "sink/kafka/modes.h"
 
 #include "base/clock.h"
 #include "sink/kafka/producer.h"
@@ -37,8 +37,7 @@ enum state {
 };
 
 struct transactional_sink {
-    struct sink sink;
-    struct kafka_sink_options options;
+    struct kafka_sink base;
     char *deployment;
     _Atomic bool closing;
     _Atomic bool recalled;
@@ -114,16 +113,16 @@ static bool open_producer(struct transactional_sink *self, const char *id, struc
                                  id,
                                  "connections.max.idle.ms",
                                  idle_ms,
-                                 self->options.single ? "batch.num.messages" : NULL,
+                                 self->base.options.single ? "batch.num.messages" : NULL,
                                  "1",
                                  NULL};
-    const char *topic = self->options.settings->kafka.transaction_topic;
+    const char *topic = self->base.options.settings->kafka.transaction_topic;
     rd_kafka_error_t *error;
 
-    if (!cluster_topic_is_ready(self->options.cluster, topic, TOPIC_WAIT_MS, err) ||
-        !(self->producer = producer_open(&self->options, fixed, NULL, err)))
+    if (!cluster_topic_is_ready(self->base.options.cluster, topic, TOPIC_WAIT_MS, err) ||
+        !(self->producer = producer_open(&self->base.options, fixed, NULL, err)))
         return false;
-    self->generation = cluster_generation(self->options.cluster);
+    self->generation = cluster_generation(self->base.options.cluster);
     self->recalled = false;
     self->deadline_ms = clock_ms() + OPEN_MS;
     do
@@ -152,7 +151,7 @@ static void open_id(struct transactional_sink *self)
     self->state = STATE_OPEN;
     self->cause.kind = ERROR_NONE;
     g_mutex_unlock(&self->lock);
-    waker_wake(self->options.waker);
+    waker_wake(self->base.options.waker);
 }
 
 static bool send_number(struct transactional_sink *self, int64_t number, struct error *err)
@@ -161,8 +160,8 @@ static bool send_number(struct transactional_sink *self, int64_t number, struct 
     rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(1);
     rd_kafka_error_t *error;
 
-    rd_kafka_topic_partition_list_add(offsets, self->options.settings->kafka.transaction_topic, 0)->offset =
-        number;
+    rd_kafka_topic_partition_list_add(offsets, self->base.options.settings->kafka.transaction_topic, 0)
+        ->offset = number;
     do
         error = rd_kafka_send_offsets_to_transaction(self->producer->client, offsets, group, 10 * SLICE_MS);
     while (must_resume(self, error));
@@ -183,7 +182,7 @@ static bool commit(struct transactional_sink *self, struct error *err)
 
 static bool is_outdated(const struct transactional_sink *self)
 {
-    return self->generation != cluster_generation(self->options.cluster);
+    return self->generation != cluster_generation(self->base.options.cluster);
 }
 
 /* Placement: a transaction is not committed if a topic's partitions changed while it was on its way. */
@@ -197,12 +196,12 @@ static bool placement_holds(const struct transactional_sink *self, const struct 
     for (guint i = 0; i < transaction->deliveries->len; i++) {
         const char *topic = ((const struct delivery *)transaction->deliveries->pdata[i])->destination;
 
-        if (cluster_ask(self->options.cluster, topic, &unused) == READINESS_UNKNOWN)
+        if (cluster_ask(self->base.options.cluster, topic, &unused) == READINESS_UNKNOWN)
             g_hash_table_add(unknown, (char *)topic);
     }
     g_hash_table_iter_init(&iterator, unknown);
     for (void *topic; g_hash_table_iter_next(&iterator, &topic, NULL);)
-        cluster_topic_is_ready(self->options.cluster, topic, TOPIC_WAIT_MS, &unused);
+        cluster_topic_is_ready(self->base.options.cluster, topic, TOPIC_WAIT_MS, &unused);
     return !is_outdated(self);
 }
 
@@ -285,7 +284,7 @@ static void hand_over(struct transactional_sink *self, struct transaction *trans
     g_mutex_lock(&self->lock);
     g_ptr_array_extend_and_steal(self->finished, g_steal_pointer(&transaction->deliveries));
     g_mutex_unlock(&self->lock);
-    waker_wake(self->options.waker);
+    waker_wake(self->base.options.waker);
 }
 
 /* Exactly once: a failed transaction's events are sent again only after its id is fenced, and the broker has
@@ -305,8 +304,8 @@ static void retire(struct transactional_sink *self, struct transaction *transact
     if (forbidden)
         blame_forbidden(transaction);
     while (!transaction->abandoned && !self->closing &&
-           !transactions_settle(self->options.settings, self->options.cluster, self->id,
-                                self->options.settings->kafka.transaction_topic, &committed, &err))
+           !transactions_settle(self->base.options.settings, self->base.options.cluster, self->id,
+                                self->base.options.settings->kafka.transaction_topic, &committed, &err))
         report_trouble(self, &err);
     bool explained = committed < transaction->number && take_back(transaction);
 
@@ -341,7 +340,7 @@ static void run_transaction(struct transactional_sink *self, struct transaction 
 
 static const char *thread_name(const struct transactional_sink *self)
 {
-    return self->options.single ? "txn-single" : "txn";
+    return self->base.options.single ? "txn-single" : "txn";
 }
 
 static void *run(void *argument)
@@ -360,7 +359,7 @@ static void *run(void *argument)
         g_mutex_unlock(&self->lock);
 
         if (next.deliveries && state == STATE_OPEN) {
-            waker_wake(self->options.waker);
+            waker_wake(self->base.options.waker);
             run_transaction(self, &next);
         } else if (next.deliveries) {
             take_back(&next);
@@ -401,8 +400,8 @@ static const char *transactional_begin(struct sink *sink)
     g_mutex_lock(&self->lock);
     self->building = (struct transaction){.deliveries = g_ptr_array_new(), .number = ++self->last_number};
     g_free(self->name);
-    self->name =
-        transactions_name(self->id, self->options.settings->kafka.transaction_topic, self->building.number);
+    self->name = transactions_name(self->id, self->base.options.settings->kafka.transaction_topic,
+                                   self->building.number);
     g_mutex_unlock(&self->lock);
     return self->name;
 }
@@ -412,11 +411,11 @@ static void transactional_send(struct sink *sink, struct delivery *delivery)
     g_ptr_array_add(((struct transactional_sink *)sink)->building.deliveries, delivery);
 }
 
-static void transactional_commit(struct sink *sink, bool all_stamped)
+static void transactional_commit(struct sink *sink, bool is_stored)
 {
     struct transactional_sink *self = (struct transactional_sink *)sink;
 
-    self->building.abandoned = !all_stamped;
+    self->building.abandoned = !is_stored;
     g_mutex_lock(&self->lock);
     assert(!self->queued.deliveries);
     self->queued = self->building;
@@ -466,22 +465,21 @@ static void transactional_close(struct sink *sink)
     g_free(self);
 }
 
-struct sink *kafka_transactional_sink_open(const struct kafka_sink_options *options, const char *deployment)
+struct kafka_sink *exactly_once_open(const char *deployment)
 {
     struct transactional_sink *self = g_new0(struct transactional_sink, 1);
 
-    self->sink = (struct sink){.accepts = transactional_accepts,
-                               .send = transactional_send,
-                               .collect = transactional_collect,
-                               .recall = transactional_recall,
-                               .close = transactional_close,
-                               .begin = transactional_begin,
-                               .commit = transactional_commit};
-    self->options = *options;
+    self->base.sink = (struct sink){.accepts = transactional_accepts,
+                                    .send = transactional_send,
+                                    .collect = transactional_collect,
+                                    .recall = transactional_recall,
+                                    .begin = transactional_begin,
+                                    .commit = transactional_commit};
     self->deployment = g_strdup(deployment);
     self->patience_ms = FIRST_PATIENCE_MS;
     self->finished = g_ptr_array_new();
     g_cond_init(&self->woken);
     g_mutex_init(&self->lock);
-    return &self->sink;
+    self->base.close = transactional_close;
+    return &self->base;
 }

@@ -1,9 +1,8 @@
-/* Delivers deliveries to Kafka. docs/architecture.md explains the two ways, and the two modes. */
+/* Sends deliveries to Kafka, in the configured delivery mode. docs/architecture.md explains both. */
 #pragma once
 
 #include "relay/sink.h"
 #include "sink/kafka/options.h"
 
-/* Both connect when they are first asked whether they accept. */
-struct sink *kafka_sink_open(const struct kafka_sink_options *options);
-struct sink *kafka_transactional_sink_open(const struct kafka_sink_options *options, const char *deployment);
+/* It connects when it is first asked whether it accepts. `deployment` begins the ids of its transactions. */
+struct sink *kafka_sink_open(const struct kafka_sink_options *options, const char *deployment);

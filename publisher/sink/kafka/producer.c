@@ -181,7 +181,6 @@ struct producer *producer_open(const struct kafka_sink_options *options, const c
     producer->large = g_hash_table_new(NULL, NULL);
     producer->reported = g_ptr_array_new();
     producer->key = g_string_new(NULL);
-    message_init(&producer->message);
     if (waker)
         wake_on_reports(producer->client, waker);
     return producer;
@@ -199,7 +198,6 @@ void producer_close(struct producer *producer)
         return;
     producer_wind_up(producer, 0);
     g_string_free(producer->key, TRUE);
-    message_destroy(&producer->message);
     g_ptr_array_unref(producer->reported);
     g_hash_table_destroy(producer->topics);
     g_hash_table_destroy(producer->large);
@@ -243,25 +241,24 @@ static rd_kafka_resp_err_t produce(struct producer *producer, struct delivery *d
     const void *handle = topic_handle(producer, delivery->destination);
     const void *topic = handle ? handle : delivery->destination;
     rd_kafka_vtype_t topic_kind = handle ? RD_KAFKA_VTYPE_RKT : RD_KAFKA_VTYPE_TOPIC;
-    const struct message *message = &producer->message;
+    const struct encoded *encoded = delivery->encoded;
     size_t key_size;
     const char *key = key_decode(producer->options->settings->database.columns.key_format,
                                  delivery->event.key, producer->key, &key_size);
-    int flags = message->value == delivery->event.value ? 0 : RD_KAFKA_MSG_F_COPY;
-    rd_kafka_headers_t *headers = rd_kafka_headers_new(message->headers->len);
-    size_t bytes = key_size + message->value_size;
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(encoded->header_count);
+    size_t bytes = key_size + encoded->value_size;
 
-    for (guint i = 0; i < message->headers->len; i++) {
-        const struct message_header *header = &g_array_index(message->headers, struct message_header, i);
+    for (guint i = 0; i < encoded->header_count; i++) {
+        const struct message_header *header = &encoded->headers[i];
 
         rd_kafka_header_add(headers, header->name, -1, header->value, (ssize_t)header->value_size);
         bytes += strlen(header->name) + header->value_size;
     }
     note_size(producer, delivery, bytes);
-    rd_kafka_resp_err_t code = rd_kafka_producev(
-        producer->client, topic_kind, topic, RD_KAFKA_V_KEY(key, key_size),
-        RD_KAFKA_V_VALUE((void *)message->value, message->value_size), RD_KAFKA_V_HEADERS(headers),
-        RD_KAFKA_V_MSGFLAGS(flags), RD_KAFKA_V_OPAQUE(delivery), RD_KAFKA_V_END);
+    rd_kafka_resp_err_t code =
+        rd_kafka_producev(producer->client, topic_kind, topic, RD_KAFKA_V_KEY(key, key_size),
+                          RD_KAFKA_V_VALUE((void *)encoded->value, encoded->value_size),
+                          RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(delivery), RD_KAFKA_V_END);
     if (code)
         rd_kafka_headers_destroy(headers);
     return code;
@@ -269,11 +266,8 @@ static rd_kafka_resp_err_t produce(struct producer *producer, struct delivery *d
 
 void producer_send(struct producer *producer, struct delivery *delivery)
 {
-    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_INVALID_RECORD;
-    struct error err;
+    rd_kafka_resp_err_t code = produce(producer, delivery);
 
-    if (format_render(delivery->route, &delivery->event, &producer->message, &err))
-        code = produce(producer, delivery);
     if (code) {
         fail(producer, delivery, code);
         return;

@@ -1,8 +1,7 @@
-/* One life of a librdkafka producer: it renders and sends deliveries, and turns their reports into verdicts.
+/* One life of a librdkafka producer: it sends deliveries, and turns their reports into verdicts.
  * Only for sink/. One thread owns it. */
 #pragma once
 
-#include "encode/format.h"
 #include "sink/kafka/client.h"
 #include "sink/kafka/options.h"
 
@@ -13,7 +12,6 @@ struct producer {
     int64_t second;
     int new_handles; /* asked for in that second */
     GString *key;    /* room to decode one in */
-    struct message message;
 
     /* Some brokers answer a request that is too large by closing the connection. */
     bool has_large_batches;

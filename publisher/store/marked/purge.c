@@ -3,26 +3,19 @@
 #include "store/query.h"
 
 enum {
-    STEP_BLOCKS = 256
+    STEP_BLOCKS = 256,
+    STEP_ENTRIES = 1000,
 };
-
-static bool count(struct db *db, const char *statement, db_params *params, int64_t *value, struct error *err)
-{
-    g_autoptr(pg_result) result = db_query(db, statement, params, err);
-
-    *value = result ? result_int(result, 0, 0) : 0;
-    return result != NULL;
-}
 
 bool purge_oldest(struct db *db, int64_t retention_ms, struct purge_cursor *cursor, int64_t *purged,
                   struct error *err)
 {
     g_auto(db_params) params = {0};
 
-    params_int(&params, retention_ms);
-    params_text(&params, *cursor->created_at ? cursor->created_at : "-infinity");
-    params_int(&params, PURGE_STEP_ROWS);
-    g_autoptr(pg_result) result = db_query(db, "pipeline/purge_oldest", &params, err);
+    bind_int(&params, "retention_ms", retention_ms);
+    bind_text(&params, "since", *cursor->created_at ? cursor->created_at : "-infinity");
+    bind_int(&params, "limit", PURGE_STEP_ROWS);
+    g_autoptr(pg_result) result = db_query(db, "janitor/purge_oldest", &params, err);
     if (!result)
         return false;
     *purged = result_int(result, 0, 0);
@@ -35,7 +28,7 @@ bool block_walk_step(struct db *db, struct block_walk *walk, struct error *err)
 {
     if (walk->end >= walk->total) {
         walk->end = 0;
-        if (!count(db, "pipeline/count_blocks", NULL, &walk->total, err))
+        if (!db_count(db, "janitor/count_blocks", NULL, &walk->total, err))
             return false;
     }
     walk->first = walk->end;
@@ -43,18 +36,23 @@ bool block_walk_step(struct db *db, struct block_walk *walk, struct error *err)
     return true;
 }
 
-static bool purge_range(struct db *db, const char *first, const char *end, int64_t retention_ms,
-                        bool only_count, int64_t *purged, struct error *err)
+static void bind_blocks(db_params *params, const struct block_walk *walk)
 {
-    g_auto(db_params) params = {0};
+    g_autofree char *first = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->first);
+    g_autofree char *end = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->end);
 
-    params_int(&params, retention_ms);
-    params_text(&params, first);
-    params_text(&params, end);
-    params_bool(&params, only_count);
-    params_int(&params, PURGE_STEP_ROWS);
+    bind_copy(params, "first", first);
+    bind_copy(params, "end", end);
+}
+
+static bool purge_range(struct db *db, db_params *params, int64_t retention_ms, bool only_count,
+                        int64_t *purged, struct error *err)
+{
+    bind_int(params, "retention_ms", retention_ms);
+    bind_bool(params, "only_count", only_count);
+    bind_int(params, "limit", PURGE_STEP_ROWS);
     *purged = 0;
-    for (int64_t step; count(db, "pipeline/purge_blocks", &params, &step, err);) {
+    for (int64_t step; db_count(db, "janitor/purge_blocks", params, &step, err);) {
         *purged += step;
         if (only_count || step < PURGE_STEP_ROWS)
             return true;
@@ -65,27 +63,42 @@ static bool purge_range(struct db *db, const char *first, const char *end, int64
 bool purge_blocks(struct db *db, const struct block_walk *walk, int64_t retention_ms, bool only_count,
                   int64_t *purged, struct error *err)
 {
-    g_autofree char *first = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->first);
-    g_autofree char *end = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->end);
+    g_auto(db_params) params = {0};
 
-    return purge_range(db, first, end, retention_ms, only_count, purged, err);
+    bind_blocks(&params, walk);
+    return purge_range(db, &params, retention_ms, only_count, purged, err);
 }
 
 bool purge_row(struct db *db, const char *ctid, const char *next_ctid, int64_t retention_ms,
                struct error *err)
 {
+    g_auto(db_params) params = {0};
     int64_t purged;
 
-    return purge_range(db, ctid, next_ctid, retention_ms, false, &purged, err);
+    bind_text(&params, "first", ctid);
+    bind_text(&params, "end", next_ctid);
+    return purge_range(db, &params, retention_ms, false, &purged, err);
 }
 
-bool rescue_blocks(struct db *db, const struct block_walk *walk, int64_t *rescued, struct error *err)
+bool audit_step(struct db *db, struct block_walk *walk, int64_t *rescued, struct error *err)
 {
-    g_auto(db_params) params = {0};
-    g_autofree char *first = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->first);
-    g_autofree char *end = g_strdup_printf("(%" G_GINT64_FORMAT ",0)", walk->end);
+    g_autoptr(pg_result) place = db_query(db, "janitor/audit_place", NULL, err);
+    g_auto(db_params) step = {0};
+    g_auto(db_params) next = {0};
 
-    params_text(&params, first);
-    params_text(&params, end);
-    return count(db, "pipeline/rescue", &params, rescued, err);
+    if (result_rows(place) == 0)
+        return place && error_set(err, ERROR_FAILED, "partition 0 has no row in the partitions table");
+    *walk = (struct block_walk){.end = result_int(place, 0, 0)};
+    if (!db_count(db, "janitor/count_blocks", NULL, &walk->total, err) || !block_walk_step(db, walk, err))
+        return false;
+    bind_blocks(&step, walk);
+    bind_int(&step, "after", result_is_null(place, 0, 1) ? INT64_MIN : result_int(place, 0, 1));
+    bind_int(&step, "limit", STEP_ENTRIES);
+    g_autoptr(pg_result) reached = db_count(db, "janitor/rescue", &step, rescued, err)
+                                       ? db_query(db, "janitor/audit_entries", &step, err)
+                                       : NULL;
+
+    bind_int(&next, "block", walk->end < walk->total ? walk->end : 0);
+    bind_text(&next, "after", result_rows(reached) > 0 ? result_text(reached, 0, 0) : NULL);
+    return reached && db_execute(db, "janitor/store_audit_place", &next, err);
 }

@@ -31,5 +31,7 @@ MUST_CHECK bool purge_blocks(struct db *db, const struct block_walk *walk, int64
                              bool only_count, int64_t *purged, struct error *err);
 MUST_CHECK bool purge_row(struct db *db, const char *ctid, const char *next_ctid, int64_t retention_ms,
                           struct error *err);
-MUST_CHECK bool rescue_blocks(struct db *db, const struct block_walk *walk, int64_t *rescued,
-                              struct error *err);
+
+/* The audit's next step, from where any instance last left it: it rescues the hidden rows of some blocks,
+ * which `walk` then names, and has some entries that do not fit their rows mended. */
+MUST_CHECK bool audit_step(struct db *db, struct block_walk *walk, int64_t *rescued, struct error *err);

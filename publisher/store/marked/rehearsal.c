@@ -1,10 +1,8 @@
 #include "store/marked/rehearsal.h"
 
-#include "core/lane.h"
 #include "store/leases.h"
-#include "store/marked/events.h"
 #include "store/marked/purge.h"
-#include "store/marked/reads.h"
+#include "store/marked/source.h"
 #include "store/query.h"
 
 #include <string.h>
@@ -17,10 +15,10 @@ const char rehearsal_without_row[] = "the table has no row to rehearse on, and t
 struct rehearsal {
     const struct settings *settings;
     struct db *db;
-    struct flow *flow;
-    struct target target;
-    struct row *row; /* as the worker would hold it */
-    bool is_real;    /* else no row of the table is that one */
+    struct source *source;
+    struct lease lease;
+    GPtrArray *batch; /* its one delivery, as a relay would hold it */
+    bool is_real;     /* else no row of the table is that one */
 };
 
 /* What the table says of the row now. */
@@ -31,12 +29,17 @@ struct state {
     char next_ctid[32];
 };
 
+static struct delivery *delivery_of(const struct rehearsal *rehearsal)
+{
+    return rehearsal->batch->pdata[0];
+}
+
 /* It first has deferred constraints tested, as a commit would. */
 static bool look(const struct rehearsal *rehearsal, struct state *state, struct error *err)
 {
     g_auto(db_params) params = {0};
 
-    params_text(&params, rehearsal->is_real ? rehearsal->row->delivery.event.id : NULL);
+    bind_text(&params, "id", rehearsal->is_real ? delivery_of(rehearsal)->event.id : NULL);
     g_autoptr(pg_result) result = db_script(rehearsal->db, "SET CONSTRAINTS ALL IMMEDIATE", err)
                                       ? db_query(rehearsal->db, "rehearsal/state", &params, err)
                                       : NULL;
@@ -56,62 +59,68 @@ static bool had_effect(const struct rehearsal *rehearsal, bool effect, struct er
            error_set(err, ERROR_FAILED, "the statement succeeds, and the row stays as it was");
 }
 
-static bool read_row(struct rehearsal *rehearsal, int64_t lane, int64_t seq, struct error *err)
+static bool read_row(struct rehearsal *rehearsal, int64_t number, struct error *err)
 {
-    struct partition *partition = rehearsal->flow->partitions->pdata[0];
-    struct scan scan = {.partition = partition, .lane = lane, .after = seq - 1, .upto = seq, .limit = 1};
-    struct read read;
+    struct source *source = rehearsal->source;
+    g_autoptr(GArray) leases =
+        g_array_append_val(g_array_new(FALSE, FALSE, sizeof(struct lease)), rehearsal->lease);
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    g_autoptr(GArray) events = g_array_new(FALSE, TRUE, sizeof(struct reference));
+    g_autoptr(GPtrArray) pauses = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GArray) unread = ranges_new();
+    struct scan scan = {&(struct position){unread, NULL, none}, 1, false, seen, events, pauses};
 
-    read_init(&read);
-    read_begin(&read, rehearsal->flow, 0);
-    g_array_append_val(read.scans, scan);
-    bool done = reads_run(rehearsal->db, &read, rehearsal->settings->publisher.max_event_bytes, err);
-    bool found = done && read.rows->len > 0;
-    struct row *row = rehearsal->row = found ? g_ptr_array_steal_index(read.rows, 0) : g_new0(struct row, 1);
+    ranges_append(unread, number, number);
+    if (!source->scan(source, leases, &scan, err))
+        return false;
+    struct fetch fetch = {(struct reference *)g_array_set_size(events, 1)->data, 1, 1, rehearsal->batch, 0};
 
-    read_destroy(&read);
-    row->partition = partition;
-    row->lane = lane;
-    row->target = &rehearsal->target;
-    row->delivery.destination = rehearsal->target.name;
-    return done && (found || !rehearsal->is_real ||
-                    error_set(err, ERROR_FAILED, "a pending row is not found where it should be"));
+    if (!source->fetch(source, &fetch, err))
+        return false;
+    if (rehearsal->batch->len == 0 && rehearsal->is_real)
+        return error_set(err, ERROR_FAILED, "a pending row is not found where it should be");
+    if (rehearsal->batch->len == 0)
+        g_ptr_array_add(rehearsal->batch, g_new0(struct delivery, 1));
+    delivery_of(rehearsal)->lease = &rehearsal->lease;
+    delivery_of(rehearsal)->destination = "rehearsal";
+    delivery_of(rehearsal)->stream_id = 1;
+    return true;
 }
 
 static bool lease(struct rehearsal *rehearsal, struct error *err)
 {
-    g_autofree char *locked_by = g_strconcat(rehearsal->settings->publisher.name, "@outbox", NULL);
-    const struct stamp stamp = {locked_by, rehearsal->settings->publisher.lease_ms, NULL, 1};
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_autoptr(GPtrArray) refused = g_ptr_array_new();
     struct state state;
 
-    g_ptr_array_add(rows, rehearsal->row);
-    return events_stamp(rehearsal->db, rows, &stamp, err) && look(rehearsal, &state, err) &&
-           had_effect(rehearsal, rehearsal->row->stamped_ms != 0, err);
+    return rehearsal->source->lease(rehearsal->source, rehearsal->batch, NULL, refused, err) &&
+           look(rehearsal, &state, err) && had_effect(rehearsal, refused->len == 0, err);
 }
 
 /* A trigger that moves finished rows elsewhere is welcome to. */
 static bool mark(struct rehearsal *rehearsal, struct error *err)
 {
     bool deletes = rehearsal->settings->retention.processed_ms == 0;
+    g_autoptr(GPtrArray) refused = g_ptr_array_new();
     struct state state;
 
-    g_ptr_array_add(rehearsal->flow->delivered, rehearsal->row);
-    return events_finish_once(rehearsal->db, rehearsal->flow, err) && look(rehearsal, &state, err) &&
+    return rehearsal->source->mark(rehearsal->source, rehearsal->batch, refused, err) &&
+           look(rehearsal, &state, err) &&
            had_effect(rehearsal, !state.exists || (!deletes && state.status == EVENT_PROCESSED), err);
 }
 
 static bool fail(struct rehearsal *rehearsal, struct error *err)
 {
-    struct row *row = rehearsal->row;
+    struct delivery *delivery = delivery_of(rehearsal);
     struct state state;
 
-    row->charged = true;
-    row->attempts = rehearsal->settings->retry.max_attempts;
-    row->delivery.reason = g_strdup("a rehearsal");
-    flow_park(rehearsal->flow, row, LANE_FAILED, true);
+    delivery->attempts = rehearsal->settings->retry.max_attempts;
+    delivery->wait = (struct wait){.is_first = true, .is_charged = true, .is_given_up = true, .holds = true};
+    g_free(delivery->reason);
+    delivery->reason = g_strdup("a rehearsal");
     return db_script(rehearsal->db, "SAVEPOINT leased", err) &&
-           events_park(rehearsal->db, rehearsal->flow, err) && look(rehearsal, &state, err) &&
+           rehearsal->source->park(rehearsal->source, rehearsal->batch, err) &&
+           look(rehearsal, &state, err) &&
            had_effect(rehearsal, !state.exists || state.status == EVENT_FAILED, err) &&
            db_script(rehearsal->db, "ROLLBACK TO leased", err);
 }
@@ -150,14 +159,13 @@ static bool rehearse(struct rehearsal *rehearsal, const pg_result *place, struct
     int partition = rehearsal->is_real ? (int)result_int(place, 0, 0) : 0;
     g_auto(db_params) params = {0};
 
-    params_int(&params, partition);
-    params_int(&params, leases_random_id());
+    bind_int(&params, "partition", partition);
+    bind_int(&params, "token", leases_random_id());
     g_autoptr(pg_result) token = db_query(rehearsal->db, "rehearsal/lease", &params, err);
     if (!token)
         return false;
-    flow_add_partition(rehearsal->flow, partition, result_int(token, 0, 0), 0);
-    if (!read_row(rehearsal, rehearsal->is_real ? result_int(place, 0, 1) : LANE_EDITED,
-                  rehearsal->is_real ? result_int(place, 0, 2) : 0, err))
+    rehearsal->lease = (struct lease){partition, result_int(token, 0, 0)};
+    if (!read_row(rehearsal, rehearsal->is_real ? result_int(place, 0, 1) : INT64_MIN + 1, err))
         return blame("read", err);
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         if (!steps[i].run(rehearsal, err))
@@ -181,7 +189,7 @@ static pg_result *begin_with_row(struct db *db, const char *statement, struct er
     }
     g_auto(db_params) params = {0};
 
-    params_text(&params, result_rows(id) > 0 ? result_text(id, 0, 0) : NULL);
+    bind_text(&params, "id", result_rows(id) > 0 ? result_text(id, 0, 0) : NULL);
     g_autoptr(pg_result) place = id && db_script(db, "SET CONSTRAINTS ALL IMMEDIATE", err)
                                      ? db_query(db, "rehearsal/place", &params, err)
                                      : NULL;
@@ -193,21 +201,22 @@ static pg_result *begin_with_row(struct db *db, const char *statement, struct er
 
 bool rehearsal_run(const struct settings *settings, bool *had_row, struct error *err)
 {
-    static const char *const sources[] = {"rehearsal/pending", "rehearsal/made_up", "rehearsal/finished"};
+    static const char *const sources[] = {"rehearsal/pending", "rehearsal/made_up", "rehearsal/waiting",
+                                          "rehearsal/finished"};
     struct rehearsal rehearsal = {.settings = settings,
                                   .db = db_new(&settings->database, "rehearsal", DB_PLANS_INDEXED),
-                                  .flow = flow_new(settings, NULL, NULL, 0),
-                                  .target.name = "rehearsal"};
+                                  .batch = g_ptr_array_new_with_free_func(delivery_free)};
     g_autoptr(pg_result) place = NULL;
 
+    rehearsal.source = marked_source_open(rehearsal.db, settings);
     for (size_t i = 0; !place && i < G_N_ELEMENTS(sources); i++)
         place = begin_with_row(rehearsal.db, sources[i], err);
     *had_row = rehearsal.is_real = place != NULL;
     bool done = (place || db_begin(rehearsal.db, err)) && rehearse(&rehearsal, place, err);
 
     db_rollback(rehearsal.db);
+    rehearsal.source->close(rehearsal.source);
+    g_ptr_array_unref(rehearsal.batch);
     db_free(rehearsal.db);
-    flow_free(rehearsal.flow);
-    row_free(rehearsal.row);
     return done;
 }

@@ -35,7 +35,7 @@ bool migration_take_over_copy(const struct migration *migration, struct error *e
     /* One without our columns is adopted like any new table. */
     return !table_column(migration->table, "outbox_seq") ||
            (migration_alter(migration, "{include:migrate/fit_copy}", err) &&
-            migration_send(migration, "{include:migrate/take_on}", err) &&
+            migration_take_on(migration, err) &&
             migration_alter(migration, "ALTER SEQUENCE {own:seq} MINVALUE 1;", err));
 }
 

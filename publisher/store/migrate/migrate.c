@@ -8,7 +8,11 @@
 #include <string.h>
 
 enum {
-    TURN_POLL_US = 100 * 1000
+    TURN_POLL_US = 100 * 1000,
+
+    /* A table that has no version gets the migrations from 2 to this one, and then its rows are taken on. The
+     * first migration is what version 3 began with; the fourth makes all of it that is still needed. */
+    TAKEN_ON_VERSION = 5,
 };
 
 #define TRY_LOCK "pg_try_advisory_xact_lock(hashtext('outbox migrate'), 0)"
@@ -26,10 +30,13 @@ static void define_terms(struct migration *migration)
     int partitions = migration->options->partitions;
     int kept = installed->partitions ? installed->partitions : MIGRATE_DEFAULT_PARTITIONS;
     g_autofree char *latest = g_strdup_printf("%d", layout_latest_version());
+    g_autofree char *taken_on = g_strdup_printf("%d", TAKEN_ON_VERSION);
 
     layout_set_partitions(migration->layout, partitions ? partitions : kept);
     layout_define(migration->layout, "partitions_given", partitions ? "true" : "false");
     layout_define(migration->layout, "latest_version", latest);
+    layout_define(migration->layout, "taken_on_version", taken_on);
+    layout_define(migration->layout, "is_live", "false");
     layout_define(migration->layout, "id_type", "uuid");
     layout_define(migration->layout, "try_lock", TRY_LOCK);
     bool stands = installed->same_mapping && (!partitions || partitions == kept) &&
@@ -78,27 +85,30 @@ static bool plan(struct migration *migration, struct error *err)
            (!db || migration->from || migration_report(migration, err));
 }
 
-/* One migration with its record, before it is fitted to the table; empty if there is none of that number. */
-static char *step_to(int version)
+/* Appends those migrations, and then their record, before they are fitted to the table. */
+static GString *add_migrations(GString *text, int first, int last)
 {
-    const char *text = layout_migration(version);
+    for (int version = first; version <= last; version++)
+        if (layout_migration(version))
+            g_string_append_printf(text, "\n%s\n", layout_migration(version));
+    g_string_append_printf(
+        text, "UPDATE {own:schema} SET version = %d, migrated_at = now() WHERE version BETWEEN 1 AND %d;\n",
+        last, last - 1);
+    return text;
+}
 
-    return text ? g_strdup_printf(
-                      "\n%s\nUPDATE {own:schema} SET version = %d, migrated_at = now() WHERE version < %d;\n",
-                      text, version, version)
-                : g_strdup("");
+static GString *first_migrations(void)
+{
+    return add_migrations(g_string_new("{include:table/prepare}"), 2, TAKEN_ON_VERSION);
 }
 
 /* All the work from the start, for one transaction. */
 static GString *gather(const struct migration *migration)
 {
-    GString *text = g_string_new("{include:table/prepare}");
+    GString *text =
+        g_string_append(first_migrations(), "{include:migrate/take_on}{include:migrate/taken_on}");
 
-    for (int version = 1; version <= layout_latest_version(); version++) {
-        g_autofree char *step = step_to(version);
-
-        g_string_append(text, step);
-    }
+    add_migrations(text, TAKEN_ON_VERSION + 1, layout_latest_version());
     if (migration->settings->copy_from)
         g_string_append(text, "\n{copy_script}");
     return text;
@@ -163,12 +173,21 @@ static bool define_busy_tables(const struct migration *migration, struct error *
     return true;
 }
 
+static bool adopt(const struct migration *migration, struct error *err)
+{
+    g_autoptr(GString) text = first_migrations();
+
+    return migration_alter_live(migration, text->str, err) && migration_take_on(migration, err) &&
+           migration_transact(migration, "{include:migrate/taken_on}", err);
+}
+
 static bool upgrade(const struct migration *migration, struct error *err)
 {
-    for (int version = MAX(migration->from, 1) + 1; version <= layout_latest_version(); version++) {
-        g_autofree char *step = step_to(version);
+    for (int version = (migration->from ? migration->from : TAKEN_ON_VERSION) + 1;
+         version <= layout_latest_version(); version++) {
+        g_autoptr(GString) step = add_migrations(g_string_new(NULL), version, version);
 
-        if (!migration_alter_live(migration, step, err))
+        if (layout_migration(version) && !migration_alter_live(migration, step->str, err))
             return false;
     }
     return !migration->settings->copy_from || migration_alter(migration, "{copy_script}", err);
@@ -181,7 +200,7 @@ static bool install(const struct migration *migration, struct error *err)
     if (!migration->table->exists)
         return migration_alter(migration, all->str, err);
     return (!migration->is_copy || migration_take_over_copy(migration, err)) &&
-           (migration->from || migration_adopt(migration, err)) && upgrade(migration, err) &&
+           (migration->from || adopt(migration, err)) && upgrade(migration, err) &&
            migration_mend(migration, all->str, err);
 }
 

@@ -43,8 +43,8 @@ MUST_CHECK bool migration_alter_live(const struct migration *migration, const ch
 MUST_CHECK bool migration_build_indexes(const struct migration *migration, const char *text,
                                         struct error *err);
 
-/* Runs the first migration on a table that has rows and writers. */
-MUST_CHECK bool migration_adopt(const struct migration *migration, struct error *err);
+/* Numbers the rows that are already there, in short transactions. */
+MUST_CHECK bool migration_take_on(const struct migration *migration, struct error *err);
 
 /* mend.c */
 

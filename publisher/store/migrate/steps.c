@@ -139,17 +139,11 @@ bool migration_alter_live(const struct migration *migration, const char *text, s
     return true;
 }
 
-/* The first migration ends in a block that locks every unfinished row, for which short batches stand in. */
-bool migration_adopt(const struct migration *migration, struct error *err)
+bool migration_take_on(const struct migration *migration, struct error *err)
 {
-    const char *first = layout_migration(1);
-    const char *last_block = strstr(first, "-- Takes on the rows");
+    layout_define(migration->layout, "is_live", "true");
+    bool done = migration_send(migration, "{include:migrate/take_on}", err);
 
-    g_assert(last_block);
-    g_autofree char *text =
-        g_strdup_printf("{include:table/prepare}\n%.*s", (int)(last_block - first), first);
-
-    return migration_alter_live(migration, text, err) &&
-           migration_send(migration, "{include:migrate/take_on}", err) &&
-           migration_transact(migration, "{include:migrate/taken_on}", err);
+    layout_define(migration->layout, "is_live", "false");
+    return done;
 }

@@ -1,8 +1,18 @@
 /* The alarms' state, which all instances share. On the thread that owns `db`. */
 #pragma once
 
-#include "admin/alarm_rules.h"
 #include "store/db.h"
+
+/* As all instances share it. News is a failure that no message has told of yet. */
+struct alarm_state {
+    bool firing;
+    int64_t revision;
+    int64_t told_ago_ms;
+    bool has_news;
+    int64_t first_news_ago_ms;
+    int64_t last_news_ago_ms;
+    bool has_unsent;
+};
 
 MUST_CHECK bool store_alarm_read(struct db *db, const char *name, struct alarm_state *state,
                                  struct error *err);

@@ -201,7 +201,8 @@ void layout_free(struct layout *layout)
 
 bool layout_equal(const struct layout *one, const struct layout *other)
 {
-    static const char sample[] = "{sequence} {include:marked/scan} {include:marked/fetch} {include:marked/mark}";
+    static const char sample[] =
+        "{sequence} {include:marked/scan} {include:marked/fetch} {include:marked/mark}";
     g_autofree char *first = layout_expand(one, sample);
     g_autofree char *second = layout_expand(other, sample);
 

@@ -6,21 +6,19 @@
  *   {regclass:x}             the same as a regclass; {table_regclass}, the table as one
  *   {table_oid}              whatever has the table's name when the statement runs, or NULL
  *   {MAX_SEQ}                no number from here on was drawn from the sequence
- *   {waiting}                the waiting table; {same_event}, that its row w is about e; {identity}, a hash of e's id
- *   {unread}                 the unread numbers of the partition p, as a multirange
- *   {is_pending}             here and elsewhere, adding 0 keeps a column's indexes out of the plan
- *   {id} {event_type} {topic} {key} {headers} {payload} {payload_bytes} {created_at} {deliver_at}
- *   {processed_at} {retry_count} {error_message} {locked_by} {locked_until}
- *                            the column, or an expression in its place; {key} is text
- *   {status}                 0 to 3, as in the product's own table; {partition}, the row's partition
- *   {payload_is_json}        true or false; {correlation_id}, that header, as {headers} may be text
- *   {bare:x} {old:x} {new:x} the same with no alias, as in SET, or with a trigger's OLD or NEW
- *   {set_pending} {set_processed} {set_failed} {set_cancelled}   assignments of status and processed_at
- *   {status_columns} {routing_columns}   the columns that those write, and those that routes and keys read
- *   {expression:x}           the SQL of {x} as a string, for a statement that writes another
- *   {include:name}           the text of sql/name.sql
- * For migrations: {text:x} and {schema_text}, those names as strings; {literal:x}, a placeholder as one;
- * {added_columns} {insert_order} {tidy_status}, and what store/migrate/migrate.c defines. */
+ *   {waiting}                the waiting table; {same_event}, that its row w is about e; {identity}, a hash
+ * of e's id {unread}                 the unread numbers of the partition p, as a multirange {is_pending} here
+ * and elsewhere, adding 0 keeps a column's indexes out of the plan {id} {event_type} {topic} {key} {headers}
+ * {payload} {payload_bytes} {created_at} {deliver_at} {processed_at} {retry_count} {error_message}
+ * {locked_by} {locked_until} the column, or an expression in its place; {key} is text {status} 0 to 3, as in
+ * the product's own table; {partition}, the row's partition {payload_is_json}        true or false;
+ * {correlation_id}, that header, as {headers} may be text {bare:x} {old:x} {new:x} the same with no alias, as
+ * in SET, or with a trigger's OLD or NEW {set_pending} {set_processed} {set_failed} {set_cancelled}
+ * assignments of status and processed_at {status_columns} {routing_columns}   the columns that those write,
+ * and those that routes and keys read {expression:x}           the SQL of {x} as a string, for a statement
+ * that writes another {include:name}           the text of sql/name.sql For migrations: {text:x} and
+ * {schema_text}, those names as strings; {literal:x}, a placeholder as one; {added_columns} {insert_order}
+ * {tidy_status}, and what store/migrate/migrate.c defines. */
 #pragma once
 
 #include "pg/connection.h"

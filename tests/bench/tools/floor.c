@@ -1,22 +1,20 @@
-/* The SQL floor: the publisher's own read, stamp and mark, with its workers and batches, and no broker.
- * It takes its settings from the environment, and prints the seconds that the backlog took. */
+/* The SQL floor: the publisher's own relays and statements, with its workers and batches, and a sink that
+ * only says yes. It takes its settings from the environment, and prints the seconds that the backlog took. */
 #include "base/clock.h"
 #include "base/thread.h"
 #include "config/config.h"
-#include "core/admit.h"
 #include "store/leases.h"
-#include "store/marked/events.h"
-#include "store/marked/partitions.h"
-#include "store/marked/reads.h"
+#include "store/marked/source.h"
 
 #include <err.h>
 #include <stdio.h>
 #include <unistd.h>
 
 struct worker {
-    struct db *db;
-    struct flow *flow;
-    int64_t horizon;
+    struct sink sink; /* first, so that the sink is its worker */
+    GPtrArray *sent;
+    const struct settings *settings;
+    struct assignment assignment;
     pthread_t thread;
 };
 
@@ -26,91 +24,103 @@ static void require(bool succeeded, const struct error *err)
         errx(1, "%s", err->message);
 }
 
-static bool let_pass(void *context G_GNUC_UNUSED, const struct target *target G_GNUC_UNUSED,
-                     struct error *err G_GNUC_UNUSED)
+static enum readiness check(struct sink *sink G_GNUC_UNUSED, const char *destination G_GNUC_UNUSED,
+                            struct error *err G_GNUC_UNUSED)
+{
+    return READINESS_READY;
+}
+
+static bool accepts(struct sink *sink G_GNUC_UNUSED, struct error *err G_GNUC_UNUSED)
 {
     return true;
 }
 
-/* Returns whether more rows are left. */
-static bool move_batch(struct worker *worker, struct read *read)
+static void acknowledge(struct sink *sink, struct delivery *delivery)
 {
-    struct flow *flow = worker->flow;
-    const struct publisher_settings *publisher = &flow->settings->publisher;
-    struct stamp stamp = {
-        .locked_by = publisher->name, .lease_ms = publisher->lease_ms, .now_ms = clock_ms()};
+    delivery->verdict = VERDICT_DELIVERED;
+    delivery->partition = 0;
+    delivery->offset = delivery->reference.number;
+    g_ptr_array_add(((struct worker *)sink)->sent, delivery);
+}
+
+static void collect(struct sink *sink, GPtrArray *finished)
+{
+    g_ptr_array_extend(finished, ((struct worker *)sink)->sent, NULL, NULL);
+    g_ptr_array_set_size(((struct worker *)sink)->sent, 0);
+}
+
+static int64_t tell_time(struct host *host G_GNUC_UNUSED)
+{
+    return clock_ms();
+}
+
+static void ignore_count(struct host *host G_GNUC_UNUSED, int count G_GNUC_UNUSED)
+{
+}
+
+static void ignore_delivery(struct host *host G_GNUC_UNUSED, const struct delivery *delivery G_GNUC_UNUSED)
+{
+}
+
+static void work(void *argument)
+{
+    struct worker *worker = argument;
+    struct host host = {.now_ms = tell_time,
+                        .on_read = ignore_count,
+                        .on_acknowledged = ignore_delivery,
+                        .on_marked = ignore_count};
+    struct db *db = db_new(&worker->settings->database, "floor", DB_PLANS_INDEXED);
+    struct source *source = marked_source_open(db, worker->settings);
+    struct relay *relay =
+        relay_new(worker->settings, &host, source, (struct sink *[SINK_COUNT]){&worker->sink}, 0);
     struct error err = {0};
 
-    if (!read_begin(read, flow, stamp.now_ms) || !read_plan_hot(read, flow, worker->horizon))
-        return false;
-    require(reads_run(worker->db, read, publisher->max_event_bytes, &err), &err);
-    for (guint i = 0; i < read->rows->len; i++) {
-        struct row *row = read->rows->pdata[i];
-
-        row->delivery.verdict = VERDICT_DELIVERED;
-        row->delivery.partition = 0;
-        row->delivery.offset = row->seq;
-    }
-    flow_admit(flow, read, NULL, stamp.now_ms);
-    read_conclude(read, flow, clock_ms() - stamp.now_ms);
-    require(events_stamp(worker->db, flow->delivered, &stamp, &err), &err);
-    require(events_finish(worker->db, flow, &err), &err);
-    flow_release_delivered(flow);
-    for (guint i = 0; i < flow->partitions->len; i++)
-        if (((struct partition *)flow->partitions->pdata[i])->has_more)
-            return true;
-    return false;
+    do
+        require(relay_step(relay, &worker->assignment, &err), &err);
+    while (relay_state(relay).is_busy);
+    relay_free(relay);
+    source->close(source);
+    db_free(db);
 }
 
-static void work(void *worker)
-{
-    struct read read;
-
-    read_init(&read);
-    while (move_batch(worker, &read))
-        continue;
-    read_destroy(&read);
-}
-
-/* Takes every partition, and returns the horizon. Nobody else is there to take them away. */
+/* Takes every partition, and returns the last number. Nobody else is there to take them away, or to insert.
+ */
 static int64_t lease_all(const struct settings *settings, GArray *leases)
 {
     struct db *db = db_new(&settings->database, "floor", DB_PLANS_FREE);
     g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct lease));
-    struct heartbeat heartbeat = {.instance = leases_random_id(), .stamps = true, .leases = none};
+    g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(struct holder));
+    struct heartbeat heartbeat = {.instance = leases_random_id(), .leases = none};
+    struct sequence_state sequence = {.holders = holders};
     struct table_facts facts;
-    struct horizon horizon;
-    int64_t last_value = 0;
     struct error err = {0};
 
-    horizon_init(&horizon);
     require(leases_heartbeat(db, settings, &heartbeat, &facts, &err) &&
                 leases_acquire(db, heartbeat.instance, facts.partitions, none, leases, &err) &&
-                leases_look(db, &horizon, &last_value, &err),
+                leases_look(db, HORIZON_UNKNOWN, &sequence, &err),
             &err);
-    horizon_destroy(&horizon);
     db_free(db);
-    return last_value;
+    return sequence.last_number;
 }
 
 static struct worker *hire(const struct settings *settings)
 {
     g_autoptr(GArray) leases = g_array_new(FALSE, FALSE, sizeof(struct lease));
     struct worker *workers = g_new0(struct worker, settings->publisher.workers);
-    int64_t horizon = lease_all(settings, leases);
-    struct error err = {0};
+    int64_t last_number = lease_all(settings, leases);
 
     for (int i = 0; i < settings->publisher.workers; i++) {
-        struct worker *worker = &workers[i];
+        GArray *claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
 
-        worker->db = db_new(&settings->database, "floor", DB_PLANS_INDEXED);
-        worker->flow = flow_new(settings, let_pass, NULL, 0);
-        worker->horizon = horizon;
-        for (guint next = i; next < leases->len; next += settings->publisher.workers) {
-            const struct lease *lease = &g_array_index(leases, struct lease, next);
-
-            require(partitions_load(worker->db, worker->flow, lease->partition, lease->token, &err), &err);
-        }
+        for (guint next = i; next < leases->len; next += settings->publisher.workers)
+            g_array_append_vals(claims, &(struct claim){.lease = g_array_index(leases, struct lease, next)},
+                                1);
+        workers[i] = (struct worker){
+            .sink = {.check = check, .accepts = accepts, .send = acknowledge, .collect = collect},
+            .sent = g_ptr_array_new(),
+            .settings = settings,
+            .assignment = {claims, {.number = last_number}, last_number, INT64_MAX, false},
+        };
     }
     return workers;
 }
@@ -131,8 +141,8 @@ int main(void)
         workers[i].thread = thread_start("floor", work, &workers[i]);
     for (int i = 0; i < settings->publisher.workers; i++) {
         pthread_join(workers[i].thread, NULL);
-        flow_free(workers[i].flow);
-        db_free(workers[i].db);
+        g_ptr_array_unref(workers[i].sent);
+        g_array_unref(workers[i].assignment.claims);
     }
     printf("%f\n", (double)(g_get_monotonic_time() - start_us) / G_USEC_PER_SEC);
     g_free(workers);

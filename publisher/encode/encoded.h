@@ -3,7 +3,7 @@
 
 #include "encode/format.h"
 
-struct record {
+struct encoded {
     const char *value; /* NULL is a tombstone */
     size_t value_size;
     int64_t size; /* of the block */
@@ -12,4 +12,4 @@ struct record {
 };
 
 /* Copies the message, but for a value that is the event's own, which must outlive it. Free it with g_free. */
-struct record *record_new(const struct message *message, const struct event *event);
+struct encoded *encoded_new(const struct message *message, const struct event *event);

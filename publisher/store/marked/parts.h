@@ -1,0 +1,55 @@
+/* What the files of the marked source share. Only for store/marked/. */
+#pragma once
+
+#include "store/marked/source.h"
+#include "store/query.h"
+
+enum {
+    TID_SIZE = 6, /* a version is a ctid and an xid */
+    REFERENCE_SIZE = 30,
+};
+
+struct marked {
+    struct source source;
+    struct db *db;
+    const struct settings *settings;
+};
+
+static inline struct marked *marked_of(struct source *source)
+{
+    return (struct marked *)source;
+}
+
+/* source.c. These bind the parameters of sql/marked/fence.sql. */
+void marked_bind_fence(db_params *params, const GArray *leases);
+void marked_bind_fence_of(db_params *params, const GPtrArray *deliveries, bool durable);
+
+/* Binds :partitions, :numbers and :identities. */
+void marked_bind_events(db_params *params, const GPtrArray *deliveries);
+
+/* Reads what sql/marked/reference.sql writes. */
+struct reference marked_read_reference(const char *bytes);
+
+/* reads.c. Without `whole`, events come without their content. */
+bool marked_scan(struct source *source, const GArray *leases, struct scan *scan, struct error *err);
+bool marked_fetch(struct marked *self, struct fetch *fetch, bool whole, struct error *err);
+
+/* marks.c */
+bool marked_lease(struct source *source, const GPtrArray *deliveries, const char *transaction,
+                  GPtrArray *refused, struct error *err);
+bool marked_mark(struct source *source, const GPtrArray *deliveries, GPtrArray *refused, struct error *err);
+
+/* waiting.c */
+bool marked_park(struct source *source, const GPtrArray *deliveries, struct error *err);
+bool marked_find_waiting(struct source *source, const GPtrArray *deliveries, bool *waits, struct error *err);
+bool marked_review(struct source *source, const GArray *leases, struct review *review, struct error *err);
+bool marked_scan_waiting(struct source *source, const GArray *leases, const GArray *queues,
+                         const GArray *busy_streams, GArray *events, struct error *err);
+bool marked_explain(struct source *source, const GArray *leases, const struct queue *queue, const char *cause,
+                    struct error *err);
+
+/* positions.c */
+bool marked_open_partition(struct source *source, const struct lease *lease, bool reroute, GArray *unread,
+                           struct error *err);
+bool marked_store_position(struct source *source, const GArray *leases, const GArray *unread,
+                           struct error *err);

@@ -1,0 +1,140 @@
+/* Loads and stores partitions' positions, and fits a partition's entries to the routes. */
+#include "store/marked/parts.h"
+
+#include "relay/route.h"
+
+enum {
+    CHUNK_HOLDS = 2000,
+    CHUNK_ENTRIES = 20000,
+};
+
+static void bind_lease(db_params *params, const struct lease *lease)
+{
+    array_add_int(bind_int_array(params, "tokens"), lease->token);
+    bind_bool(params, "durable", false);
+    bind_int(params, "partition", lease->partition);
+}
+
+static void take_hold(const pg_result *result, void *references)
+{
+    struct reference reference = marked_read_reference(result_bytes(result, 0, 1));
+
+    reference.stream = result_int(result, 0, 0);
+    g_array_append_val(references, reference);
+}
+
+static bool move_holds(struct marked *self, const struct lease *lease, const GPtrArray *holds,
+                       struct error *err)
+{
+    g_autoptr(GPtrArray) moved = g_ptr_array_new();
+    g_autoptr(GString) name = g_string_new(NULL);
+    g_auto(db_params) params = {0};
+    GString *destinations = bind_text_array(&params, "destinations");
+    GString *streams = bind_int_array(&params, "streams");
+
+    for (guint i = 0; i < holds->len; i++) {
+        struct delivery *hold = holds->pdata[i];
+
+        route_destination(self->settings, route_find(self->settings, hold->event.event_type), &hold->event,
+                          name);
+        int64_t stream = route_stream(lease->partition, name->str, &hold->event);
+
+        if (stream == hold->reference.stream)
+            continue;
+        hold->reference.partition = lease->partition;
+        g_ptr_array_add(moved, hold);
+        array_add_text(destinations, name->str);
+        array_add_int(streams, stream);
+    }
+    marked_bind_events(&params, moved);
+    bind_lease(&params, lease);
+    return moved->len == 0 || db_execute(self->db, "waiting/move_holds", &params, err);
+}
+
+/* Order: a failed event goes on holding its stream, whichever that is under the new routes. */
+static bool reroute_holds(struct marked *self, const struct lease *lease, struct error *err)
+{
+    for (int64_t after = INT64_MIN;;) {
+        g_autoptr(GArray) references = g_array_new(FALSE, FALSE, sizeof(struct reference));
+        g_autoptr(GPtrArray) holds = g_ptr_array_new_with_free_func(delivery_free);
+        g_auto(db_params) params = {0};
+
+        bind_lease(&params, lease);
+        bind_int(&params, "after", after);
+        bind_int(&params, "limit", CHUNK_HOLDS);
+        if (!db_stream(self->db, "waiting/holds", &params, take_hold, references, err))
+            return false;
+        if (references->len == 0)
+            return true;
+        struct fetch fetch = {(struct reference *)references->data, references->len,
+                              self->settings->publisher.max_in_flight_bytes, holds, 0};
+
+        if (!marked_fetch(self, &fetch, false, err) || !move_holds(self, lease, holds, err))
+            return false;
+        if (holds->len > 0)
+            after = fetch.references[holds->len - 1].number;
+    }
+}
+
+static bool unpark(struct marked *self, const struct lease *lease, struct error *err)
+{
+    g_auto(db_params) params = {0};
+    int64_t removed = 1;
+
+    bind_lease(&params, lease);
+    bind_int(&params, "routes", route_fingerprint(self->settings));
+    bind_int(&params, "limit", CHUNK_ENTRIES);
+    while (removed > 0)
+        if (!db_count(self->db, "waiting/unpark", &params, &removed, err))
+            return false;
+    return true;
+}
+
+static bool load(struct marked *self, const struct lease *lease, GArray *unread, bool *fits,
+                 struct error *err)
+{
+    g_autoptr(GArray) ranges = ranges_new();
+    g_auto(db_params) params = {0};
+
+    bind_lease(&params, lease);
+    g_autoptr(pg_result) result = db_query(self->db, "marked/position", &params, err);
+
+    if (result_rows(result) == 0)
+        return result && error_set(err, ERROR_FAILED, "partition %d has no row in the partitions table",
+                                   lease->partition);
+    for (int row = 0; row < result_rows(result); row++)
+        ranges_append(ranges, result_int(result, row, 0), result_int(result, row, 1));
+    ranges_add(unread, ranges);
+    *fits = result_int(result, 0, 2) == route_fingerprint(self->settings);
+    return true;
+}
+
+bool marked_open_partition(struct source *source, const struct lease *lease, bool reroute, GArray *unread,
+                           struct error *err)
+{
+    struct marked *self = marked_of(source);
+    bool fits = false;
+
+    if (!load(self, lease, unread, &fits, err))
+        return false;
+    return (fits && !reroute) || (reroute_holds(self, lease, err) && unpark(self, lease, err) &&
+                                  load(self, lease, unread, &fits, err));
+}
+
+bool marked_store_position(struct source *source, const GArray *leases, const GArray *unread,
+                           struct error *err)
+{
+    const struct range *rest = range_at(unread, unread->len - 1);
+    g_auto(db_params) params = {0};
+    GString *firsts = bind_int_array(&params, "firsts");
+    GString *lasts = bind_int_array(&params, "lasts");
+
+    g_assert(rest->last == INT64_MAX);
+    for (const struct range *gap = range_at(unread, 0); gap < rest; gap++) {
+        array_add_int(firsts, gap->first);
+        array_add_int(lasts, gap->last);
+    }
+    bind_int(&params, "watermark", rest->first - 1);
+    marked_bind_fence(&params, leases);
+    return db_execute(marked_of(source)->db, "marked/store_position", &params, err);
+}

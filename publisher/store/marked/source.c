@@ -1,0 +1,82 @@
+#include "store/marked/parts.h"
+
+#include <string.h>
+
+void marked_bind_fence(db_params *params, const GArray *leases)
+{
+    GString *tokens = bind_int_array(params, "tokens");
+
+    for (guint i = 0; i < leases->len; i++)
+        array_add_int(tokens, g_array_index(leases, struct lease, i).token);
+    bind_bool(params, "durable", false);
+}
+
+void marked_bind_fence_of(db_params *params, const GPtrArray *deliveries, bool durable)
+{
+    g_autoptr(GHashTable) leases = g_hash_table_new(NULL, NULL);
+    GString *tokens = bind_int_array(params, "tokens");
+
+    for (guint i = 0; i < deliveries->len; i++) {
+        const struct lease *lease = ((const struct delivery *)deliveries->pdata[i])->lease;
+
+        if (g_hash_table_add(leases, (void *)lease))
+            array_add_int(tokens, lease->token);
+    }
+    bind_bool(params, "durable", durable);
+}
+
+void marked_bind_events(db_params *params, const GPtrArray *deliveries)
+{
+    GString *partitions = bind_int_array(params, "partitions");
+    GString *numbers = bind_int_array(params, "numbers");
+    GString *identities = bind_int_array(params, "identities");
+
+    for (guint i = 0; i < deliveries->len; i++) {
+        const struct reference *reference = &((const struct delivery *)deliveries->pdata[i])->reference;
+
+        array_add_int(partitions, reference->partition);
+        array_add_int(numbers, reference->number);
+        array_add_int(identities, reference->identity);
+    }
+}
+
+struct reference marked_read_reference(const char *bytes)
+{
+    struct reference reference = {.number = result_decode_int(bytes, 8),
+                                  .identity = result_decode_int(bytes + 8, 8),
+                                  .partition = (int)result_decode_int(bytes + 16, 4)};
+
+    memcpy(reference.version, bytes + REFERENCE_SIZE - VERSION_SIZE, VERSION_SIZE);
+    return reference;
+}
+
+static bool fetch_whole(struct source *source, struct fetch *fetch, struct error *err)
+{
+    return marked_fetch(marked_of(source), fetch, true, err);
+}
+
+static void close_source(struct source *source)
+{
+    g_free(source);
+}
+
+struct source *marked_source_open(struct db *db, const struct settings *settings)
+{
+    struct marked *self = g_new(struct marked, 1);
+
+    *self = (struct marked){.source = {.open_partition = marked_open_partition,
+                                       .store_position = marked_store_position,
+                                       .scan = marked_scan,
+                                       .fetch = fetch_whole,
+                                       .lease = marked_lease,
+                                       .mark = marked_mark,
+                                       .park = marked_park,
+                                       .find_waiting = marked_find_waiting,
+                                       .review = marked_review,
+                                       .scan_waiting = marked_scan_waiting,
+                                       .explain = marked_explain,
+                                       .close = close_source},
+                            .db = db,
+                            .settings = settings};
+    return &self->source;
+}
