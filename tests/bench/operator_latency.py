@@ -48,7 +48,7 @@ def states(outbox: Outbox, db: Database, rows: int) -> Iterator[str]:
     yield "Processed and held"
 
     db.sql("DELETE FROM outbox_messages_lanes")
-    db.sql("DELETE FROM outbox_messages WHERE outbox_lane <> 0")
+    db.sql("DELETE FROM outbox_messages WHERE status <> 1")
     db.sql("VACUUM outbox_messages, outbox_messages_lanes")
     yield "Processed"
 

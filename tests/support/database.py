@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .postgres import Postgres
 
 TABLE = "outbox_messages"
+WAITING = "outbox_messages_lanes"
 NUMBERED = object()
 
 Connection = psycopg.Connection[tuple[Any, ...]]
@@ -115,6 +116,13 @@ class Database(Closing):
 
     def count(self, where: str = "true", params: Parameters = None, table: str = TABLE) -> int:
         return int(self.value(f"SELECT count(*) FROM {table} WHERE {where}", params))
+
+    def entries(self, *states: str, where: str = "true", params: Parameters = None) -> int:
+        """How many of the rows that match have an entry in one of those states; by default, in their stream."""
+        wanted = ", ".join(f"'{state}'" for state in states or ["waiting"])
+        return self.count(
+            f"{where} AND outbox_seq IN (SELECT seq FROM {WAITING} WHERE state IN ({wanted}))", params
+        )
 
     def wait_processed(self, count: int | None = None, timeout: float = 60, table: str = TABLE) -> None:
         """Waits until at least `count` rows are processed, or without a count until none is pending."""

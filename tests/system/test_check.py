@@ -73,7 +73,7 @@ def test_a_disabled_trigger_is_found(outbox, db):
 
 
 @pytest.mark.parametrize(
-    "damage", ["DROP INDEX outbox_messages_queue", "DROP TRIGGER outbox_messages_refile ON outbox_messages"]
+    "damage", ["DROP INDEX outbox_messages_order", "DROP TRIGGER outbox_messages_refile ON outbox_messages"]
 )
 def test_what_was_dropped_is_found_and_the_script_puts_it_back(outbox, db, damage):
     db.sql(damage)

@@ -12,14 +12,13 @@ MB = 1 << 20
 BATCH = 1_000
 OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
 READS = f"{OURS} AND position('AS huge' IN query) > 0"
+SCANS = f"{OURS} AND position('AS has_ended' IN query) > 0"
 
-# The audit, the recheck of holds, and the alarms' look at the failures and the status, come when they like.
-# Their size is capped: the status reads 32,000 waiting rows of a kind at most, which may each lie in a block
-# of its own.
+# The audit, and the alarms' look at the failures and the status, come when they like. Their size is capped.
 # These fragments hold no constant or comment, which pg_stat_statements keeps at some times and not at others.
-AUDIT_AND_FAILURES = {"::tid AND e.ctid < ": 20_000, "AS example_id": 20_000}
-RECHECK = "p.routes IS DISTINCT FROM"
-CHORES = AUDIT_AND_FAILURES | {"AS held_streams": 40_000, RECHECK: 15_000}
+AUDIT_AND_FAILURES = {"::tid AND e.ctid < ": 20_000, "o.place < w.place": 20_000, "AS example_id": 20_000}
+NOTICES = "AS next_state"
+CHORES = AUDIT_AND_FAILURES | {"AS held_streams": 40_000}
 
 
 @pytest.fixture(scope="module")
@@ -98,15 +97,15 @@ def test_waiting_rows_at_the_head_cost_other_events_nothing(relay, db, kafka, si
                    FROM generate_series(1, %s) i""",
                 ("no such topic!", None, count) if kind == "failed" else (topic, "1 day", count),
             )
-        aside = "outbox_lane = -1" if kind == "failed" else "outbox_lane <> 0"
-        wait_until(lambda: db.count(aside) == count, "the rows to be set aside", 600)
+        aside = ["holding"] if kind == "failed" else ["holding", "waiting", "delayed"]
+        wait_until(lambda: db.entries(*aside) == count, "the rows to be set aside", 600)
 
     relay.start({"retry.max_attempts": 1})
     assert_cost_stays(db, pile_up, lambda: trickle(db, topic))
     relay.verify()
 
 
-def test_a_deleted_failure_is_found_among_many_in_small_steps(relay, db, kafka, size):
+def test_a_deleted_failure_is_found_among_many_without_a_search(relay, db, kafka, size):
     topic = kafka.topic()
     count = size(20_000, 100_000)
     relay.start({"retry.max_attempts": 1})
@@ -114,15 +113,15 @@ def test_a_deleted_failure_is_found_among_many_in_small_steps(relay, db, kafka, 
     limit_event_size(kafka, topic, 100_000)
     failure = db.insert(topic, "last", {"pad": "x" * 200_000})
     follower = db.insert(topic, "last")
-    wait_until(lambda: db.count("outbox_lane = -1") == count + 1, "the rows to fail", 600)
+    wait_until(lambda: db.entries("holding") == count + 1, "the rows to fail", 600)
     assert db.row(follower)["status"] == 0
 
     def delete():
         db.sql("DELETE FROM outbox_messages WHERE id = %s", (failure,))
         wait_until(lambda: db.row(follower)["status"] == 1, "the stream to go on", 120)
 
-    (blocks,) = (blocks for query, blocks in blocks_per_statement(db, delete).items() if RECHECK in query)
-    assert blocks <= CHORES[RECHECK]
+    (blocks,) = (blocks for query, blocks in blocks_per_statement(db, delete).items() if NOTICES in query)
+    assert blocks <= 200
 
 
 def test_an_old_snapshot_does_not_make_polls_dearer(relay, db, kafka, size):
@@ -196,7 +195,8 @@ def test_stale_statistics_cause_no_sequential_scan_and_no_large_lease(relay, db,
 
 def blocks_of_one_read(db):
     return db.value(
-        f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements WHERE {READS}"
+        f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements"
+        f" WHERE {READS} OR {SCANS}"
     )
 
 
@@ -258,7 +258,7 @@ def test_memory_stays_within_max_in_flight_behind_a_slow_broker(
     db.insert_many(size(*counts), topic, size=padding, conn=writer)
     kafka_proxy.silence("replies")  # only now: nothing is read for a broker that is known to be away
     writer.commit()
-    wait_until(lambda: db.count("outbox_lane > 0"), "the overflow to be parked")
+    wait_until(lambda: db.entries(), "the overflow to be parked")
     kafka_proxy.restore()
     kafka_proxy.delay(0.01)
     db.wait_processed(timeout=900)
@@ -325,8 +325,8 @@ def test_polls_are_fewer_while_the_broker_is_behind(relay, db, kafka, cleanup):
     while time.monotonic() < began + 1:
         db.insert(topic, "steady")
         time.sleep(0.001)
-    reads = db.value(f"SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE {READS}")
-    assert reads <= 120 * (time.monotonic() - began)
+    reads = db.value(f"SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE {SCANS}")
+    assert 0 < reads <= 120 * (time.monotonic() - began)
     trap.release()
     db.wait_processed()
     relay.verify()

@@ -329,7 +329,6 @@ def test_no_trigger_fails_the_application_after_a_rename(db_outbox, db, change):
         {"outbox_seq": 2**63 - 1},
         {"outbox_seq": 1},
         {"outbox_seq": -5},
-        {"outbox_lane": 7},
         {"outbox_transaction": "outbox-x:y:1"},
         {"locked_by": "someone", "locked_until": "infinity"},
     ],

@@ -281,11 +281,10 @@ def test_a_long_stream_keeps_its_order_through_a_crash(relay, db, receiver, paus
         relay.run("pause", "--destination", "erp", config=config)
     first = relay.start(config=config)
     if paused:
-        wait_until(lambda: db.count("outbox_lane > 0") == 300, "the events to be parked")
+        wait_until(lambda: db.entries() == 300, "the events to be parked")
         relay.run("resume", config=config)
     receiver.wait_for(1)
-    in_own_lane = "outbox_lane IN (SELECT id FROM outbox_messages_lanes WHERE is_stream)"
-    wait_until(lambda: db.count(in_own_lane) >= 300 - 64, "the stream's tail to be parked")
+    wait_until(lambda: db.entries() >= 300 - 64, "the stream's tail to be parked")
     first.kill()
 
     receiver.released.set()
@@ -301,9 +300,9 @@ def test_a_silent_receivers_large_events_do_not_starve_other_waiting_events(rela
     db.insert_many(200, "silent", keys=200, size=100_000)
     relay.run("pause", "--destination", "erp", config=config)
     relay.start({"publisher.workers": 1, "publisher.max_in_flight": "2MB"}, config=config)
-    wait_until(lambda: db.count("outbox_lane > 0") > 180, "the large events to be parked")
+    wait_until(lambda: db.entries() > 180, "the large events to be parked")
     db.insert_many(100, "hook", keys=100)
-    wait_until(lambda: db.count("outbox_lane > 0 AND event_type = 'hook'") == 100, "the others to be parked")
+    wait_until(lambda: db.entries(where="event_type = 'hook'") == 100, "the others to be parked")
 
     relay.run("resume", config=config)
     receiver.wait_for(100)

@@ -40,7 +40,7 @@ def refuse_events(outbox, db, config, status):
     ):
         wait_until(lambda: db.count("retry_count > 0") == 5, "the refusals")
         waiting = db.insert("again", "later", payload)
-        wait_until(lambda: db.row(waiting)["outbox_lane"] > 0, "the last event to wait")
+        wait_until(lambda: outbox.json("trace", waiting, config=config)["event"]["waits_for"], "it to wait")
     assert db.row(failed)["error_message"].endswith(f": {QUOTE}")
     return failed, held, retrying[0], waiting
 
@@ -69,20 +69,6 @@ def test_a_response_shows_only_beside_the_payload(new_outbox, db, config, status
     assert (event["error"], SECRET in event["payload"]) == (db.row(failed)["error_message"], True)
     assert outbox.json("trace", failed, "--payload", config=config)["event"] == event
     assert outbox.run("trace", failed, "--payload", config=config).stdout.count(SECRET) == 2
-
-
-def test_reports_hide_what_an_instance_of_the_release_stores_after_migrate(new_outbox, db, config):
-    outbox = new_outbox(db)
-    failed, held, retrying, _ = refuse_events(outbox, db, config, 500)
-    outbox.run("cancel", retrying, config=config)
-    db.sql("UPDATE outbox_messages_lanes SET cause = %s", [f"HTTP 500: {SECRET}"])
-    db.sql("UPDATE outbox_messages_changes SET old_error = %s", [f"HTTP 500: {SECRET}"])
-
-    status = outbox.json("status")
-    assert [(hold["id"], hold["cause"]) for hold in status["holds"]] == [(failed, "HTTP 500")]
-    assert [waiting["cause"] for waiting in status["waiting"]] == ["HTTP 500"]
-    assert outbox.json("trace", held, config=config)["event"]["waits_for"] == "HTTP 500"
-    assert outbox.json("trace", retrying, config=config)["changes"][0]["old_error"] == "HTTP 500"
 
 
 @pytest.mark.parametrize("action", ["retry", "cancel", "replay", None])

@@ -31,8 +31,8 @@ def replace(db, copying, table="outbox_messages"):
         "DROP FUNCTION outbox_messages_refile CASCADE",
         "ALTER TABLE outbox_messages DISABLE TRIGGER USER",
         "ALTER TABLE outbox_messages ENABLE REPLICA TRIGGER outbox_messages_refile",
-        "DROP INDEX outbox_messages_queue, outbox_messages_delayed",
-        "UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'outbox_messages_queue'::regclass",
+        "DROP INDEX outbox_messages_order, outbox_messages_created",
+        "UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'outbox_messages_order'::regclass",
         "ALTER TABLE outbox_messages ALTER outbox_seq DROP IDENTITY",
     ],
 )
@@ -53,10 +53,10 @@ def test_damage_is_mended_and_what_was_set_back_meanwhile_is_sent(outbox, db, ka
 
 def test_an_index_is_rebuilt_without_a_lock_that_writers_wait_for(db_outbox, db):
     db_outbox.run("migrate")
-    db.sql("DROP INDEX outbox_messages_queue")
+    db.sql("DROP INDEX outbox_messages_order")
     with db.connect() as reader:
         reader.execute("SELECT FROM outbox_messages")
-        assert "mending: index outbox_messages_queue" in db_outbox.run("migrate").stderr
+        assert "mending: index outbox_messages_order" in db_outbox.run("migrate").stderr
     assert "mending" not in db_outbox.run("migrate").stderr
 
 
@@ -94,7 +94,9 @@ def test_a_running_instance_goes_on_with_the_copy_and_a_held_stream_stays_held(o
     db.sql(f"""CREATE ROLE {relay} LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO {relay};
                GRANT SELECT, USAGE ON outbox_messages_seq TO {relay}""")
     outbox.start({"retry.max_attempts": 1}, env={"OUTBOX_DATABASE_URL": db.url_with(user=relay)})
-    wait_until(lambda: db.row(failed)["status"] == 2 and db.row(behind)["outbox_lane"] > 0, "the hold")
+    wait_until(
+        lambda: db.row(failed)["status"] == 2 and db.entries(where="id = %s", params=[behind]), "the hold"
+    )
     replace(db, f"{LIKE}; GRANT ALL ON fresh TO {relay}")
     last = db.insert(topic, "held")
     db.insert(topic, "free")

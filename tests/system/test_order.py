@@ -19,7 +19,7 @@ def test_a_late_commit_is_not_skipped_and_a_rollback_never_arrives(outbox, db, k
         db.insert_many(200, topic)
         db.wait_processed(passed)
     doomed.rollback()
-    # The successor starts from whatever watermark the first instance stored.
+    # The successor starts from whatever position the first instance stored.
     instance.stop()
     outbox.start()
     db.insert_many(200, topic)
@@ -112,7 +112,8 @@ def test_a_prepared_transaction_is_awaited_through_a_restart(new_postgres, new_o
     server.restart()
     db.insert_many(100, topic)
     db.wait_processed(200)
-    stays(lambda: not db.count("watermark > 0", table="outbox_messages_partitions"), "the watermarks", 2.5)
+    forgotten = "watermark > 0 AND NOT gaps @> 1::bigint"
+    stays(lambda: not db.count(forgotten, table="outbox_messages_partitions"), "its number to be kept", 2.5)
 
     db.sql("COMMIT PREPARED 'late'")
     later = db.insert(topic, "key")

@@ -67,7 +67,7 @@ def test_migrate_stops_before_a_subscriber_would_and_its_steps_work(
     refusal = db_outbox.run("migrate", expect=1).stderr
     assert 'publication "feed"' in refusal
     assert "columns of public.outbox_messages" in refusal
-    assert ("outbox_messages_lanes" in refusal) == ("TABLES" in publication)
+    assert ("outbox_messages_pauses" in refusal) == ("TABLES" in publication)
     assert "--ignore-publications" in refusal
     with pytest.raises(psycopg.Error, match='publication "feed"'):
         db.sql(db_outbox.run("migrate", "--print").stdout)

@@ -76,9 +76,7 @@ def test_the_partitions_change_only_while_nothing_runs_or_is_held(outbox, db, ka
     failing = db.insert(topic, "held", headers="7")
     db.insert(topic, "held")
     instance = outbox.start({"retry.max_attempts": 1})
-    wait_until(
-        lambda: db.count("outbox_lane > 0") == 201 and db.count("status = 1") == 200, "rows to be parked"
-    )
+    wait_until(lambda: db.entries() == 201 and db.count("status = 1") == 200, "rows to be parked")
     assert "stop every instance" in outbox.run("migrate", "--partitions", 7, expect=1).stderr
     instance.stop()
     assert "hold their streams" in outbox.run("migrate", "--partitions", 7, expect=1).stderr

@@ -48,7 +48,7 @@ def test_status_estimates_a_large_backlog_also_behind_processed_rows(ops, db):
     assert status["backlog"] == pytest.approx(40_000, rel=0.1)
     assert "Backlog  about " in ops.run("status").stdout
 
-    # As under a pinned horizon: the watermarks stay, and only the end of the queue is pending.
+    # As if the stored position were old: only the end of the queue is pending.
     db.sql("UPDATE outbox_messages SET status = 1 WHERE (payload->>'n')::int < 39700")
     pending = db.count("status = 0")
     latest = db.value(

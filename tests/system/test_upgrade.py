@@ -139,7 +139,7 @@ def test_events_in_every_state_are_finished_after_an_upgrade(both, db, kafka, cl
     outbox.run("resume")
     kafka.topic(events.missing_topic)
     db.sql(f"""UPDATE {shape.table} SET deliver_at = now() WHERE deliver_at IS NOT NULL;
-               UPDATE {shape.table}_lanes SET retry_at = now() WHERE held_by IS NULL""")  # time passes
+               UPDATE {shape.table}_lanes SET due_at = now() WHERE state = 'waiting' AND due_at > now()""")  # time passes
     outbox.drain({"publisher.max_event_size": "1MB"})
     assert not app.pending()
     app.check(unsent={events.failed[1], *events.cancelled}, may_repeat=may_repeat)
@@ -212,17 +212,13 @@ def test_the_grants_of_the_release_suffice(both, db, kafka, shape, granted):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_an_instance_of_the_release_that_runs_through_migrate_loses_nothing(both, db, kafka, mode):
-    """It publishes until it next connects. From then on it waits, and says why."""
+    """It stops publishing, and says why."""
     release, outbox = both(SHAPES["own"], delivery_settings(kafka, mode) | {"publisher.lease": "2s"})
     release.run("migrate")
     old = Admin(release)
     with Traffic(db, kafka.topic()):
         wait_progress(db)
         outbox.run("migrate")
-        wait_progress(db)
-
-        db.sql("""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
-                  WHERE datname = current_database() AND application_name LIKE 'outbox%'""")
         old.instance.wait_log("this program knows only up to 3")
         wait_until(lambda: not old.is_ready(), "the old instance to be unready")
         assert "knows only up to 3" in release.run("run", expect=1).stderr

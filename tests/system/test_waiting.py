@@ -126,7 +126,7 @@ def test_events_of_a_missing_topic_go_in_order_once_rerouted(outbox, db, kafka):
     db.insert_many(300, missing, keys=30)
     instance = outbox.start(IMPATIENT)
     instance.wait_log(re.escape(missing))
-    wait_until(lambda: db.count("outbox_lane > 0") == 300, "the events to be parked")
+    wait_until(lambda: db.entries() == 300, "the events to be parked")
     instance.stop()
 
     db.insert_many(300, missing, keys=30)
