@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from .latencies import STEADY_RATE
 from .results import Results
-from .trials import all_trials
+from .trials import own_trials
 
 OURS, OTHERS = "#1f6fb2", "#9aa3ab"
 
@@ -29,7 +29,7 @@ def _draw_bars(axes: Axes, title: str, bars: list[tuple[str, float]], style: str
 
 def draw(results: Results, path: Path) -> None:
     rates, latencies = [], []
-    for trial in all_trials(results.sizes):
+    for trial in own_trials(results.sizes):
         if trial.scenario == "drain" and (rate := results.median(trial.name)):
             rates.append((trial.label, rate))
         for percentile in ("p50", "p99") if trial.name in ("latency/outbox", "latency/debezium") else ():

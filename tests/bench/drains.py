@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from functools import cache
+from pathlib import Path
 
 from support import Database, Instance, debezium, unique
 from support.paths import binary
@@ -96,7 +97,7 @@ def while_purging(rig: Rig, count: int) -> Sample:
 
 
 @cache
-def _lasting_database(rig: Rig, processed: int) -> Database:
+def _lasting_database(rig: Rig, _program: Path, processed: int) -> Database:
     db = rig.create(OWN)
     events.load_processed(db, processed, "'{}'::jsonb", "1 day")
     resume_after(db, OWN, processed)
@@ -105,7 +106,7 @@ def _lasting_database(rig: Rig, processed: int) -> Database:
 
 def after_history(rig: Rig, count: int, processed: int) -> Sample:
     """The table is too large to copy, so each round adds its events to the same one."""
-    db = _lasting_database(rig, processed)
+    db = _lasting_database(rig, rig.program, processed)
     OWN.load(db, count)
     db.sql("VACUUM ANALYZE")
     return _drain(rig, db, OWN, count, KEYS, None)

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from .latencies import STEADY_RATE
 from .results import Results
-from .targets import TARGETS
-from .trials import all_trials
+from .trials import RELEASE, own_trials
 
 BLOCK = re.compile(r"(?<=<!-- scripts/bench --docs writes from here -->\n).*(?=<!-- to here -->)", re.DOTALL)
 
@@ -21,10 +20,12 @@ COLUMNS = {
     "p50_ms": ("p50, ms", ".1f"),
     "p99_ms": ("p99, ms", ".1f"),
     "first_ms": ("First event, ms", ".0f"),
+    "cpu_percent": ("Relay and backends, % of a core", ".1f"),
     "relay_percent": ("Relay, % of a core", ".1f"),
     "backends_percent": ("Its backends, % of a core", ".1f"),
 }
 DRAINED = ["events", "rate", "postgres_us", "relay_us", "peak_mb"]
+COMPARED = {"latency": ["p50_ms", "p99_ms", "cpu_percent"], "idle": ["first_ms", "cpu_percent"]}
 LOAD = ["relay_percent", "backends_percent"]
 
 
@@ -43,7 +44,7 @@ def _section(results: Results, title: str, scenarios: Sequence[str], measures: S
     ranged = next(measure for measure in measures if measure != "events")
     rows = [
         [trial.label, *(_cell(results, trial.name, measure, measure == ranged) for measure in measures)]
-        for trial in all_trials(results.sizes)
+        for trial in own_trials(results.sizes)
         if trial.scenario in scenarios and results.samples.get(trial.name)
     ]
     return [f"### {title}\n", _table(["", *(COLUMNS[name][0] for name in measures)], rows)] if rows else []
@@ -54,9 +55,22 @@ def _remark(results: Results, trial: str, measure: str, sentence: str) -> list[s
     return [] if value is None else [sentence.format(f"{value:,.0f}") + "\n"]
 
 
+def _beside_release(results: Results) -> list[str]:
+    rows = []
+    for trial in own_trials(results.sizes):
+        for measure in COMPARED.get(trial.scenario, ["rate"]):
+            own, old = (results.median(trial.name + twin, measure) for twin in ("", RELEASE))
+            heading, style = COLUMNS[measure]
+            if own is not None and old:
+                rows.append(
+                    [f"`{trial.name}`", heading, f"{old:{style}}", f"{own:{style}}", f"{own / old:.2f}×"]
+                )
+    headings = ["Trial", "Measure", "4c9e18e", "Now", "Ratio"]
+    return ["### Beside the last release\n", _table(headings, rows)] if rows else []
+
+
 def render(results: Results, chart: str | None = None) -> str:
     sizes = results.sizes
-    verdicts = [target.row(value) for target in TARGETS if (value := target.value(results)) is not None]
     parts = [
         f"Measured on {results.day}, on {results.machine} shared by all servers, relays and clients.\n"
         f"{results.software}.\n"
@@ -73,7 +87,7 @@ def render(results: Results, chart: str | None = None) -> str:
         *_remark(results, "modes/purging", "purged", "Purging removed {} rows during its drain."),
         *_section(results, f"After {sizes.quiet_seconds:g} quiet seconds", ["idle"], ["first_ms", *LOAD]),
         *_section(results, "The application's commits", ["commits"], ["rate"]),
-        *(["### Targets\n", _table(["", "Measured", "Target", ""], verdicts)] if verdicts else []),
+        *_beside_release(results),
     ]
     return "\n".join(parts)
 

@@ -16,6 +16,7 @@ from confluent_kafka.admin import OffsetSpec
 from support import Database, Kafka, KafkaCluster, Outbox, Postgres
 from support.debezium import Debezium
 from support.paths import binary
+from support.versions import release_binary
 
 from . import events
 from .events import Table
@@ -72,14 +73,25 @@ class Rig:
         self.postgres = stack.enter_context(Postgres(POSTGRES_SETTINGS))
         self.kafka = stack.enter_context(Kafka(brokers) if brokers else KafkaCluster(heap="1g", quick=False))
         self._templates: dict[tuple[object, ...], Database] = {}
+        self.program = binary()
 
     @cached_property
     def debezium(self) -> Debezium:
         """One worker for the whole run, so that its JVM stays warm. It is idle between its trials."""
         return self.stack.enter_context(Debezium(self.kafka, quick=False))
 
+    @contextmanager
+    def with_release(self) -> Iterator["Rig"]:
+        """Meanwhile the released program makes the tables and works them."""
+        self.program = release_binary("Release")
+        try:
+            yield self
+        finally:
+            self.program = binary()
+
     def outbox(self, db: Database, table: Table = events.OWN, topic: str | None = None) -> Outbox:
         outbox = Outbox(self.directory, db, self.kafka)
+        outbox.program = self.program
         outbox.settings = {**table.settings, "kafka.default_topic": topic}
         return outbox
 
@@ -102,7 +114,7 @@ class Rig:
         self, table: Table, count: int, keys: int = events.KEYS, expired: int = 0
     ) -> Iterator[Database]:
         """A copy of a database that holds `count` pending events, behind `expired` ones to purge."""
-        recipe = (table.name, table.definition, count, keys, expired)
+        recipe = (self.program, table.name, table.definition, count, keys, expired)
         if recipe not in self._templates:
             with self.create(table) as template:
                 if expired:

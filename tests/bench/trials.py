@@ -1,7 +1,8 @@
 """Every trial, by scenario, the most telling first. A scenario's trials take turns, round after round."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatch
 
 from support.debezium import TUNED
 
@@ -12,6 +13,10 @@ ALONE_AND_DELETING = {"publisher.distributed": False, "retention.processed": "0s
 
 # Rounds that do not count. In them the JVMs compile their code for that load, which takes a core.
 WARM_UP_ROUNDS = {"drain": 1, "latency": 2}
+
+# What a trial's twin, which runs the released program, has after its name.
+RELEASE = "@release"
+WITHOUT_TWIN = ["*/debezium*", "*/floor", "*/textbook", "commits/classic", "modes/small", "history/none"]
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,20 @@ class Trial:
     def scenario(self) -> str:
         return self.name.partition("/")[0]
 
+    def twins(self) -> list["Trial"]:
+        def run(rig: Rig) -> Sample | list[Sample]:
+            with rig.with_release():
+                return self.run(rig)
+
+        alone = any(fnmatch(self.name, pattern) for pattern in WITHOUT_TWIN)
+        return [self] if alone else [self, replace(self, name=self.name + RELEASE, run=run)]
+
 
 def all_trials(sizes: Sizes) -> list[Trial]:
+    return [twin for trial in own_trials(sizes) for twin in trial.twins()]
+
+
+def own_trials(sizes: Sizes) -> list[Trial]:
     many, some, few = sizes.events, sizes.some_events, sizes.few_events
     return [
         Trial("drain/outbox", "outbox, defaults", lambda rig: drains.outbox(rig, many)),

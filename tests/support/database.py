@@ -118,7 +118,7 @@ class Database(Closing):
         return int(self.value(f"SELECT count(*) FROM {table} WHERE {where}", params))
 
     def entries(self, *states: str, where: str = "true", params: Parameters = None) -> int:
-        """How many of the rows that match have an entry in one of those states; by default, in their stream."""
+        """How many of the rows that match have an entry in one of those states."""
         wanted = ", ".join(f"'{state}'" for state in states or ["waiting"])
         return self.count(
             f"{where} AND outbox_seq IN (SELECT seq FROM {WAITING} WHERE state IN ({wanted}))", params

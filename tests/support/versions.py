@@ -9,13 +9,13 @@ from .shell import shell
 
 
 @cache
-def release_source() -> Path:
+def release_source(build_type: str = "None") -> Path:
     """The first call on a machine builds it; one in another process waits for that."""
-    return Path(shell("scripts/build-release", ROOT).strip())
+    return Path(shell(f"scripts/build-release {build_type}", ROOT).strip())
 
 
-def release_binary() -> Path:
-    return release_source() / "build/outbox"
+def release_binary(build_type: str = "None") -> Path:
+    return release_source(build_type) / "build/outbox"
 
 
 def next_binary() -> Path:

@@ -25,8 +25,8 @@ def test_a_tiny_run_reports_its_trials(kafka, tmp_path, size):
     report = bench(*size(some, []), *tiny, "--skip", "*/debezium*", "--results", results)
 
     assert set(json.loads(results.read_text())["samples"]) >= set(some)
-    assert "| Rate, to the SQL floor's |" in report
-    assert "Debezium's" not in report
+    assert "| SQL floor, no broker | 500 |" in report
+    assert "Debezium, tuned" not in report
     assert "Textbook relay" in results.with_suffix(".svg").read_text()
 
 

@@ -258,7 +258,7 @@ def test_memory_stays_within_max_in_flight_behind_a_slow_broker(
     db.insert_many(size(*counts), topic, size=padding, conn=writer)
     kafka_proxy.silence("replies")  # only now: nothing is read for a broker that is known to be away
     writer.commit()
-    wait_until(lambda: db.entries(), "the overflow to be parked")
+    wait_until(db.entries, "the overflow to be parked")
     kafka_proxy.restore()
     kafka_proxy.delay(0.01)
     db.wait_processed(timeout=900)

@@ -138,8 +138,8 @@ def test_events_in_every_state_are_finished_after_an_upgrade(both, db, kafka, cl
     outbox.run("cancel", given_up)
     outbox.run("resume")
     kafka.topic(events.missing_topic)
-    db.sql(f"""UPDATE {shape.table} SET deliver_at = now() WHERE deliver_at IS NOT NULL;
-               UPDATE {shape.table}_lanes SET due_at = now() WHERE state = 'waiting' AND due_at > now()""")  # time passes
+    db.sql(f"UPDATE {shape.table} SET deliver_at = now() WHERE deliver_at IS NOT NULL")  # time passes
+    db.sql(f"UPDATE {shape.table}_lanes SET due_at = now() WHERE state = 'waiting' AND due_at > now()")
     outbox.drain({"publisher.max_event_size": "1MB"})
     assert not app.pending()
     app.check(unsent={events.failed[1], *events.cancelled}, may_repeat=may_repeat)
