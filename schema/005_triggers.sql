@@ -164,9 +164,13 @@ BEGIN
     is_new := CASE {new:status} WHEN 0 THEN ({old:status}, entry) IS DISTINCT FROM (2, 'holding') WHEN 1 THEN false
                                 ELSE NEW.outbox_seq = 0 END;
     IF {old:status} <> 0 OR {new:status} <> 1 THEN
-        UPDATE {table} e
-        SET outbox_seq = CASE WHEN is_new THEN {own:draw}() ELSE e.outbox_seq END, outbox_transaction = NULL{tidy_status}
-        WHERE {id} = {new:id} RETURNING e.outbox_seq INTO number;
+        WITH filed AS (
+            UPDATE {table} e
+            SET outbox_seq = CASE WHEN is_new THEN {own:draw}() ELSE e.outbox_seq END,
+                outbox_transaction = NULL{tidy_status}
+            WHERE {id} = {new:id} AND e.outbox_seq + 0 = NEW.outbox_seq RETURNING e.outbox_seq AS seq
+        )
+        SELECT max(f.seq) INTO number FROM filed f;
     END IF;
     INSERT INTO {waiting} (partition, seq, identity)
     SELECT {old:partition}, OLD.outbox_seq, {old:identity} WHERE entry IS NOT NULL
@@ -202,8 +206,14 @@ BEGIN
         ON CONFLICT (seq, identity, xid) DO UPDATE SET state = excluded.state;
         RETURN NULL;
     END IF;
+    -- A relay draws numbers too, and has no right to note them.
+    PERFORM setval({regclass:highest}, s.number) FROM pg_sequence_last_value({sequence}) AS s (number)
+    WHERE s.number > pg_sequence_last_value({regclass:highest});
+    IF NOT EXISTS (SELECT FROM {waiting} w WHERE w.state = 'edited') THEN
+        RETURN NULL;
+    END IF;
     WITH edited AS (
-        UPDATE {waiting} w SET state = 'changed' WHERE w.state = 'edited' AND w.xid + 0 = txid_current() RETURNING w.seq
+        UPDATE {waiting} w SET state = 'changed' WHERE w.state = 'edited' RETURNING w.seq
     ), numbered AS MATERIALIZED (
         SELECT o.tid, {own:draw}() AS seq FROM (
             SELECT e.ctid AS tid FROM {table} e WHERE e.outbox_seq = ANY (ARRAY(SELECT x.seq FROM edited x))
@@ -222,7 +232,7 @@ $outbox$;
 
 CREATE OR REPLACE TRIGGER {name:reroute} AFTER UPDATE OF {routing_columns}, {bare:deliver_at} ON {table}
 FOR EACH ROW WHEN ({new:status} <> 1) EXECUTE FUNCTION {own:reroute}();
-CREATE OR REPLACE TRIGGER {name:renumber} AFTER UPDATE OF {routing_columns}, {bare:deliver_at} ON {table}
+CREATE OR REPLACE TRIGGER {name:renumber} AFTER UPDATE OF {routing_columns}, {bare:deliver_at}, outbox_seq ON {table}
 FOR EACH STATEMENT EXECUTE FUNCTION {own:reroute}();
 
 -- No stream waits for a row that is gone.

@@ -132,6 +132,7 @@ static bool open_partition(struct relay *relay, const struct lease *lease, bool 
     relay->read.has_more = true;
     relay->waiting.has_streams = true;
     relay->waiting.review_ms = 0;
+    relay->read.went_last = true; /* what was edited meanwhile is seen to first */
     return true;
 }
 

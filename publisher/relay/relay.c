@@ -16,7 +16,7 @@ static bool may_read(struct relay *relay, int64_t now_ms)
 }
 
 /* Waiting events go first, as a stream flows freely again only once they have caught up. But new events get a
- * turn at least every NEW_EVENTS_TURN_MS. */
+ * turn every NEW_EVENTS_TURN_MS, and neither kind gets two in a row while the other has waited that long. */
 static bool read_some(struct relay *relay, struct error *err)
 {
     int64_t now_ms = relay_now_ms(relay);
@@ -32,10 +32,12 @@ static bool read_some(struct relay *relay, struct error *err)
     if (!for_new && !for_waiting && !needs_pauses)
         return true;
     struct room room = memory_room(relay, now_ms);
+    bool is_new_turn = !relay->read.went_last && now_ms - relay->read.read_ms >= NEW_EVENTS_TURN_MS;
 
-    if (for_new && room.events > 0 && (!for_waiting || now_ms - relay->read.read_ms >= NEW_EVENTS_TURN_MS))
-        return read_new_events(relay, room, err);
-    return !(needs_pauses || (for_waiting && room.events > 0)) || waiting_read_due(relay, room, err);
+    if (room.events == 0 && !needs_pauses)
+        return true;
+    relay->read.went_last = for_new && room.events > 0 && (!for_waiting || is_new_turn);
+    return relay->read.went_last ? read_new_events(relay, room, err) : waiting_read_due(relay, room, err);
 }
 
 static void begin_turn(struct relay *relay, const struct assignment *assignment)

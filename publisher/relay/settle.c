@@ -78,8 +78,11 @@ static void list_stream(struct relay *relay, struct stream *stream, GPtrArray *b
             g_ptr_array_add(batch, delivery);
     }
     for (GList *link = stream->parked.head; link; link = link->next) {
-        ((struct delivery *)link->data)->wait.stays = false;
-        g_ptr_array_add(batch, link->data);
+        struct delivery *delivery = link->data;
+
+        if (!delivery->wait.is_first)
+            delivery->wait = (struct wait){0};
+        g_ptr_array_add(batch, delivery);
     }
     struct delivery *first = batch->pdata[start];
 

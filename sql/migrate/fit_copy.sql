@@ -21,7 +21,7 @@ BEGIN
                                 ('retry_count', '0', is_own), ('created_at', 'now()', is_own)) AS v (name, value, is_ours)
         JOIN pg_attribute a ON a.attrelid = {table_regclass} AND a.attname = v.name
         WHERE v.is_ours AND NOT a.atthasdef AND a.attidentity = ''
-          AND NOT EXISTS (SELECT FROM pg_attrdef d WHERE d.adrelid = a.attrelid)
+          AND (starts_with(v.name, 'outbox_') OR NOT EXISTS (SELECT FROM pg_attrdef d WHERE d.adrelid = a.attrelid))
     LOOP
         EXECUTE format('UPDATE %1$s SET %2$I = %3$s WHERE %2$I IS NULL;'
                        'ALTER TABLE %1$s ALTER %2$I SET DEFAULT %3$s, ALTER %2$I SET NOT NULL',

@@ -215,7 +215,8 @@ def test_odd_defaults_of_the_database_change_nothing(postgres, new_outbox, kafka
         2024, 2, 3, 4, 5, 6, 789_000, UTC
     )
     assert abs(db.value("SELECT now() - min(processed_at) FROM outbox_messages")) < timedelta(minutes=10)
-    outbox.run("purge")
+    for command in ("purge", "status", "list", "check"):
+        outbox.run(command)
     assert db.count() == 1000
 
 

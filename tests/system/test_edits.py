@@ -355,3 +355,14 @@ def test_the_applications_role_can_only_add_events(outbox, db, kafka, columns):
            AND has_function_privilege(%s, oid, 'EXECUTE')""",
         [role],
     )
+
+
+def test_numbers_that_a_relay_drew_are_not_drawn_again(outbox, db, kafka):
+    topic = kafka.topic()
+    for _ in range(20):
+        db.insert(topic, "delayed", deliver_at=db.value("SELECT now() + interval '1 s'"))
+    with outbox.start():
+        db.wait_processed()
+    highest = db.value("SELECT max(outbox_seq) FROM outbox_messages")
+    db.sql(SET_BACK["setval"])
+    assert db.row(db.insert(topic, "key"))["outbox_seq"] > highest

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from support import stays, wait_until
+from support.traps import Traffic, wait_progress
 
 pytestmark = pytest.mark.embedded
 
@@ -119,3 +120,15 @@ def test_a_prepared_transaction_is_awaited_through_a_restart(new_postgres, new_o
     later = db.insert(topic, "key")
     db.wait_processed()
     assert [message.id for message in outbox.verify().messages if message.key == b"key"] == [late, later]
+
+
+def test_steady_traffic_from_a_distant_database_starves_no_waiting_event(outbox, db, kafka, new_proxy):
+    """Each turn of the worker takes so long that new events are always due."""
+    topic = kafka.topic()
+    link = new_proxy(db.server.port)
+    outbox.start({"database.url": db.url_with(link.port), "publisher.workers": 1}).wait_log("owns 16")
+    link.delay(0.02)
+    with Traffic(db, topic):
+        wait_progress(db)
+        delayed = db.insert(topic, "key", deliver_at=db.value("SELECT now() + interval '2 s'"))
+        wait_until(lambda: db.row(delayed)["status"] == 1, "the delayed event")

@@ -201,8 +201,7 @@ static pg_result *begin_with_row(struct db *db, const char *statement, struct er
 
 bool rehearsal_run(const struct settings *settings, bool *had_row, struct error *err)
 {
-    static const char *const sources[] = {"rehearsal/pending", "rehearsal/made_up", "rehearsal/waiting",
-                                          "rehearsal/finished"};
+    static const char *const sources[] = {"rehearsal/pending", "rehearsal/made_up", "rehearsal/finished"};
     struct rehearsal rehearsal = {.settings = settings,
                                   .db = db_new(&settings->database, "rehearsal", DB_PLANS_INDEXED),
                                   .batch = g_ptr_array_new_with_free_func(delivery_free)};
