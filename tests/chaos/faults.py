@@ -1,6 +1,7 @@
 """The faults. Each is a context manager: it strikes on entry and is repaired on exit."""
 
 import random
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -102,6 +103,51 @@ def lock_table(world: World, _: int) -> Iterator[None]:
 
 
 @contextmanager
+def _lock_rows(world: World, condition: str) -> Iterator[None]:
+    """Most rows are pending for a moment only, so it lies in wait for up to a second."""
+    query = f"SELECT FROM outbox_messages WHERE status = 0 AND {condition} LIMIT 20 FOR UPDATE SKIP LOCKED"
+    with psycopg.connect(world.db.url) as conn:
+        end = time.monotonic() + 1
+        while not conn.execute(query).rowcount and time.monotonic() < end:
+            time.sleep(0.002)
+        yield
+
+
+def lock_pending_rows(world: World, _: int) -> AbstractContextManager[None]:
+    return _lock_rows(world, "locked_until IS NULL")
+
+
+def lock_rows_in_flight(world: World, _: int) -> AbstractContextManager[None]:
+    return _lock_rows(world, "locked_until IS NOT NULL")
+
+
+def commit_late(world: World, _: int) -> AbstractContextManager[None]:
+    return world.writers.open_transaction(commits=True)
+
+
+def roll_back_late(world: World, _: int) -> AbstractContextManager[None]:
+    return world.writers.open_transaction(commits=False)
+
+
+@contextmanager
+def set_sequence_back(world: World, n: int) -> Iterator[None]:
+    """By a few numbers, by many, or to the start."""
+    with psycopg.connect(world.db.url, autocommit=True) as conn:
+        conn.execute(
+            "SELECT setval('outbox_messages_seq', greatest(last_value - %s, 1)) FROM outbox_messages_seq",
+            [(5, 500, 2**62)[n % 3]],
+        )
+    yield
+
+
+@contextmanager
+def restart_sequence(world: World, _: int) -> Iterator[None]:
+    with psycopg.connect(world.db.url, autocommit=True) as conn:
+        conn.execute("ALTER SEQUENCE outbox_messages_seq RESTART")
+    yield
+
+
+@contextmanager
 def restart_broker(world: World, _: int) -> Iterator[None]:
     world.kafka.stop()
     yield
@@ -140,10 +186,21 @@ KINDS: dict[Inflict, tuple[str, float]] = {
     restart_postgres: ("postgres", 1.5),
     crash_postgres: ("postgres", 2),
     lock_table: ("postgres", 1),
+    lock_pending_rows: ("row locks {n}", 6),
+    lock_rows_in_flight: ("row locks {n}", 6),
+    commit_late: ("open transaction {n}", 7),
+    roll_back_late: ("open transaction {n}", 3),
+    set_sequence_back: ("sequence", 3),
+    restart_sequence: ("sequence", 3),
     restart_broker: ("kafka", 0.3),
     kill_broker: ("kafka", 0.4),
     refuse_large_events: ("kafka", 3),
 }
+
+# After a second the instances stop waiting for a transaction, and these must outlast that.
+LONG = (commit_late, roll_back_late)
+# These are a client's doing. They end early if they meet an outage of PostgreSQL, or a deadlock.
+CLIENTS = (*LONG, lock_pending_rows, lock_rows_in_flight, set_sequence_back, restart_sequence)
 
 
 @dataclass(frozen=True)
@@ -159,9 +216,10 @@ class Fault:
 
 
 def schedule(seed: int) -> Iterator[Fault]:
-    """The same endless series for the same seed. One fault in five outlasts a lease."""
+    """The same endless series for the same seed. The LONG faults, and one other in five, outlast a lease."""
     rng = random.Random(seed)
     while True:
         [inflict] = rng.choices(list(KINDS), [weight for _, weight in KINDS.values()])
-        seconds = rng.uniform(1, 2) * LEASE_SECONDS if rng.random() < 0.2 else rng.uniform(0.02, 0.5)
+        is_long = rng.random() < 0.2 or inflict in LONG
+        seconds = rng.uniform(1, 2) * LEASE_SECONDS if is_long else rng.uniform(0.02, 0.5)
         yield Fault(inflict, rng.randrange(INSTANCES), rng.uniform(0, 0.6), seconds)

@@ -6,12 +6,14 @@ import math
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+
+import psycopg
 
 from chaos import faults
 from chaos.checker import Arrival, Verdict, check
 from chaos.world import World
-from chaos.writers import Writers
 
 # Above this the faults pause. Otherwise they could keep every instance from ever sending, and prove nothing.
 MAX_BACKLOG = 1_000
@@ -33,12 +35,12 @@ class Report:
 
 
 def run(world: World, seed: int, seconds: float = math.inf, count: int | None = None) -> Report:
-    with Writers(world.db, world.topics, seed) as writers:
+    with world.writers.running(seed):
         world.db.wait_processed(100, timeout=120)  # a new broker is slow to set its coordinators up
         inflicted = _storm(world, seed, seconds, count)
     backlog = world.db.count("status <> 1")
     world.settle()
-    written = writers.record()
+    written = world.writers.record()
     arrivals = [
         Arrival(m.id or "", m.topic, m.partition, m.offset, m.key, m.value)
         for topic in world.topics
@@ -54,7 +56,7 @@ def _storm(world: World, seed: int, seconds: float, count: int | None) -> Counte
     inflicted: Counter[str] = Counter()
     active: dict[str, Future[None]] = {}
 
-    with ThreadPoolExecutor(16) as pool:
+    with ThreadPoolExecutor(24) as pool:
         for fault in itertools.islice(faults.schedule(seed), count):
             time.sleep(fault.after_seconds)
             if fault.target in active:
@@ -82,5 +84,6 @@ def _storm(world: World, seed: int, seconds: float, count: int | None) -> Counte
 
 
 def _inflict(world: World, fault: faults.Fault) -> None:
-    with fault.inflict(world, fault.n):
+    excused = [psycopg.OperationalError] if fault.inflict in faults.CLIENTS else []
+    with suppress(*excused), fault.inflict(world, fault.n):
         time.sleep(fault.for_seconds)

@@ -1,4 +1,4 @@
-"""What the faults strike: PostgreSQL, Kafka, and three instances, each with its own links to both."""
+"""What the faults strike: PostgreSQL, Kafka, three instances with their own links to both, and writers."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psycopg
 
+from chaos.writers import Writers
 from support import Database, KafkaCluster, Outbox, Postgres, Proxy, wait_until
 from support.proxy import KafkaProxy
 from support.traps import delivery_settings, wait_transactions_ended
@@ -52,6 +53,7 @@ class World:
     topics: list[str]
     outbox: Outbox
     relays: list[Relay]
+    writers: Writers
 
     def retry_failed(self) -> None:
         self.outbox.run("retry", "--all", expect=None)  # it fails if it meets another fault
@@ -89,4 +91,5 @@ def open_world(directory: Path, delivery: str) -> Iterator[World]:
         outbox = own(Outbox(directory, db, kafka))
         outbox.settings = SETTINGS | delivery_settings(kafka, delivery)
         outbox.run("migrate")
-        yield World(postgres, db, kafka, topics, outbox, [Relay(outbox, *link) for link in links])
+        relays = [Relay(outbox, *link) for link in links]
+        yield World(postgres, db, kafka, topics, outbox, relays, Writers(db, topics))

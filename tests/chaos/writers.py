@@ -6,7 +6,9 @@ import math
 import random
 import threading
 import uuid
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 
 import psycopg
@@ -22,29 +24,33 @@ INSERT = """INSERT INTO outbox_messages (id, event_type, message_key, payload, d
 
 
 class Writers:
-    """Writes while the `with` block runs."""
-
-    def __init__(self, db: Database, topics: list[str], seed: int) -> None:
+    def __init__(self, db: Database, topics: list[str]) -> None:
         self._db = db
         self._topics = topics
-        self._seed = seed
+        self._seed = 0
         self._ticks = itertools.count()
         self._written: list[Written] = []
         self._done = threading.Event()
-        self._pool = ThreadPoolExecutor(WRITERS)
+        db.sql("CREATE TABLE commits (transaction bigint PRIMARY KEY)")
 
-    def __enter__(self) -> "Writers":
-        self._db.sql("CREATE TABLE commits (transaction bigint PRIMARY KEY)")
-        self._jobs = [
-            self._pool.submit(self._write, random.Random(f"{self._seed}/{n}")) for n in range(WRITERS)
-        ]
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._done.set()
-        self._pool.shutdown()
-        for job in self._jobs:
+    @contextmanager
+    def running(self, seed: int) -> Iterator[None]:
+        self._seed = seed
+        with ThreadPoolExecutor(WRITERS) as pool:
+            jobs = [pool.submit(self._write, random.Random(f"{seed}/{n}")) for n in range(WRITERS)]
+            try:
+                yield
+            finally:
+                self._done.set()
+        for job in jobs:
             job.result()
+
+    @contextmanager
+    def open_transaction(self, commits: bool) -> Iterator[None]:
+        """One more writer's transaction. It has inserted its events, and ends with the `with` block."""
+        rng = random.Random(f"{self._seed}/open/{next(self._ticks)}")
+        with psycopg.connect(self._db.url) as conn, self._transaction(conn, rng, commits):
+            yield
 
     def record(self) -> list[Written]:
         """Where the answer to COMMIT was lost, a row that the same transaction wrote elsewhere decides."""
@@ -61,11 +67,14 @@ class Writers:
             try:
                 with psycopg.connect(self._db.url) as conn:
                     while not self._done.wait(rng.uniform(0, 0.08)):
-                        self._transact(conn, rng)
+                        with self._transaction(conn, rng, commits=rng.random() > 0.1):
+                            if rng.random() < 0.02:
+                                self._done.wait(rng.uniform(0.1, 3))
             except psycopg.OperationalError:
                 continue
 
-    def _transact(self, conn: psycopg.Connection, rng: random.Random) -> None:
+    @contextmanager
+    def _transaction(self, conn: psycopg.Connection, rng: random.Random, commits: bool) -> Iterator[None]:
         transaction = next(self._ticks)
         events: list[Written] = []
         confirmed = math.inf
@@ -76,13 +85,12 @@ class Writers:
                 with conn.transaction(force_rollback=undone):
                     events.append(self._event(transaction, rng, committed=not undone))
                     self._insert(conn, events[-1], rng)
-            if rng.random() < 0.02:
-                self._done.wait(rng.uniform(0.1, 3))
-            if rng.random() < 0.1:
-                conn.rollback()
-            else:
+            yield
+            if commits:
                 conn.commit()
                 confirmed = next(self._ticks)
+            else:
+                conn.rollback()
         finally:
             self._written += [replace(event, confirmed=confirmed) for event in events]
 
