@@ -21,7 +21,9 @@ def test_the_audit_goes_on_where_it_was_after_a_restart(new_postgres, new_outbox
     with db.connect() as conn:
         conn.execute("SET LOCAL session_replication_role = replica")
         conn.execute("UPDATE outbox_messages SET status = 0, processed_at = NULL WHERE id = %s", [hidden])
-    steps = db.value("SELECT (ctid::text::point)[0]::int FROM outbox_messages WHERE status = 0") // STEP_BLOCKS
+    steps = (
+        db.value("SELECT (ctid::text::point)[0]::int FROM outbox_messages WHERE status = 0") // STEP_BLOCKS
+    )
     assert steps >= 5
 
     for _ in range(steps + 1):

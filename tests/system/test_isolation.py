@@ -109,6 +109,19 @@ def test_an_oversized_event_with_a_long_key_holds_its_stream(outbox, db, kafka, 
     assert "max_event_size" in assert_fails_alone(outbox, db, topic, bad, follower)
 
 
+@pytest.mark.parametrize("lead", ["", "k"])
+def test_a_long_key_holds_its_stream_where_postgresql_would_cut_it_within_a_character(
+    ascii_outbox, kafka, lead
+):
+    outbox, db, topic = ascii_outbox, ascii_outbox.db, kafka.topic()
+    outbox.settings["publisher.max_event_size"] = "300kB"
+    db.insert_many(GOOD, topic)
+    bad = db.insert(topic, lead + "é" * 70_000, {"pad": "x" * 400_000})
+    follower = db.insert(topic, lead + "é" * 70_000)
+
+    assert_fails_alone(outbox, db, topic, bad, follower)
+
+
 # How many of the bad keys' events are written before the good events, and how many after them.
 PLACES = {"before": (1, 0), "after": (0, 1), "around": (0.5, 0.5)}
 
@@ -146,7 +159,6 @@ def test_keys_that_a_receiver_refuses_do_not_starve_the_rest(outbox, db, receive
     start_refusing(outbox, receiver, status)
 
     db.wait_processed(2 * GOOD)
-    print("COUNT", place, status, refusals_before_the_last_success(receiver), receiver.accepted[-1].time - receiver.requests[0].time)
     assert refusals_before_the_last_success(receiver) <= 2 * bad
     assert db.count("status = 1") == len(receiver.accepted) == 2 * GOOD
     receiver.assert_in_order(GOOD)
@@ -162,7 +174,6 @@ def test_events_that_come_later_pass_the_keys_that_a_receiver_refuses(outbox, db
         since = len(receiver.requests)
         db.insert_many(GOOD, "hook", keys=GOOD)
         db.wait_processed(wave * GOOD)
-        print("COUNT later", status, refusals_before_the_last_success(receiver, since), receiver.accepted[-1].time - receiver.requests[since].time)
         assert refusals_before_the_last_success(receiver, since) <= 2 * bad
     receiver.assert_in_order(GOOD)
 
@@ -177,10 +188,8 @@ def test_keys_that_a_topic_refuses_do_not_cost_the_rest_a_transaction_each(outbo
     settings = {"kafka.brokers": trap.address}
 
     with outbox.start(delivery_settings(kafka, "exactly-once") | settings):
-        import time; t = time.monotonic()
         db.wait_processed(2 * GOOD)
         transactions = trap.seen[Request.END_TXN]
-        print("COUNT txn", place, transactions, time.monotonic() - t)
     assert transactions < bad / 2
     assert not db.count("message_key LIKE 'key-%' AND retry_count > 0")
     assert len(outbox.verify(duplicates=False).messages) == 2 * GOOD

@@ -53,7 +53,8 @@ def assert_others_go(db, topic):
 
 def wait_status_names_the_lock(outbox):
     wait_until(
-        lambda: re.search("row is locked", outbox.run("status", expect=None).stdout), "status to name the lock"
+        lambda: re.search("row is locked", outbox.run("status", expect=None).stdout),
+        "status to name the lock",
     )
 
 
@@ -115,26 +116,41 @@ def test_a_drain_exits_1_for_a_row_that_is_locked_in_flight(outbox, db, topic, t
     outbox.verify(duplicates=delivery == "at-least-once")
 
 
-def test_a_locked_row_that_becomes_due_holds_only_its_stream(outbox, db, kafka, topic, delivery):
-    outbox.run("pause", topic)  # so that it cannot go before it is locked
+def lock_until_due(outbox, db, topic, other_topic):
+    """Starts an instance, and locks a row that it has found to be delayed."""
+    outbox.run("pause", "--destination", topic)  # so that it cannot go before it is locked
     outbox.start()
-    assert_others_go(db, unpaused := kafka.topic())
+    assert_others_go(db, other_topic)
     due = db.value("SELECT now() + interval '2 s'")
     db.insert(topic, "locked", deliver_at=due)
-    assert_others_go(db, unpaused)
+    assert_others_go(db, other_topic)
     holder = lock(db)
-    outbox.run("resume", topic)
+    outbox.run("resume", "--destination", topic)
     wait_until(lambda: db.value("SELECT now() > %s", [due]), "the event to be due")
+    return holder
 
-    delayed = db.insert(topic, "delayed too", deliver_at=db.value("SELECT now() + interval '0.5 s'"))
+
+def test_a_locked_row_that_becomes_due_holds_only_its_stream(outbox, db, kafka, topic, delivery):
+    holder = lock_until_due(outbox, db, topic, kafka.topic())
+    db.sql(
+        """INSERT INTO outbox_messages (event_type, message_key, deliver_at)
+           SELECT %s, 'key-delayed-' || i, now() + interval '1 s' FROM generate_series(1, %s) i""",
+        [topic, OTHERS],
+    )
+
     assert_others_go(db, topic)
-    wait_until(lambda: db.row(delayed)["status"] == 1, "another delayed event")
-    wait_status_names_the_lock(outbox)
     assert_all_go_once(outbox, db, holder)
 
 
+def test_status_names_a_lock_on_a_row_that_becomes_due(outbox, db, kafka, topic):
+    lock_until_due(outbox, db, topic, kafka.topic())
+    wait_status_names_the_lock(outbox)
+
+
 @pytest.mark.parametrize("refuser", ["publisher", "broker"])
-def test_a_locked_row_that_is_failing_holds_only_its_stream(outbox, db, kafka, topic, trap, delivery, refuser):
+def test_a_locked_row_that_is_failing_holds_only_its_stream(
+    outbox, db, kafka, topic, trap, delivery, refuser
+):
     outbox.settings |= {"retry.max_attempts": 1}
     limit_event_size(kafka, topic, 50_000)
     failing = db.insert(topic, "locked", {"pad": "x" * 100_000})
