@@ -193,7 +193,8 @@ static bool run(struct fetching *fetching, struct slot *slots, guint count, enum
     for (guint i = 0; i < count; i++)
         array_add_bytes(tids, slots[i].reference->version, TID_SIZE);
     bind_int(&params, "max_event_bytes", fetching->self->settings->publisher.max_event_bytes);
-    bind_int(&params, "key_bytes", ROUTE_KEY_BYTES);
+    /* A SQL_ASCII database cuts by bytes, and a broken character must lie beyond those that are hashed. */
+    bind_int(&params, "key_bytes", ROUTE_KEY_BYTES + 3);
     bind_int(&params, "piece_bytes", fetching->max_bytes / count + 1);
     bind_int(&params, "limit", 2 * (int64_t)count);
     bind_bool(&params, "as_stored", detail == DETAIL_NAMES_AS_STORED);
