@@ -28,20 +28,22 @@ static bool explain(struct relay *relay, const struct queue *queue, struct desti
 }
 
 /* A doubted destination may refuse only some events, such as the many at the front. So its probe is an event
- * that has not been tried, if there is one: in turn the newest, and one at random. */
+ * that has not been tried, if there is one: in turn the newest, the oldest, and one at random. */
 static void plan_probe(struct relay *relay, const struct destination *destination, const GPtrArray *queues)
 {
-    bool newest = destination->reads % 2;
+    bool newest = destination->reads % 3 == 1;
+    bool oldest = destination->reads % 3 == 2;
     guint start = (guint)g_rand_int_range(relay->random, 0, (int)queues->len);
     struct queue *best = queues->pdata[start];
 
     for (guint i = 1; i < queues->len; i++) {
         struct queue *queue = queues->pdata[(start + i) % queues->len];
 
-        if (!queue->is_retry && (best->is_retry || (newest && queue->numbers.last > best->numbers.last)))
+        if (!queue->is_retry && (best->is_retry || (newest && queue->numbers.last > best->numbers.last) ||
+                                 (oldest && queue->numbers.first < best->numbers.first)))
             best = queue;
     }
-    double width = (double)best->numbers.last - (double)best->numbers.first;
+    double width = oldest ? 0 : (double)best->numbers.last - (double)best->numbers.first;
 
     best->limit = 1;
     best->newest_first = newest;
