@@ -27,6 +27,13 @@ static bool explain(struct relay *relay, const struct queue *queue, struct desti
     return !is_outdated || relay->source->explain(relay->source, relay->leases, queue, cause, err);
 }
 
+static int64_t random_number(struct relay *relay, const struct queue *queue)
+{
+    double width = (double)queue->numbers.last - (double)queue->numbers.first;
+
+    return MIN(queue->numbers.first + (int64_t)(width * g_rand_double(relay->random)), queue->numbers.last);
+}
+
 /* A doubted destination may refuse only some events, such as the many at the front. So its probe is an event
  * that has not been tried, if there is one: in turn the newest, the oldest, and one at random. */
 static void plan_probe(struct relay *relay, const struct destination *destination, const GPtrArray *queues)
@@ -43,27 +50,25 @@ static void plan_probe(struct relay *relay, const struct destination *destinatio
                                  (oldest && queue->numbers.first < best->numbers.first)))
             best = queue;
     }
-    double width = oldest ? 0 : (double)best->numbers.last - (double)best->numbers.first;
-
     best->limit = 1;
     best->newest_first = newest;
-    best->from =
-        MIN(best->numbers.first + (int64_t)(width * g_rand_double(relay->random)), best->numbers.last);
+    best->from = oldest ? INT64_MIN : random_number(relay, best);
 }
 
 /* Shares the destination's room among its queues. */
 static void plan_destination(struct relay *relay, struct destination *destination, const GPtrArray *queues,
                              int room, int most)
 {
+    bool is_mixed = destination_is_mixed(destination, relay_now_ms(relay));
+
     destination->reads++;
     for (guint i = 0; i < queues->len; i++) {
         struct queue *queue = queues->pdata[i];
 
         queue->limit = destination_is_doubted(destination) ? 0 : CLAMP(room / (int)queues->len, 1, most);
         queue->stream_limit = memory_stream_limit(destination);
-        queue->from = INT64_MIN;
-        queue->newest_first =
-            destination->reads % 2 && destination_is_mixed(destination, relay_now_ms(relay));
+        queue->from = is_mixed && destination->reads % 3 == 0 ? random_number(relay, queue) : INT64_MIN;
+        queue->newest_first = is_mixed && destination->reads % 3 == 1;
     }
     if (destination_is_doubted(destination))
         plan_probe(relay, destination, queues);
