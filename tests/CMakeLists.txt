@@ -17,6 +17,13 @@ foreach(source IN LISTS unit_tests)
   endif()
 endforeach()
 
+add_library(memory_source STATIC unit/memory/source.c unit/memory/table.c)
+target_link_libraries(memory_source PUBLIC publisher)
+
+file(GLOB simulation CONFIGURE_DEPENDS unit/simulation/*.c)
+target_sources(test_simulation PRIVATE ${simulation})
+target_link_libraries(test_simulation PRIVATE memory_source)
+
 add_executable(embedded_broker support/embedded_broker.c)
 target_link_libraries(embedded_broker PRIVATE PkgConfig::LIBRARIES)
 
