@@ -24,6 +24,16 @@ file(GLOB simulation CONFIGURE_DEPENDS unit/simulation/*.c)
 target_sources(test_simulation PRIVATE ${simulation})
 target_link_libraries(test_simulation PRIVATE memory_source)
 
+# The same cases for each source. system/test_conformance.py runs those that need a database.
+add_library(conformance OBJECT unit/conformance/cases.c unit/conformance/owner.c)
+target_link_libraries(conformance PUBLIC publisher PkgConfig::CMOCKA)
+foreach(source memory marked)
+  add_executable(conformance_${source} unit/conformance/${source}.c)
+  target_link_libraries(conformance_${source} PRIVATE conformance)
+endforeach()
+target_link_libraries(conformance_memory PRIVATE memory_source)
+add_test(NAME conformance_memory COMMAND conformance_memory)
+
 add_executable(embedded_broker support/embedded_broker.c)
 target_link_libraries(embedded_broker PRIVATE PkgConfig::LIBRARIES)
 
