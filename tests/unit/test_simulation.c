@@ -11,7 +11,7 @@
 #include <cmocka.h>
 
 enum {
-    SEEDS = 60,
+    SEEDS = 250,
     FAULTS_MS = 12000,
 };
 

@@ -44,8 +44,9 @@ const char *numbers_of(const int64_t *numbers)
 
 const char *numbers_in(GArray *array)
 {
-    g_autofree int64_t *numbers = g_new0(int64_t, array->len + 1);
+    int64_t numbers[16] = {0};
 
+    g_assert(array->len < G_N_ELEMENTS(numbers));
     for (guint i = 0; i < array->len; i++)
         numbers[i] = g_array_get_element_size(array) == sizeof(int64_t)
                          ? g_array_index(array, int64_t, i)

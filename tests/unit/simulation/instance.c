@@ -44,7 +44,7 @@ void instance_start(struct instance *instance)
                                    .distributed = true,
                                    .delivery = world.is_exactly_once,
                                    .max_event_bytes = 16 * ROW_BYTES,
-                                   .max_in_flight_bytes = 60 * ROW_BYTES},
+                                   .max_in_flight_bytes = 40 * ROW_BYTES},
                      .retry = {.backoff_ms = 100, .max_backoff_ms = 1000},
                      .routes = instance->routes,
                      .route_count = G_N_ELEMENTS(instance->routes)},
@@ -55,7 +55,7 @@ void instance_start(struct instance *instance)
         instance->routes[i].on_failure = world.on_failure;
     }
     for (int kind = 0; kind < SINK_COUNT; kind++)
-        instance->sinks[kind] = sink_open(kind);
+        instance->sinks[kind] = sink_open(kind, &instance->assignment);
     horizon_finder_init(&instance->finder);
     instance->source = memory_source_open(&world.table, &instance->settings);
     instance->relay = relay_new(&instance->settings, &instance->host, instance->source, instance->sinks,
@@ -128,7 +128,7 @@ static bool keep(struct instance *instance)
         has_news |= claim->has_changes || claim->state != CLAIM_OWNED;
         is_claimed[claim->lease.partition] = true;
     }
-    for (int i = 0; i < PARTITIONS; i++) {
+    for (int i = 0; i < PARTITIONS && !assignment->is_stopping; i++) {
         if (world.table.partitions[i].token || is_claimed[i] || pick(INSTANCES) > 0)
             continue;
         g_array_append_vals(assignment->claims, &(struct claim){.lease = table_grant(&world.table, i)}, 1);
@@ -179,4 +179,8 @@ void instance_tick(struct instance *instance)
     }
     for (int turn = 0; turn < TURNS_A_TICK && instance->wake_ms <= world.table.now_ms; turn++)
         take_turn(instance);
+    if (instance->assignment.is_stopping && instance->assignment.claims->len == 0) {
+        instance_kill(instance);
+        instance_start(instance);
+    }
 }

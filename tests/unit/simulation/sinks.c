@@ -1,6 +1,8 @@
 /* The sinks, each with the server behind it. They keep to relay/sink.h, and promise nothing more. */
 #include "world.h"
 
+#include <string.h>
+
 enum outcome {
     OUTCOME_OPEN,
     OUTCOME_COMMITTED,
@@ -10,7 +12,8 @@ enum outcome {
 struct simulated_sink {
     struct sink sink;
     enum sink_kind kind;
-    GQueue flying; /* each delivery's `offset` is when it reaches the server */
+    const struct assignment *assignment; /* of its relay */
+    GQueue flying;                       /* each delivery's `offset` is when it reaches the server */
     GPtrArray *finished;
 
     bool has_failed;                /* the gapless producer's life is over */
@@ -184,6 +187,8 @@ static void send(struct sink *sink, struct delivery *delivery)
 {
     bool is_slow = world.table.now_ms < world.destinations[destination_of(delivery)].slow_until_ms;
 
+    if (world.table.now_ms >= self_of(sink)->assignment->trusted_until_ms)
+        check_failed("an event was sent after its lease may have run out", row_of(delivery));
     delivery->offset = world.table.now_ms + pick(is_slow ? 4000 : 40);
     delivery->link.data = delivery;
     g_queue_push_tail_link(&self_of(sink)->flying, &delivery->link);
@@ -198,7 +203,8 @@ static void collect(struct sink *sink, GPtrArray *finished)
     if (!self->has_failed)
         return;
     g_assert(self->flying.length == 0);
-    *self = (struct simulated_sink){.sink = *sink, .kind = self->kind, .finished = self->finished};
+    self->has_failed = false;
+    memset(self->is_known, 0, sizeof self->is_known);
     sink->replaced++;
 }
 
@@ -250,12 +256,13 @@ static bool was_committed(struct sink *sink G_GNUC_UNUSED, const char *transacti
     return true;
 }
 
-struct sink *sink_open(enum sink_kind kind)
+struct sink *sink_open(enum sink_kind kind, const struct assignment *assignment)
 {
     bool is_transactional = world.is_exactly_once && kind != SINK_HTTP;
     struct simulated_sink self = {.sink = {check, accepts, send, collect, recall, close_sink,
                                            is_transactional ? begin : NULL, commit, was_committed, 0},
                                   .kind = kind,
+                                  .assignment = assignment,
                                   .finished = g_ptr_array_new()};
 
     return g_memdup2(&self, sizeof self);

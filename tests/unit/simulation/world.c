@@ -41,8 +41,7 @@ static struct row *pick_row(int among)
 
 static void run_application(void)
 {
-    typeof(*world.transactions) *open = &world.transactions[pick(TRANSACTIONS)];
-    struct row *row;
+    struct open_transaction *open = &world.transactions[pick(TRANSACTIONS)];
 
     if (open->id && world.table.now_ms >= open->end_ms) {
         world_end(open->id, open->commits);
@@ -54,7 +53,9 @@ static void run_application(void)
     }
     for (int count = pick(14) > 0 ? 0 : pick(20) > 0 ? 1 : 25; count > 0; count--)
         world_insert(pick(2) ? open->id : 0);
-    if (open->id && strikes(FAULT_LOCK, 15) && (row = pick_row(12)))
+    struct row *row = strikes(FAULT_LOCK, 8) ? pick_row(pick(2) ? 2 : 12) : NULL;
+
+    if (open->id && row)
         row->locker = open->id;
 }
 
@@ -103,6 +104,12 @@ static void run_faults(void)
         instance_kill(instance);
         instance_start(instance);
     }
+    if (strikes(FAULT_STOP, 400)) {
+        instance->assignment.is_stopping = true;
+        instance->wake_ms = 0;
+    }
+    if (strikes(FAULT_STALLED_KEEPER, 400))
+        instance->keeper_ms = now_ms + pick(3000);
     if (strikes(FAULT_FREEZE, 400))
         instance->frozen_until_ms = now_ms + pick(3000);
     if (strikes(FAULT_LOST_LEASE, 300))

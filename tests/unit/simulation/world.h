@@ -29,6 +29,12 @@ struct history {
     bool is_withdrawn;  /* cancelled or deleted while nobody had it */
 };
 
+struct open_transaction {
+    int64_t id; /* 0 if there is none */
+    int64_t end_ms;
+    bool commits;
+};
+
 struct instance {
     struct host host; /* first */
     struct settings settings;
@@ -58,10 +64,7 @@ struct world {
 
     bool is_calm;       /* no more faults */
     bool merges_topics; /* in the routes that an instance starts with */
-    struct {
-        int64_t id, end_ms;
-        bool commits;
-    } transactions[TRANSACTIONS];
+    struct open_transaction transactions[TRANSACTIONS];
     struct {
         int64_t down_until_ms, slow_until_ms, missing_until_ms;
     } destinations[DESTINATIONS];
@@ -73,7 +76,9 @@ extern struct world world;
 
 enum fault {
     FAULT_CRASH,
+    FAULT_STOP,
     FAULT_FREEZE,
+    FAULT_STALLED_KEEPER,
     FAULT_LOST_LEASE,
     FAULT_HANDOVER,
     FAULT_SOURCE,
@@ -125,7 +130,7 @@ void instance_tick(struct instance *instance);
 void instance_lose_lease(int partition);
 
 /* sinks.c */
-struct sink *sink_open(enum sink_kind kind);
+struct sink *sink_open(enum sink_kind kind, const struct assignment *assignment);
 bool sink_work(struct sink *sink); /* returns whether there are verdicts to collect */
 
 /* checks.c. They abort. */
