@@ -362,3 +362,11 @@ void connection_rollback(struct connection *connection)
     if (connection->wire.server && !command(connection, "ROLLBACK", &ignored))
         connection_close(connection);
 }
+
+bool connection_accept_any_bytes(struct connection *connection, struct error *err)
+{
+    if (!connection_open(connection, err))
+        return false;
+    return g_strcmp0(PQparameterStatus(connection->wire.server, "server_encoding"), "SQL_ASCII") != 0 ||
+           succeeded(connection_query(connection, "SET client_encoding = 'SQL_ASCII'", NULL, err));
+}

@@ -24,6 +24,10 @@ void connection_set_timeout(struct connection *connection, int timeout_ms);
 /* Every connection of the process stops waiting for its server at this time. Any thread. */
 void connection_set_last_deadline(int64_t deadline_ms);
 
+/* A SQL_ASCII database fails a statement whose result is not UTF-8. After this it sends the bytes as they
+ * are. */
+MUST_CHECK bool connection_accept_any_bytes(struct connection *connection, struct error *err);
+
 /* Runs one statement. With NULL parameters, it is sent exactly as it is written. */
 pg_result *connection_query(struct connection *connection, const char *sql, db_params *params,
                             struct error *err);

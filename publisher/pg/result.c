@@ -82,10 +82,10 @@ static json_t *time_value(const char *text)
 
 static json_t *value_at(const pg_result *result, int row, int column)
 {
-    const char *text = result_text(result, row, column);
-
-    if (!text)
+    if (result_is_null(result, row, column))
         return NULL;
+    g_autofree char *text = g_utf8_make_valid(result_text(result, row, column), -1);
+
     switch (PQftype(result, column)) {
     case BOOL_OID:
         return json_boolean(result_bool(result, row, column));

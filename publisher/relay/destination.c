@@ -11,6 +11,7 @@ enum {
     REMEMBER_MS = 10000,
     HTTP_IN_FLIGHT = 128,
     HTTP_IN_MEMORY = 1024,
+    HTTP_INTERNAL_ERROR = 500,
 };
 
 struct destination *destination_new(const char *name, bool is_http)
@@ -48,6 +49,11 @@ bool destination_is_doubted(const struct destination *destination)
     return destination->failures >= FAILURES_TO_DOUBT;
 }
 
+bool destination_takes_only_probes(const struct destination *destination, bool of_retries)
+{
+    return destination_is_doubted(destination) && (of_retries || !destination->blames_events);
+}
+
 const char *destination_cause(const struct destination *destination)
 {
     bool is_at_fault = destination->readiness == READINESS_UNAVAILABLE || destination_is_doubted(destination);
@@ -69,8 +75,11 @@ static void count_failure(struct destination *destination, const struct delivery
     int64_t retry_wait_ms = MIN(doubled_ms, MIN(max_wait_ms, MAX_WAIT_MS));
     int64_t wait_ms = delivery->status ? MIN(retry_wait_ms, ANSWERED_WAIT_MS) : retry_wait_ms;
 
-    destination->next_probe_ms =
-        MAX(destination->next_probe_ms, now_ms + MAX(wait_ms, delivery->retry_after_ms));
+    destination->blames_events = delivery->status == HTTP_INTERNAL_ERROR && delivery->retry_after_ms == 0 &&
+                                 delivery->attempts < delivery->route->max_attempts - 1;
+    if (!destination->blames_events)
+        destination->next_probe_ms =
+            MAX(destination->next_probe_ms, now_ms + MAX(wait_ms, delivery->retry_after_ms));
     destination->next_retry_ms = now_ms + retry_wait_ms;
     destination->has_answered = false;
     g_free(destination->cause);
@@ -167,7 +176,7 @@ int destination_room(const struct destination *destination, bool for_retries, in
 {
     if (destination_is_closed(destination, now_ms))
         return 0;
-    if (destination_is_doubted(destination))
+    if (destination_takes_only_probes(destination, for_retries))
         return destination->deliveries.length == 0 && (!for_retries || now_ms >= destination->next_retry_ms);
     if (destination->is_http)
         return MAX(HTTP_IN_MEMORY - (int)destination->deliveries.length, 0);
@@ -176,11 +185,11 @@ int destination_room(const struct destination *destination, bool for_retries, in
 
 int destination_max_in_flight(const struct destination *destination)
 {
-    if (destination_is_doubted(destination))
+    if (destination_takes_only_probes(destination, false))
         return 1;
     if (!destination->is_http)
         return G_MAXINT;
-    return destination->has_answered ? HTTP_IN_FLIGHT : FAILURES_TO_DOUBT;
+    return destination->has_answered || destination->blames_events ? HTTP_IN_FLIGHT : FAILURES_TO_DOUBT;
 }
 
 bool destination_is_forgettable(const struct destination *destination, int64_t now_ms)

@@ -1,7 +1,8 @@
 /* What a relay knows of a topic or an HTTP route: whether it takes events, and how many. Pure.
  *
  * A destination is doubted after some failures in a row. It then gets one event at a time, a probe, with
- * waits between, until it takes one. So an outage costs few attempts. */
+ * waits between, until it takes one. So an outage costs few attempts. But an answer of 500 may be about its
+ * event alone, and only trying the others can show that, so those still get their first attempts. */
 #pragma once
 
 #include "relay/sink.h"
@@ -21,6 +22,7 @@ struct destination {
     bool is_told; /* the host knows that events wait for it */
 
     bool has_answered;      /* since it was last doubted */
+    bool blames_events;     /* its last failure was such a 500, and the event had attempts to spare */
     int failures;           /* in a row, that may be its fault */
     int64_t next_probe_ms;  /* it gets nothing before */
     int64_t next_retry_ms;  /* while it is doubted, it gets only first attempts before */
@@ -43,6 +45,7 @@ void destination_observe(struct destination *destination, const struct delivery 
                          int64_t max_wait_ms, int64_t now_ms);
 
 bool destination_is_doubted(const struct destination *destination);
+bool destination_takes_only_probes(const struct destination *destination, bool of_retries);
 
 /* Why its events wait, if that is its fault; else NULL. */
 const char *destination_cause(const struct destination *destination);

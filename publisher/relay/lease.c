@@ -40,8 +40,10 @@ bool lease_admitted(struct relay *relay, GPtrArray *admitted, struct error *err)
 {
     g_autoptr(GPtrArray) wanted = g_ptr_array_sized_new(admitted->len);
     g_autoptr(GPtrArray) refused = g_ptr_array_new();
+    /* Locked rows that are found only at their marks stay in memory, so once there are some, look first. */
+    bool is_wanted = relay_leases_events(relay->settings) || relay->settle.locked->len > 0;
 
-    for (guint i = 0; relay_leases_events(relay->settings) && i < admitted->len; i++) {
+    for (guint i = 0; is_wanted && i < admitted->len; i++) {
         struct delivery *delivery = admitted->pdata[i];
 
         if (delivery->verdict == VERDICT_NONE && (delivery->route->url || !relay->sinks[SINK_KAFKA]->begin))

@@ -56,14 +56,16 @@ static int64_t worker_bytes(const struct relay *relay)
     return relay->settings->publisher.max_in_flight_bytes / relay->settings->publisher.workers;
 }
 
-/* Returns how many events they have. */
-static int weigh_slow_destinations(struct relay *relay, int64_t now_ms)
+/* Those of slow destinations, and those that wait for a lock to be marked. Returns how many they are. */
+static int weigh_slow_events(struct relay *relay, int64_t now_ms)
 {
     GHashTableIter iterator;
     void *value;
-    int events = 0;
+    int events = (int)relay->settle.locked->len;
 
     relay->memory.slow_bytes = 0;
+    for (guint i = 0; i < relay->settle.locked->len; i++)
+        relay->memory.slow_bytes += ((const struct delivery *)relay->settle.locked->pdata[i])->size;
     g_hash_table_iter_init(&iterator, relay->destinations);
     while (g_hash_table_iter_next(&iterator, NULL, &value)) {
         const struct destination *destination = value;
@@ -76,14 +78,13 @@ static int weigh_slow_destinations(struct relay *relay, int64_t now_ms)
     return events;
 }
 
-/* No events, unless there is room for a read that is worth making. Those of slow destinations do not count
+/* No events, unless there is room for a read that is worth making. Slow events do not count
  * against the others, which get half of what the slow ones have left: so some is left when the next one turns
  * slow. */
 struct room memory_room(struct relay *relay, int64_t now_ms)
 {
     int batch_size = relay->settings->publisher.batch_size;
-    int events = (int)(g_hash_table_size(relay->deliveries) - relay->settle.locked->len) -
-                 weigh_slow_destinations(relay, now_ms);
+    int events = (int)g_hash_table_size(relay->deliveries) - weigh_slow_events(relay, now_ms);
     int64_t budget = (worker_bytes(relay) - relay->memory.slow_bytes) / 2;
     int64_t bytes = MAX(budget - (relay->memory.bytes - relay->memory.slow_bytes), 1);
 

@@ -83,6 +83,7 @@ struct relay {
     struct {
         int64_t review_ms;
         bool has_streams; /* false only if no stream of ours has an entry */
+        int doublings;    /* of each queue's share of a read */
     } waiting;
 
     struct {
@@ -107,7 +108,7 @@ struct relay {
 
     struct {
         int64_t bytes;       /* of all events in memory */
-        int64_t slow_bytes;  /* of those for slow destinations */
+        int64_t slow_bytes;  /* of those that may stay long */
         int64_t event_bytes; /* what an event is expected to weigh */
         int http_routes;
     } memory;

@@ -76,7 +76,8 @@ struct relay_state relay_state(const struct relay *relay)
         .wake_ms = relay->wake_ms,
         .in_memory = in_memory,
         .awaits_sinks = in_memory > (int)(relay->settle.acknowledged->len + relay->settle.locked->len),
-        .is_busy = in_memory > 0 || (relay->leases->len > 0 && relay->read.has_more),
+        .is_busy =
+            in_memory > (int)relay->settle.locked->len || (relay->leases->len > 0 && relay->read.has_more),
         .sink_trouble = relay->send.trouble.kind != ERROR_NONE ? &relay->send.trouble : NULL,
     };
 }

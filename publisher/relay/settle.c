@@ -91,6 +91,12 @@ static void list_stream(struct relay *relay, struct stream *stream, GPtrArray *b
     admit_tell_cause(relay, stream->destination);
 }
 
+static void note_entry(struct delivery *delivery)
+{
+    delivery->stream->entries += !delivery->has_entry;
+    delivery->has_entry = true;
+}
+
 static void after_parking(struct relay *relay, struct delivery *delivery, int64_t now_ms)
 {
     const struct wait *wait = &delivery->wait;
@@ -102,12 +108,10 @@ static void after_parking(struct relay *relay, struct delivery *delivery, int64_
         relay->host->on_failed_attempt(relay->host, delivery);
     if (wait->cause == locked_cause && delivery->has_entry)
         relay->host->on_locked(relay->host, delivery);
-    if (wait->stays) {
-        delivery->has_entry = true;
-        delivery->stream->entries++;
-    } else {
+    if (wait->stays)
+        note_entry(delivery);
+    else
         memory_release(relay, delivery);
-    }
 }
 
 static bool park(struct relay *relay, struct error *err)
@@ -146,11 +150,8 @@ static bool mark(struct relay *relay, GPtrArray *batch, struct error *err)
 
     if (!relay->source->mark(relay->source, batch, refused, err))
         return false;
-    for (guint i = 0; i < refused->len; i++) {
+    for (guint i = 0; i < refused->len; i++)
         g_hash_table_add(locked, refused->pdata[i]);
-        if (batch == relay->settle.locked)
-            relay->host->on_locked(relay->host, refused->pdata[i]);
-    }
     relay->host->on_marked(relay->host, (int)(batch->len - refused->len));
     for (guint i = 0; i < batch->len; i++) {
         struct delivery *delivery = batch->pdata[i];
@@ -167,6 +168,30 @@ static bool mark(struct relay *relay, GPtrArray *batch, struct error *err)
     g_ptr_array_extend(relay->settle.locked, refused, NULL, NULL);
     if (refused->len > 0)
         relay->settle.locked_ms = relay_now_ms(relay) + LOCKED_MS;
+    return true;
+}
+
+/* Never a false all-clear: an event that still cannot be marked gets an entry that tells operators why. If
+ * its stream has a backlog, a new entry would stand behind that, so then only the log tells. */
+static bool explain_locked(struct relay *relay, struct error *err)
+{
+    g_autoptr(GPtrArray) batch = g_ptr_array_new();
+
+    for (guint i = 0; i < relay->settle.locked->len; i++) {
+        struct delivery *delivery = relay->settle.locked->pdata[i];
+        bool is_explained = delivery->has_entry && delivery->wait.cause == locked_cause;
+
+        relay->host->on_locked(relay->host, delivery);
+        if (is_explained || (delivery->stream->has_backlog && !delivery->has_entry))
+            continue;
+        delivery->wait = (struct wait){.is_first = delivery->has_entry, .cause = locked_cause, .stays = true};
+        g_ptr_array_add(batch, delivery);
+    }
+    relay->waiting.has_streams |= batch->len > 0;
+    if (batch->len > 0 && !relay->source->park(relay->source, batch, err))
+        return false;
+    for (guint i = 0; i < batch->len; i++)
+        note_entry(batch->pdata[i]);
     return true;
 }
 
@@ -197,7 +222,7 @@ bool settle_write(struct relay *relay, struct error *err)
     int64_t now_ms = relay_now_ms(relay);
 
     if (relay->settle.locked->len > 0 && relay_is_time(relay, relay->settle.locked_ms, now_ms) &&
-        !mark(relay, relay->settle.locked, err))
+        !(mark(relay, relay->settle.locked, err) && explain_locked(relay, err)))
         return false;
     if (relay->settle.acknowledged->len > 0 && (must_park || is_time_to_mark(relay, now_ms))) {
         if (!mark(relay, relay->settle.acknowledged, err))

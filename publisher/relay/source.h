@@ -4,7 +4,7 @@
  * Beside its events a source keeps the waiting table: an entry for each event that cannot go now. The entries
  * of one stream are in the order in which they were parked, and only the first of them can be due.
  *
- * A call that fails may still have had its effect, and may be made again. Nothing is read or written for a
+ * A call that fails may still have had its effect, and may be made again. Nothing is scanned or written for a
  * partition whose lease has ended. No call waits for an event that someone else has locked.
  * `leases` is an array of struct lease. */
 #pragma once

@@ -8,6 +8,7 @@
 enum {
     BUSY_REVIEW_MS = 50,
     CLOSED_REVIEW_MS = 250, /* while all that is due waits for its destination */
+    MAX_DOUBLINGS = 8,
 };
 
 static struct queue *queue_at(const GArray *queues, guint index)
@@ -57,20 +58,24 @@ static void plan_probe(struct relay *relay, const struct destination *destinatio
 
 /* Shares the destination's room among its queues. */
 static void plan_destination(struct relay *relay, struct destination *destination, const GPtrArray *queues,
-                             int room, int most)
+                             int room, int64_t most)
 {
     bool is_mixed = destination_is_mixed(destination, relay_now_ms(relay));
+    bool needs_probe = true;
 
     destination->reads++;
     for (guint i = 0; i < queues->len; i++) {
         struct queue *queue = queues->pdata[i];
 
-        queue->limit = destination_is_doubted(destination) ? 0 : CLAMP(room / (int)queues->len, 1, most);
+        queue->limit = destination_takes_only_probes(destination, queue->is_retry)
+                           ? 0
+                           : (int)CLAMP(room / (int)queues->len, 1, most);
+        needs_probe &= queue->limit == 0;
         queue->stream_limit = memory_stream_limit(destination);
         queue->from = is_mixed && destination->reads % 3 == 0 ? random_number(relay, queue) : INT64_MIN;
         queue->newest_first = is_mixed && destination->reads % 3 == 1;
     }
-    if (destination_is_doubted(destination))
+    if (needs_probe)
         plan_probe(relay, destination, queues);
 }
 
@@ -106,8 +111,9 @@ static GArray *plan(struct relay *relay, GArray *queues, struct room room)
         g_ptr_array_add(siblings, open->pdata[i]);
         if (i + 1 < open->len && by_destination(open->pdata[i], open->pdata[i + 1]) == 0)
             continue;
-        plan_destination(relay, destination, siblings, room_of(relay, destination, false),
-                         MAX(room.events / (int)open->len, 1));
+        plan_destination(
+            relay, destination, siblings, room_of(relay, destination, false),
+            MIN((int64_t)MAX(room.events / (int)open->len, 1) << relay->waiting.doublings, room.events));
         g_ptr_array_set_size(siblings, 0);
     }
     for (guint i = 0, start = g_rand_int(relay->random) / 2; i < open->len && (int)planned->len < room.events;
@@ -131,14 +137,34 @@ static GArray *list_busy_streams(const struct relay *relay)
     return busy;
 }
 
+/* A read is shared equally among the queues. Where a few long streams are all that most of them leave, that
+ * would make for small reads, so the shares grow until the reads are full. */
+static void adapt_shares(struct relay *relay, const GArray *events, struct room room)
+{
+    const struct reference *found = (const struct reference *)events->data;
+    bool has_more = false;
+
+    for (guint i = 0; i < events->len; i++)
+        has_more |= !found[i].is_last && (i + 1 == events->len || found[i + 1].stream != found[i].stream);
+    if (has_more && (int)events->len < room.events / 2)
+        relay->waiting.doublings = MIN(relay->waiting.doublings + 1, MAX_DOUBLINGS);
+    else if (!has_more || (int)events->len > room.events)
+        relay->waiting.doublings = MAX(relay->waiting.doublings - 1, 0);
+}
+
 static bool take_due(struct relay *relay, GArray *queues, struct room room, guint *taken, struct error *err)
 {
     g_autoptr(GArray) planned = plan(relay, queues, room);
-    g_autoptr(GArray) busy = planned->len > 0 ? list_busy_streams(relay) : NULL;
+
+    if (planned->len == 0)
+        return true;
+    g_autoptr(GArray) busy = list_busy_streams(relay);
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct reference));
 
-    return !busy || (relay->source->scan_waiting(relay->source, relay->leases, planned, busy, events, err) &&
-                     admit_events(relay, events, room, taken, err));
+    if (!relay->source->scan_waiting(relay->source, relay->leases, planned, busy, events, err))
+        return false;
+    adapt_shares(relay, events, room);
+    return admit_events(relay, events, room, taken, err);
 }
 
 static void schedule(struct relay *relay, const struct review *review, guint taken)

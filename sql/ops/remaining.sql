@@ -1,6 +1,8 @@
 -- What `run --drain` still waits for: a number that changes with progress among the new events (NULL if there are
 -- none), the same for the waiting ones, why one of those waits, a failed row's error, and whether all is paused.
 WITH waiting AS MATERIALIZED (
+    SELECT d.seq, 0 AS attempts, 'a delayed event' AS destination, d.cause FROM ({include:waiting/locked_delayed}) d
+    UNION ALL
     SELECT w.seq, r.attempts, w.destination,
            coalesce(w.cause, (SELECT h.cause FROM {waiting} h WHERE h.partition = w.partition AND h.stream = w.stream
                               ORDER BY h.place LIMIT 1)) AS cause
@@ -18,7 +20,7 @@ ready AS (
     -- Notices, and delayed events that are due.
     SELECT r.seq FROM {own:partitions} p CROSS JOIN LATERAL (
         SELECT w.seq FROM {waiting} w WHERE w.partition = p.partition AND w.destination IS NULL AND w.due_at <= now()
-        ORDER BY w.destination, w.due_at, w.seq LIMIT 1) r
+        AND w.cause IS NULL ORDER BY w.destination, w.due_at, w.seq LIMIT 1) r
     WHERE p.partition >= 0
 )
 SELECT (SELECT sum(r.seq % 1000000007) FROM ready r), (SELECT sum(w.seq % 1000000007 + w.attempts) FROM waiting w),

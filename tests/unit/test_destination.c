@@ -62,10 +62,25 @@ static void waits_between_probes_double_up_to_five_seconds(void **state G_GNUC_U
 static void a_receiver_that_answers_gets_first_attempts_sooner_than_retries(void **state G_GNUC_UNUSED)
 {
     for (int i = 0; i < 10; i++)
-        OBSERVE(receiver, i * 10000, .verdict = VERDICT_FAILED, .status = 500);
+        OBSERVE(receiver, i * 10000, .verdict = VERDICT_FAILED, .status = 503);
     assert_int_equal(destination_room(receiver, false, 90250), 1);
     assert_int_equal(destination_room(receiver, true, 90250), 0);
     assert_int_equal(destination_room(receiver, true, 95000), 1);
+}
+
+static void answers_of_500_hold_back_only_retries_unless_attempts_are_scarce(void **state G_GNUC_UNUSED)
+{
+    for (int i = 0; i < 10; i++)
+        OBSERVE(receiver, 0, .verdict = VERDICT_FAILED, .status = 500,
+                .route = &(struct route){.max_attempts = 2});
+    assert_string_equal(destination_cause(receiver), "refused");
+    assert_int_equal(destination_room(receiver, false, 0), 1024);
+    assert_int_equal(destination_room(receiver, true, 4999), 0);
+    assert_int_equal(destination_room(receiver, true, 5000), 1);
+    OBSERVE(receiver, 0, .verdict = VERDICT_FAILED, .status = 500,
+            .route = &(struct route){.max_attempts = 1});
+    assert_int_equal(destination_room(receiver, false, 0), 0);
+    assert_int_equal(destination_room(receiver, false, 250), 1);
 }
 
 static void a_receiver_that_asks_for_a_pause_gets_it(void **state G_GNUC_UNUSED)
@@ -128,6 +143,7 @@ int main(void)
         RUN(three_failures_leave_one_probe_until_that_is_delivered),
         RUN(waits_between_probes_double_up_to_five_seconds),
         RUN(a_receiver_that_answers_gets_first_attempts_sooner_than_retries),
+        RUN(answers_of_500_hold_back_only_retries_unless_attempts_are_scarce),
         RUN(a_receiver_that_asks_for_a_pause_gets_it),
         RUN(bad_events_do_not_count_against_a_destination_that_works),
         RUN(after_a_refused_batch_events_like_the_refused_one_go_singly_for_a_while),

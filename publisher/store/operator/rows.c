@@ -19,6 +19,8 @@ static bool explain(struct error *err)
 
 json_t *rows_query(struct db *db, const char *name, db_params *params, struct error *err)
 {
+    if (!connection_accept_any_bytes(db_connection(db), err))
+        return NULL;
     g_autoptr(pg_result) result = db_query(db, name, params, err);
 
     if (!result)
