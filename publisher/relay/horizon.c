@@ -83,6 +83,8 @@ void horizon_observe(struct horizon_finder *finder, int64_t last_number, const G
     update_awaited(finder, holders);
     if (!only_long_ones_are_awaited(finder, now_ms))
         return;
+    /* The holders of `next_number` have ended, or are recorded below. With no holder now, the newest number
+     * is safe too. */
     *horizon = (struct horizon){.number = holders->len > 0 ? finder->next_number : last_number};
     for (guint i = 0; i < finder->awaited->len; i++)
         horizon->long_ids[horizon->long_count++] = holder_at(finder->awaited, i)->id;

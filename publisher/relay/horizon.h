@@ -24,7 +24,7 @@ struct horizon {
 };
 
 struct holder {
-    char name[48];
+    char name[48];    /* tells it from other holders, even before it has an id */
     int64_t id;       /* of its transaction; 0 until that has written something */
     bool is_prepared; /* by PREPARE TRANSACTION, which gives it another name without ending it */
 };

@@ -149,7 +149,8 @@ static bool finish_closing(struct relay *relay, struct partition *partition, con
         if (!relay->source->store_position(relay->source, g_array_append_val(lease, partition->lease),
                                            partition->unread, err))
             return false;
-        /* Never again: an opening that fails halfway has made more events unread. */
+        /* It is stored only once. An opening that fails halfway may add numbers, which a second store would
+         * erase. */
         g_clear_pointer(&partition->unread, g_array_unref);
     }
     if (is_wanted(relay, claim))

@@ -32,7 +32,7 @@ struct stream {
 
     int in_flight;
     enum sink_kind sink; /* of what is in flight */
-    unsigned proven_by;  /* the life of the Kafka producer that last delivered one of its events */
+    unsigned proven_by;  /* the Kafka sink's `replaced` + 1 when it last delivered one of its events; or 0 */
     bool is_stopped;     /* one of its events was not delivered, so no later one is sent */
     bool is_runnable;
     bool is_parking;

@@ -132,8 +132,8 @@ static void stop(struct relay *relay, struct stream *stream)
     settle_stop(relay, stream, &unfinished);
 }
 
-/* Order: only an unbroken run of deliveries counts. An event that got through after a failed one is sent
- * again behind it. */
+/* Order: only an unbroken run of deliveries counts. The sinks should let no event through after a
+ * failed one of its stream; should one say that it has, that event is sent again behind the failed one. */
 static void take_back(struct relay *relay, struct delivery *delivery, int64_t now_ms)
 {
     struct stream *stream = delivery->stream;

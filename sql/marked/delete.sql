@@ -2,7 +2,8 @@
 -- It takes the lock that a DELETE needs, so that it does not wait for a row that a foreign key is being checked on.
 WITH {include:marked/fence},
 locked AS MATERIALIZED (
-    SELECT e.ctid AS tid FROM {table} e WHERE {include:marked/unchanged} FOR UPDATE SKIP LOCKED
+    SELECT e.ctid AS tid FROM {table} e WHERE :locks_first::boolean AND {include:marked/unchanged}
+    FOR UPDATE SKIP LOCKED
 ),
-deleted AS (DELETE FROM {table} e WHERE e.ctid = ANY (ARRAY(SELECT l.tid FROM locked l)) RETURNING 1)
+deleted AS (DELETE FROM {table} e WHERE {include:marked/writable} RETURNING 1)
 SELECT (SELECT count(*) FROM locked), count(*) FROM deleted

@@ -2,22 +2,23 @@
 -- Returns the ordinal and the new version of each row that it leased, and then, if it leased none for want of some,
 -- the ordinals of those that it could have.
 WITH {include:marked/fence},
-free AS MATERIALIZED (
+locked AS MATERIALIZED (
     SELECT e.ctid AS tid, {include:marked/ordinal} AS n FROM {table} e
-    WHERE {include:marked/unchanged} AND {is_pending} AND NOT {include:marked/foreign}
+    WHERE :locks_first::boolean AND {include:marked/unchanged} AND {is_pending} AND NOT {include:marked/foreign}
     FOR NO KEY UPDATE SKIP LOCKED
 ),
 verdict AS MATERIALIZED (
-    SELECT :transaction::text IS NULL OR (SELECT count(*) FROM free) = cardinality(:numbers) AS goes
+    SELECT :transaction::text IS NULL OR (SELECT count(*) FROM locked) = cardinality(:numbers) AS goes
 ),
 leased AS (
     UPDATE {table} e
     SET {bare:locked_by} = (SELECT :locked_by::text::varchar(100)),
         {bare:locked_until} = (SELECT now() + :lease_ms::bigint * interval '1 ms'),
         outbox_transaction = coalesce(:transaction, e.outbox_transaction)
-    WHERE e.ctid = ANY (ARRAY(SELECT f.tid FROM free f)) AND (SELECT v.goes FROM verdict v)
+    WHERE {include:marked/writable} AND {is_pending} AND NOT {include:marked/foreign}
+      AND (SELECT v.goes FROM verdict v)
     RETURNING int4send({include:marked/ordinal}) || {include:marked/version} AS result
 )
 SELECT (SELECT string_agg(l.result, '') FROM leased l),
-       CASE WHEN NOT v.goes THEN (SELECT coalesce(string_agg(int4send(f.n), ''), '') FROM free f) END
+       CASE WHEN NOT v.goes THEN (SELECT coalesce(string_agg(int4send(f.n), ''), '') FROM locked f) END
 FROM verdict v

@@ -9,7 +9,7 @@ marked AS (
         published_topic = (:destinations::text[])[(:places::bigint[])[{include:marked/ordinal}]],
         published_partition = nullif((:topic_partitions::bigint[])[{include:marked/ordinal}], -1),
         published_offset = nullif((:offsets::bigint[])[{include:marked/ordinal}], -1)
-    WHERE e.ctid = ANY (ARRAY(SELECT l.tid FROM locked l))
+    WHERE {include:marked/writable}
       AND (SELECT count((SELECT e.ctid FROM {table} e WHERE e.ctid >= p.first LIMIT 1))
            FROM unnest(:full_pages::tid[]) AS p (first)) >= 0
     RETURNING {status} AS status

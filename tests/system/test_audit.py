@@ -131,7 +131,8 @@ def test_the_audit_leaves_a_held_stream_alone_while_its_lane_is_rebuilt(outbox, 
         holder.execute("SELECT pg_advisory_lock(1)")
         db.sql("""CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql STABLE AS 'BEGIN
                       IF position(''rewound AS'' IN current_query()) > 0
-                         AND NOT EXISTS (SELECT FROM public.outbox_messages_lanes WHERE state = ''waiting'') THEN
+                         AND NOT EXISTS (SELECT FROM public.outbox_messages_lanes WHERE state = ''waiting'')
+                      THEN
                           PERFORM pg_advisory_xact_lock_shared(1);
                       END IF; RETURN NULL; END';
                   CREATE TRIGGER hold BEFORE UPDATE ON outbox_messages_partitions

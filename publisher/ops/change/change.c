@@ -60,7 +60,8 @@ static void count_outcome(const struct work *work, const json_t *row)
     }
 }
 
-/* Workers lock rows for moments, so those are tried again, as is a deadlock over lanes. It overwrites `ids`.
+/* Workers lock rows for moments, so those are tried again, as is a deadlock over entries. It overwrites
+ * `ids`.
  */
 static bool change_chunk(const struct work *work, const char **ids, struct error *err)
 {

@@ -46,8 +46,8 @@ static GPtrArray *cut_into_chunks(const GPtrArray *deliveries, GPtrArray *refuse
     return chunks;
 }
 
-/* The parameters of sql/marked/unchanged.sql. */
-static void bind_unchanged(db_params *params, const GPtrArray *chunk, bool durable)
+/* The parameters of sql/marked/writable.sql. */
+static void bind_writable(db_params *params, const GPtrArray *chunk, bool locks_first, bool durable)
 {
     GString *numbers = bind_int_array(params, "numbers");
     GString *tids = bind_tid_array(params, "tids");
@@ -60,7 +60,20 @@ static void bind_unchanged(db_params *params, const GPtrArray *chunk, bool durab
         array_add_bytes(tids, reference->version, TID_SIZE);
         array_add_bytes(xids, reference->version + TID_SIZE, VERSION_SIZE - TID_SIZE);
     }
+    bind_bool(params, "locks_first", locks_first);
     marked_bind_fence_of(params, chunk, durable);
+}
+
+/* A write is first tried without locks, as that is cheaper. That may fail, which a transaction cannot afford.
+ */
+static bool may_try_without_locks(const struct marked *self)
+{
+    return !connection_in_transaction(db_connection(self->db));
+}
+
+static bool gave_up_waiting(const struct error *err)
+{
+    return strcmp(err->code, "55P03") == 0;
 }
 
 /* What a statement has said of a chunk's rows. */
@@ -94,19 +107,29 @@ static bool is_undone(const char *what, struct error *err)
     return error_hint(err, "`outbox check` finds a trigger that undoes the publisher's writes");
 }
 
-static bool lease_chunk(struct marked *self, const GPtrArray *chunk, const char *transaction,
-                        GPtrArray *refused, struct error *err)
+static bool run_lease(struct marked *self, struct answer *answer, const char *transaction, bool locks_first,
+                      struct error *err)
 {
     g_autofree char *locked_by = g_strconcat(self->settings->publisher.name, "@outbox", NULL);
-    g_autofree bool *is_free = g_new0(bool, chunk->len);
-    struct answer answer = {chunk, is_free, 0};
     g_auto(db_params) params = {0};
 
-    bind_unchanged(&params, chunk, transaction != NULL);
+    bind_writable(&params, answer->chunk, locks_first, transaction != NULL);
     bind_text(&params, "locked_by", locked_by);
     bind_int(&params, "lease_ms", self->settings->publisher.lease_ms);
     bind_text(&params, "transaction", transaction);
-    if (!db_stream(self->db, "marked/lease", &params, take_answer, &answer, err))
+    return db_stream(self->db, "marked/lease", &params, take_answer, answer, err);
+}
+
+static bool lease_chunk(struct marked *self, const GPtrArray *chunk, const char *transaction,
+                        GPtrArray *refused, struct error *err)
+{
+    g_autofree bool *is_free = g_new0(bool, chunk->len);
+    struct answer answer = {chunk, is_free, 0};
+
+    if (!transaction && may_try_without_locks(self) && !run_lease(self, &answer, NULL, false, err) &&
+        !gave_up_waiting(err))
+        return false;
+    if (answer.versions < chunk->len && !run_lease(self, &answer, transaction, true, err))
         return false;
     for (guint i = 0; i < chunk->len; i++)
         if (!is_free[i])
@@ -167,9 +190,17 @@ static void bind_full_pages(db_params *params, const GPtrArray *chunk)
     }
 }
 
-/* Finishes those of the rows that are `edited`, or are not, and adds how many that were to `written`. */
-static bool finish(struct marked *self, const GPtrArray *rows, bool edited, guint *written, struct error *err)
+enum finishing {
+    FINISH_WITHOUT_LOCKS,
+    FINISH_WITH_LOCKS,
+    FINISH_EDITED, /* the others are for rows that were not edited */
+};
+
+/* Adds how many rows it has finished to `written`. */
+static bool finish(struct marked *self, const GPtrArray *rows, enum finishing how, guint *written,
+                   struct error *err)
 {
+    bool edited = how == FINISH_EDITED;
     bool deletes = self->settings->retention.processed_ms == 0;
     g_autoptr(GPtrArray) chosen = g_ptr_array_sized_new(rows->len);
     g_auto(db_params) params = {0};
@@ -177,9 +208,9 @@ static bool finish(struct marked *self, const GPtrArray *rows, bool edited, guin
     for (guint i = 0; i < rows->len; i++)
         if (at(rows, i)->is_edited == edited)
             g_ptr_array_add(chosen, at(rows, i));
-    if (chosen->len == 0)
+    if (chosen->len == 0 || *written == rows->len)
         return true;
-    bind_unchanged(&params, chosen, false);
+    bind_writable(&params, chosen, how != FINISH_WITHOUT_LOCKS, false);
     if (!edited && !deletes) {
         bind_landings(&params, chosen);
         bind_full_pages(&params, chosen);
@@ -193,7 +224,7 @@ static bool finish(struct marked *self, const GPtrArray *rows, bool edited, guin
     if (!counts)
         return false;
     *written += (guint)result_int(counts, 0, 1);
-    return result_int(counts, 0, 1) == result_int(counts, 0, 0) || is_undone("mark", err);
+    return result_int(counts, 0, 1) >= result_int(counts, 0, 0) || is_undone("mark", err);
 }
 
 /* As sql/marked/relocate.sql computes it from the row. */
@@ -246,7 +277,11 @@ static bool mark_chunk(struct marked *self, GPtrArray *rows, GPtrArray *refused,
     for (int pass = 0; pass < 2 && rows->len > 0; pass++) {
         guint written = 0;
 
-        if (!finish(self, rows, false, &written, err) || !finish(self, rows, true, &written, err))
+        if (pass == 0 && may_try_without_locks(self) &&
+            !finish(self, rows, FINISH_WITHOUT_LOCKS, &written, err) && !gave_up_waiting(err))
+            return false;
+        if (!finish(self, rows, FINISH_WITH_LOCKS, &written, err) ||
+            !finish(self, rows, FINISH_EDITED, &written, err))
             return false;
         g_assert(written <= rows->len);
         if (written == rows->len)
