@@ -58,6 +58,7 @@ struct column_settings {
     char *topic_prefix;
     char *key;
     enum key_format key_format;
+    int padding; /* named, and so zero: memcmp tells whether anything is set */
     char *payload;
     char *headers;         /* a column, or two arrays as "names, values" */
     char **header_columns; /* "column" or "column:header"; each list ends with NULL */

@@ -16,8 +16,9 @@ static size_t count_slips(const char *one, const char *other)
 {
     size_t height = strlen(one) + 1;
     size_t width = strlen(other) + 1;
-    g_autofree size_t *slips = g_new0(size_t, height * width);
+    size_t slips[(MAX_NAME_LENGTH + 1) * (MAX_NAME_LENGTH + 1)] = {0};
 
+    g_assert(height * width <= G_N_ELEMENTS(slips));
     for (size_t i = 0; i < height; i++) {
         for (size_t j = 0; j < width; j++) {
             size_t *here = &slips[i * width + j];

@@ -157,7 +157,7 @@ bool roles_are_classic(const struct table *table, struct error *err)
 
 bool roles_are_set(const struct column_settings *settings)
 {
-    static const struct column_settings none; /* static, so that its padding is zero too */
+    static const struct column_settings none;
 
     return memcmp(settings, &none, sizeof none) != 0;
 }
