@@ -27,7 +27,7 @@ bool shortage_is(int code, struct error *err)
     for (size_t i = 0; i < G_N_ELEMENTS(shortages); i++) {
         if (shortages[i].code == code) {
             error_set(err, ERROR_UNAVAILABLE, "this process is out of %s (%s)", shortages[i].lack,
-                      g_strerror(code));
+                      strerror(code));
             error_hint(err, "%s", shortages[i].remedy);
             return true;
         }
@@ -38,7 +38,7 @@ bool shortage_is(int code, struct error *err)
 bool shortage_is_in(const char *message, struct error *err)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(shortages); i++)
-        if (strstr(message, g_strerror(shortages[i].code)))
+        if (strstr(message, strerror(shortages[i].code)))
             return shortage_is(shortages[i].code, err);
     return false;
 }

@@ -46,6 +46,7 @@ def test_damage_is_mended_and_what_was_set_back_meanwhile_is_sent(outbox, db, ka
     db.sql("UPDATE outbox_messages SET status = 0")
     outbox.run("migrate")
     assert db.sql(PARTS) == whole
+    assert db.entries("cancelled") == 0  # or only the audit would find that row
     outbox.run("check")
     outbox.drain()
     assert sorted(message.id for message in kafka.read(topic)) == sorted([sent, sent, cancelled])

@@ -22,7 +22,7 @@ static char *read_file(const char *path, struct error *err)
     if (fd >= 0)
         close(fd);
     if (size < 0 || size > MAX_FILE_BYTES) {
-        error_set(err, ERROR_FAILED, "cannot read bearer_file %s: %s", path, g_strerror(cause));
+        error_set(err, ERROR_FAILED, "cannot read bearer_file %s: %s", path, strerror(cause));
         return NULL;
     }
     text[size] = '\0';

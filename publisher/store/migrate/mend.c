@@ -50,8 +50,13 @@ bool migration_mend(const struct migration *migration, const char *migrations, s
     if (!migration_build_indexes(migration, migrations, err))
         return false;
 
-    /* In one transaction, so that no one meets a function as an early migration had it. */
     g_autoptr(pg_result) left = migration_query(migration, "{include:migrate/damage}", err);
-    return left && (!result_rows(left) || (migration_alter(migration, migrations, err) &&
-                                           migration_transact(migration, "{include:migrate/refile}", err)));
+
+    /* In one transaction, so that no one meets a function as an early migration had it. */
+    if (!left || (result_rows(left) && !migration_alter(migration, migrations, err)))
+        return false;
+
+    /* Triggers that are whole still give way while the sequence is missing. */
+    return (!result_rows(left) && !migration->is_copy) ||
+           migration_transact(migration, "{include:migrate/refile}", err);
 }
