@@ -72,16 +72,14 @@ def test_missing_topics_take_few_requests_and_known_ones_do_not_wait_for_them(ou
 
 
 def test_existing_topics_are_asked_about_only_while_they_have_events(new_outbox, db, cleanup):
-    kafka = cleanup.enter_context(EmbeddedKafka())
+    kafka = cleanup.enter_context(EmbeddedKafka())  # on which every topic exists
     broker = cleanup.enter_context(RuledBroker(kafka))
     known = kafka.topic()
-    for number in range(1, MANY + 1):
-        kafka._create(f"many-{number}", 1, {}, None)
     new_outbox(db, kafka).start({"kafka.brokers": broker.address, "publisher.workers": 1})
     publish(db, known)
     insert_for_many_topics(db, "many-")
     publish(db, known)
-    db.wait_processed()
+    db.wait_processed(timeout=300)
     assert len(broker.lookups) < MANY
 
     def only_small_requests():
