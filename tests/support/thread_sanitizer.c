@@ -168,11 +168,12 @@ gpointer __wrap_g_async_queue_timeout_pop(GAsyncQueue *queue, guint64 timeout)
     return item;
 }
 
-/* librdkafka frees things by counts of references that are not instrumented. And a stop that outlasts its
- * grace time exits without joining the threads. */
+/* librdkafka is not instrumented. So the sanitizer sees neither the counts of references by which it frees
+ * things and destroys its mutexes, nor the opening of the sockets that close_socket closes for it. And a stop
+ * that outlasts its grace time exits without joining the threads. */
 const char *__tsan_default_suppressions(void);
 const char *__tsan_default_suppressions(void)
 {
-    return "called_from_lib:librdkafka.so\nthread:thread_start\n";
+    return "called_from_lib:librdkafka.so\nrace:^mtx_destroy$\nrace:^close_socket$\nthread:thread_start\n";
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
