@@ -34,7 +34,7 @@ new AS MATERIALIZED (
 -- An event that has a notice counts by its row, and any other by its entry.
 notices AS MATERIALIZED (
     SELECT DISTINCT w.seq, w.identity FROM unnest(ARRAY['changed', 'rerouted']) AS s (state)
-    CROSS JOIN LATERAL (SELECT w.* FROM {waiting} w WHERE w.state = s.state ORDER BY w.seq LIMIT 16000) w
+    CROSS JOIN LATERAL (SELECT w.* FROM {waiting} w WHERE w.state = s.state AND w.state > '' ORDER BY w.seq LIMIT 16000) w
 ),
 noticed AS MATERIALIZED (
     SELECT r.* FROM notices w CROSS JOIN LATERAL (
@@ -50,13 +50,13 @@ sampled AS MATERIALIZED (
                count(*) FILTER (WHERE w.counts AND w.due_at > '-infinity') AS retrying, min(w.since) AS since,
                min(w.due_at) FILTER (WHERE w.counts AND w.due_at <= now()) AS due_at
         FROM (SELECT w.*, w.seq NOT IN (SELECT n.seq FROM notices n) AS counts FROM {waiting} w
-              WHERE w.state = s.state ORDER BY w.seq LIMIT 50000) w
+              WHERE w.state = s.state AND w.state > '' ORDER BY w.seq LIMIT 50000) w
         GROUP BY w.destination
     ) g
 ),
 entries AS MATERIALIZED (
     SELECT s.*, CASE WHEN sum(s.seen) OVER state < 50000 THEN 1 ELSE
-                    ((SELECT w.seq FROM {waiting} w WHERE w.state = s.state ORDER BY w.seq DESC LIMIT 1)
+                    ((SELECT w.seq FROM {waiting} w WHERE w.state = s.state AND w.state > '' ORDER BY w.seq DESC LIMIT 1)
                      - min(s.first) OVER state + 1.0) / (max(s.reached) OVER state - min(s.first) OVER state + 1)
                 END AS scale
     FROM sampled s WINDOW state AS (PARTITION BY s.state)

@@ -35,7 +35,7 @@ selected AS MATERIALIZED (
         FROM (VALUES ('waiting', 1), ('delayed', 1), ('holding', 4), ('failed', 4), ('cancelled', 8), ('changed', 13),
                      ('rerouted', 13)) AS s (state, statuses)
         CROSS JOIN LATERAL (
-            SELECT r.* FROM (SELECT w.* FROM {waiting} w WHERE w.state = s.state ORDER BY w.seq OFFSET 0) w
+            SELECT r.* FROM (SELECT w.* FROM {waiting} w WHERE w.state = s.state AND w.state > '' ORDER BY w.seq OFFSET 0) w
             CROSS JOIN LATERAL (SELECT e.ctid, {id}::text, e.outbox_seq, {created_at} FROM {table} e
                                 WHERE {same_event} AND {include:ops/matches} OFFSET 0) r
             LIMIT :limit

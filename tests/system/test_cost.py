@@ -2,6 +2,7 @@
 
 import time
 from urllib.request import ProxyHandler, build_opener
+from urllib.request import Request as HttpRequest
 
 import pytest
 
@@ -103,6 +104,19 @@ def test_waiting_rows_at_the_head_cost_other_events_nothing(relay, db, kafka, si
     relay.start({"retry.max_attempts": 1})
     assert_cost_stays(db, pile_up, lambda: trickle(db, topic))
     relay.verify()
+
+
+def test_a_look_at_the_failures_reads_only_the_latest(relay, db):
+    address, token, count = f"127.0.0.1:{free_port()}", "a-token-for-this-test", 20_000
+    relay.start({"retry.max_attempts": 1, "admin.listen": address, "admin.token": token})
+    db.insert_many(count, "no such topic!", keys=count, size=200)
+    wait_until(lambda: db.entries("holding") == count, "the rows to fail", 600)
+    request = HttpRequest(f"http://{address}/api/failures", headers={"Authorization": f"Bearer {token}"})
+
+    costs = blocks_per_statement(db, lambda: build_opener(ProxyHandler({})).open(request).close())
+    assert (
+        max(blocks for query, blocks in costs.items() if "AS example_id" in query) <= CHORES["AS example_id"]
+    )
 
 
 def test_a_deleted_failure_is_found_among_many_without_a_search(relay, db, kafka, size):
