@@ -90,16 +90,38 @@ DECLARE
     drawn bigint := nextval({sequence});
 BEGIN
     WHILE drawn <= highest AND highest < {MAX_SEQ} LOOP
-        -- One writer at a time sets it forward. The lock is given up at once, with its subtransaction.
+        -- One writer at a time sets it forward. The lock is given up at once, with its subtransaction. It leaps, as the
+        -- slower of two writers may have noted its number last, and as others go on drawing meanwhile.
         BEGIN
             PERFORM pg_advisory_xact_lock(hashtext('outbox draw'), 0);
-            PERFORM setval({sequence}, highest) WHERE pg_sequence_last_value({sequence}) < highest;
+            PERFORM setval({sequence}, highest + 100000) WHERE pg_sequence_last_value({sequence}) <= highest;
             RAISE lock_not_available;
         EXCEPTION WHEN lock_not_available THEN
             drawn := nextval({sequence});
         END;
     END LOOP;
     RETURN setval({regclass:highest}, drawn);
+END
+$outbox$;
+
+-- The same for a relay. It needs the owner's rights, and is reached through a trigger, so it is open to just the roles
+-- that may write the publisher's tables.
+CREATE OR REPLACE FUNCTION {own:drawing}() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $outbox$
+BEGIN
+    PERFORM {own:draw}();
+    RETURN NULL;
+END
+$outbox$;
+
+CREATE OR REPLACE TRIGGER {name:drawing} BEFORE UPDATE OF partition ON {own:leases}
+FOR EACH STATEMENT EXECUTE FUNCTION {own:drawing}();
+
+CREATE OR REPLACE FUNCTION {own:next_number}() RETURNS bigint
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $outbox$
+BEGIN
+    UPDATE {own:leases} l SET partition = l.partition WHERE false;
+    RETURN currval({sequence});
 END
 $outbox$;
 
@@ -206,9 +228,6 @@ BEGIN
         ON CONFLICT (seq, identity, xid) DO UPDATE SET state = excluded.state;
         RETURN NULL;
     END IF;
-    -- A relay draws numbers too, and has no right to note them.
-    PERFORM setval({regclass:highest}, s.number) FROM pg_sequence_last_value({sequence}) AS s (number)
-    WHERE s.number > pg_sequence_last_value({regclass:highest});
     IF NOT EXISTS (SELECT FROM {waiting} w WHERE w.state = 'edited') THEN
         RETURN NULL;
     END IF;
@@ -232,7 +251,7 @@ $outbox$;
 
 CREATE OR REPLACE TRIGGER {name:reroute} AFTER UPDATE OF {routing_columns}, {bare:deliver_at} ON {table}
 FOR EACH ROW WHEN ({new:status} <> 1) EXECUTE FUNCTION {own:reroute}();
-CREATE OR REPLACE TRIGGER {name:renumber} AFTER UPDATE OF {routing_columns}, {bare:deliver_at}, outbox_seq ON {table}
+CREATE OR REPLACE TRIGGER {name:renumber} AFTER UPDATE OF {routing_columns}, {bare:deliver_at} ON {table}
 FOR EACH STATEMENT EXECUTE FUNCTION {own:reroute}();
 
 -- No stream waits for a row that is gone.
@@ -297,6 +316,9 @@ DECLARE
     behind boolean;
     drawn_twice boolean;
 BEGIN
+    -- A crash skips numbers. The positions will pass them, so no row may get one later.
+    PERFORM setval({regclass:highest}, s.last_value) FROM {own:seq} s
+    WHERE s.is_called AND s.last_value > pg_sequence_last_value({regclass:highest}) AND s.last_value < {MAX_SEQ};
     highest := greatest((SELECT max(p.watermark) FROM {own:partitions} p WHERE p.watermark < {MAX_SEQ}),
                         (SELECT max(e.outbox_seq) FROM {table} e WHERE e.outbox_seq < {MAX_SEQ}));
     SELECT s.last_value - (NOT s.is_called)::int < highest,
@@ -359,8 +381,8 @@ BEGIN
 END
 $outbox$;
 
-REVOKE ALL ON FUNCTION {own:draw}(), {own:number}(), {own:refile}(), {own:reroute}(), {own:deleted}(), {own:rewind}(),
-    {own:restore}() FROM PUBLIC;
+REVOKE ALL ON FUNCTION {own:draw}(), {own:drawing}(), {own:number}(), {own:refile}(), {own:reroute}(), {own:deleted}(),
+    {own:rewind}(), {own:restore}() FROM PUBLIC;
 
 -- These call each other with their owner's rights, so those that are new get the owner of those that are not.
 DO $outbox$
@@ -372,7 +394,8 @@ BEGIN
         FROM ({include:migrate/own}) o, pg_class c
         WHERE c.oid = {regclass:schema} AND o.owner <> c.relowner AND o.oid IN (
             {regclass:highest}::oid, (SELECT f.oid FROM pg_proc f WHERE f.oid = o.oid
-                                      AND f.proname IN ({text:draw}, {text:number}, {text:deleted}, {text:restore})))
+                                      AND f.proname IN ({text:draw}, {text:drawing}, {text:number}, {text:deleted},
+                                                        {text:restore})))
     LOOP
         EXECUTE statement;
     END LOOP;
@@ -380,7 +403,7 @@ END
 $outbox$;
 
 -- These have only their caller's rights.
-GRANT EXECUTE ON FUNCTION {own:origin}(), {own:recover}(), {own:sees_all}() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION {own:origin}(), {own:recover}(), {own:next_number}(), {own:sees_all}() TO PUBLIC;
 
 -- In schema version 3, only its trigger told of a source.
 UPDATE {own:schema} m SET sources = (

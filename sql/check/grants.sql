@@ -23,7 +23,8 @@ WITH needed (name, privileges) AS (
     UNION ALL
     SELECT 'EXECUTE', 'FUNCTION ', format('%I.%I()', h.nspname, f.proname)
     FROM home h JOIN pg_catalog.pg_proc f ON f.pronamespace = h.oid
-    WHERE f.proname IN ({text:origin}, {text:recover}, {text:sees_all}) AND NOT has_function_privilege(f.oid, 'EXECUTE')
+    WHERE f.proname IN ({text:origin}, {text:recover}, {text:next_number}, {text:sees_all})
+      AND NOT has_function_privilege(f.oid, 'EXECUTE')
 )
 SELECT string_agg(s.statement, ' ' ORDER BY s.statement) FROM (
     SELECT format('GRANT %s ON %s%s TO %I;', privileges, kind, string_agg(object, ', ' ORDER BY object),

@@ -7,6 +7,7 @@ triggers AS (
     SELECT n.name, n.host::regclass, t.tgenabled
     FROM (VALUES ({text:number}, {table_oid}), ({text:refile}, {table_oid}), ({text:reroute}, {table_oid}),
                  ({text:renumber}, {table_oid}), ({text:deleted}, {table_oid}), ({text:truncated}, {table_oid}),
+                 ({text:drawing}, to_regclass(format('%I.%I', {schema_text}, {text:leases}))),
                  ({text:restore}, to_regclass(format('%I.%I', {schema_text}, {text:partitions})))) AS n (name, host)
     LEFT JOIN pg_catalog.pg_trigger t ON t.tgrelid = n.host AND t.tgname = n.name::name
 ),
@@ -18,7 +19,7 @@ SELECT 'stop', format('table %s is not the one that was migrated: it was replace
                       {table_oid}), f.migrate
 FROM facts f WHERE f.is_replaced
 UNION ALL
-SELECT CASE WHEN t.name = {text:restore} THEN 'stop' ELSE 'problem' END,
+SELECT CASE WHEN t.name IN ({text:restore}, {text:drawing}) THEN 'stop' ELSE 'problem' END,
        format('trigger %I is %s', t.name, CASE WHEN t.tgenabled IS NULL THEN 'missing' ELSE 'disabled' END),
        CASE WHEN t.tgenabled IS NULL THEN f.migrate
             ELSE format('`outbox migrate` mends that, and finds the rows that were changed meanwhile; if there are '

@@ -1,7 +1,7 @@
 -- Gives new numbers, in their order, to the unfinished rows from ctid :first up to :end that no relay would find. Only
 -- a write that went around the triggers leaves such rows. Returns how many of them are pending.
 WITH hidden AS MATERIALIZED (
-    SELECT h.tid, nextval({sequence}) AS seq FROM (
+    SELECT h.tid, {own:next_number}() AS seq FROM (
         SELECT e.ctid AS tid FROM {table} e
         WHERE e.ctid >= :first::tid AND e.ctid < :end::tid AND {status} + 0 <> 1 AND NOT coalesce(
             -- A notice is enough, or an entry that fits.

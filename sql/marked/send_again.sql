@@ -2,7 +2,7 @@
 -- Returns how many it could lock, and how many it changed.
 WITH {include:marked/locked},
 numbered AS MATERIALIZED (
-    SELECT o.tid, nextval({sequence}) AS seq
+    SELECT o.tid, {own:next_number}() AS seq
     FROM (SELECT e.ctid AS tid FROM {table} e WHERE e.ctid = ANY (ARRAY(SELECT l.tid FROM locked l))
           ORDER BY e.outbox_seq + 0) o
 ),

@@ -20,8 +20,8 @@ WITH home AS (
     FROM home h JOIN pg_proc f ON f.pronamespace = h.oid
     WHERE f.oid IN (SELECT c.oid FROM copier c)
        OR f.proname IN ({text:refile}, {text:reroute}, {text:origin}, {text:rewind}, {text:recover}, {text:draw},
-                        {text:number}, {text:deleted}, {text:restore}, {text:sees_all}, {text:json_member},
-                        {text:as_jsonb}, {text:pair_headers}, {text:time_text})
+                        {text:drawing}, {text:next_number}, {text:number}, {text:deleted}, {text:restore},
+                        {text:sees_all}, {text:json_member}, {text:as_jsonb}, {text:pair_headers}, {text:time_text})
 ), source AS (
     SELECT array_agg(DISTINCT t.tgrelid) AS tables
     FROM copier c JOIN pg_trigger t ON t.tgfoid = c.oid WHERE t.tgparentid = 0

@@ -10,7 +10,7 @@ due AS MATERIALIZED (
     ) w
 ),
 numbered AS MATERIALIZED (
-    SELECT d.entry, d.tid, nextval({sequence}) AS seq FROM due d
+    SELECT d.entry, d.tid, {own:next_number}() AS seq FROM due d
     WHERE (SELECT e.ctid FROM {table} e WHERE e.ctid = d.tid FOR NO KEY UPDATE SKIP LOCKED) IS NOT NULL
 ),
 released AS (UPDATE {table} e SET outbox_seq = n.seq FROM numbered n WHERE e.ctid = n.tid RETURNING n.entry),

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from support import stays, unique, wait_until
+from support.database import WAITING
 from support.tables import PRISMA
 from support.traps import KafkaTrap, Request, delivery_settings, limit_event_size
 
@@ -366,3 +367,41 @@ def test_numbers_that_a_relay_drew_are_not_drawn_again(outbox, db, kafka):
     highest = db.value("SELECT max(outbox_seq) FROM outbox_messages")
     db.sql(SET_BACK["setval"])
     assert db.row(db.insert(topic, "key"))["outbox_seq"] > highest
+
+
+def test_a_relay_that_draws_first_after_the_sequence_is_set_back_disturbs_no_order(outbox, db, kafka):
+    """A number that is drawn twice would have the pending rows sorted by created_at."""
+    paused, other = kafka.topic(), kafka.topic()
+    outbox.run("pause", "--destination", paused)
+    for hour in (12, 11, 10):
+        db.insert(paused, "key", created_at=f"2026-01-01 {hour}:00")
+    delayed = db.insert(other, "key", deliver_at=db.value("SELECT now() + interval '1 day'"))
+    outbox.start()
+    wait_until(lambda: db.entries("waiting", "delayed") == 4, "the entries")
+    with db.connect() as administrator:
+        administrator.execute(SET_BACK["restart"])
+        db.sql(f"""SET session_replication_role = replica; UPDATE outbox_messages SET deliver_at = NULL;
+                   UPDATE {WAITING} SET due_at = now() WHERE state = 'delayed'; RESET ALL""")
+        wait_until(
+            lambda: db.count("NOT granted AND relation = 'outbox_messages_seq'::regclass", table="pg_locks"),
+            "the relay to draw",
+        )
+    db.wait_processed(1)
+    outbox.run("resume")
+    assert numbers(kafka, paused, 3) == [1, 2, 3]
+    assert db.row(delayed)["outbox_seq"] > 4
+
+
+def test_no_number_is_drawn_twice_though_the_slower_of_two_writers_noted_its_own_last(outbox, db):
+    db.insert_many(20, "orders")
+    db.sql("SELECT setval('outbox_messages_highest', 18)")
+    db.sql(SET_BACK["setval"])
+    assert db.row(db.insert("orders"))["outbox_seq"] > 20
+
+
+def test_numbers_that_were_skipped_as_after_a_crash_are_not_drawn_later(outbox, db, kafka):
+    db.insert(kafka.topic())
+    db.sql("SELECT setval('outbox_messages_seq', 33)")
+    outbox.drain()
+    db.sql("SELECT setval('outbox_messages_seq', 28)")
+    assert db.row(db.insert("orders"))["outbox_seq"] > 33
