@@ -84,33 +84,30 @@ static int listen_on(const struct addrinfo *candidate)
     return -1;
 }
 
-static bool resolve(const char *text, struct addrinfo **found, struct error *err)
+static struct addrinfo *resolve(const char *text, struct error *err)
 {
     const char *colon = strrchr(text, ':');
 
-    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 1, G_MAXUINT16, NULL, NULL))
-        return error_set(err, ERROR_USAGE, "admin.listen \"%s\" has no port from 1 to 65535", text);
-    bool bracketed = text[0] == '[' && colon[-1] == ']';
-    g_autofree char *host =
-        bracketed ? g_strndup(text + 1, (size_t)(colon - text - 2)) : g_strndup(text, (size_t)(colon - text));
-    struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-    int failure = getaddrinfo(*host ? host : NULL, colon + 1, &hints, found);
+    if (!colon || !g_ascii_string_to_unsigned(colon + 1, 10, 1, G_MAXUINT16, NULL, NULL)) {
+        error_set(err, ERROR_USAGE, "admin.listen \"%s\" has no port from 1 to 65535", text);
+    } else {
+        size_t bracket = text[0] == '[' && colon[-1] == ']';
+        g_autofree char *host = g_strndup(text + bracket, (size_t)(colon - text) - 2 * bracket);
+        struct addrinfo hints = {.ai_flags = AI_PASSIVE | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+        struct addrinfo *found = NULL;
+        int failure = getaddrinfo(*host ? host : NULL, colon + 1, &hints, &found);
 
-    return !failure || error_set(err, ERROR_USAGE, "admin.listen \"%s\": %s", text, gai_strerror(failure));
-}
-
-static struct addrinfo *candidates(const char *text, struct error *err)
-{
-    struct addrinfo *found = NULL;
-
-    if (!resolve(text, &found, err))
-        error_hint(err, "write an address and a port, such as \"127.0.0.1:9464\" or \"[::]:9464\"");
-    return found;
+        if (!failure)
+            return found;
+        error_set(err, ERROR_USAGE, "admin.listen \"%s\": %s", text, gai_strerror(failure));
+    }
+    error_hint(err, "write an address and a port, such as \"127.0.0.1:9464\" or \"[::]:9464\"");
+    return NULL;
 }
 
 bool address_check(const char *text, struct error *err)
 {
-    struct addrinfo *found = candidates(text, err);
+    struct addrinfo *found = resolve(text, err);
 
     if (!found)
         return false;
@@ -120,7 +117,7 @@ bool address_check(const char *text, struct error *err)
 
 int address_listen(const char *text, struct error *err)
 {
-    struct addrinfo *found = candidates(text, err);
+    struct addrinfo *found = resolve(text, err);
 
     if (!found)
         return -1;

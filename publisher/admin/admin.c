@@ -1,7 +1,6 @@
 #include "admin/admin.h"
 
 #include "admin/api.h"
-#include "admin/pool.h"
 #include "base/clock.h"
 #include "base/embedded.h"
 #include "base/log.h"
@@ -12,6 +11,8 @@
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 
 enum {
+    API_CONNECTIONS = 3,
+    API_TIMEOUT_MS = 8000,
     METRICS_TIMEOUT_MS = 2000, /* so that a scrape is answered in its time while the table is locked */
     STATUS_KEPT_MS = 200,      /* /metrics is open, and must not be a way to keep the database busy */
 };
@@ -21,7 +22,7 @@ struct admin {
     const struct counters *counters;
     struct readiness_check readiness;
     struct access *access;
-    struct api *api;
+    struct pool *api_pool;
     struct http_server *server;
 
     struct pool *metrics_pool; /* of one connection, whose holder owns the members below */
@@ -69,9 +70,8 @@ static void serve_metrics(struct admin *admin, const struct http_request *reques
     (void)request;
     if (!status)
         log_debug("cannot read the table for /metrics: %s", err.message);
-    struct readings readings = {admin->counters, admin->readiness.check(admin->readiness.context, &err),
-                                status};
-    g_autofree char *text = metrics_render(&readings);
+    bool ready = admin->readiness.check(admin->readiness.context, &err);
+    g_autofree char *text = metrics_render(admin->counters, ready, status);
     http_reply_text(reply, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 }
 
@@ -147,7 +147,7 @@ static void serve_api(struct admin *admin, const struct http_request *request, s
     struct visitor visitor;
 
     if (admit(admin, request, &visitor, reply))
-        api_answer(admin->api, &visitor, request, reply);
+        api_answer(admin->settings, admin->api_pool, &visitor, request, reply);
 }
 
 /* The first that matches applies. */
@@ -197,7 +197,7 @@ struct admin *admin_start(const struct settings *settings, const struct counters
         .counters = counters,
         .readiness = readiness,
         .access = access_new(&settings->admin, err),
-        .api = api_new(settings),
+        .api_pool = pool_new(&settings->database, "api", API_CONNECTIONS, API_TIMEOUT_MS),
         .metrics_pool = pool_new(&settings->database, "metrics", 1, METRICS_TIMEOUT_MS),
     };
     if (admin->access)
@@ -219,7 +219,7 @@ void admin_stop(struct admin *admin)
     http_server_stop(admin->server);
     json_decref(admin->status);
     pool_free(admin->metrics_pool);
-    api_free(admin->api);
+    pool_free(admin->api_pool);
     access_free(admin->access);
     g_free(admin);
 }

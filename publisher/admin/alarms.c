@@ -1,15 +1,14 @@
 #include "admin/alarms.h"
 
 #include "admin/alarm_rules.h"
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/reason.h"
 #include "base/thread.h"
 #include "base/waker.h"
 #include "ops/inspect/status.h"
+#include "ops/members.h"
 #include "sink/http/webhook.h"
-#include "store/operator/alarms.h"
 
 enum {
     TICK_MS = 1000,          /* a look at our own count of failures, which costs no statement */
@@ -35,57 +34,37 @@ struct alarms {
     struct trouble webhook_trouble;
 };
 
-static json_int_t count_of(const json_t *status, const char *member)
-{
-    return (json_int_t)json_number_value(json_object_get(status, member));
-}
-
-static bool has_failed(const json_t *status, const struct alarm_settings *settings)
-{
-    (void)settings;
-    return count_of(status, "failed") > 0;
-}
-
-static char *describe_failed(const json_t *status, bool firing)
-{
-    json_int_t failed = count_of(status, "failed");
-    json_int_t held = count_of(status, "held_streams");
-
-    if (!firing)
-        return g_strdup("no failed event is left");
-    return g_strdup_printf("%lld %s failed, and %lld %s held", failed,
-                           failed == 1 ? "event has" : "events have", held,
-                           held == 1 ? "stream is" : "streams are");
-}
-
-static bool is_old(const json_t *status, const struct alarm_settings *settings)
-{
-    return json_number_value(json_object_get(status, "oldest_age_seconds")) * 1000 >
-           (double)settings->max_age_ms;
-}
-
-static char *describe_old(const json_t *status, bool firing)
-{
-    if (!firing)
-        return g_strdup("no due event is older than alarm.max_age");
-    return g_strdup_printf("the oldest due event has waited %lld s, in a backlog of %lld",
-                           count_of(status, "oldest_age_seconds"), count_of(status, "backlog"));
-}
-
-enum {
+enum alarm_kind {
     FAILED_EVENTS,
     OLD_EVENTS,
     ALARM_KINDS
 };
 
-static const struct alarm_kind {
-    const char *name;
-    bool (*is_faulty)(const json_t *status, const struct alarm_settings *settings);
-    char *(*describe)(const json_t *status, bool firing);
-} kinds[ALARM_KINDS] = {
-    [FAILED_EVENTS] = {"failed_events", has_failed, describe_failed},
-    [OLD_EVENTS] = {"old_events", is_old, describe_old},
-};
+static const char *const names[ALARM_KINDS] = {"failed_events", "old_events"};
+
+static bool is_faulty(enum alarm_kind kind, const json_t *status, const struct alarm_settings *settings)
+{
+    if (kind == FAILED_EVENTS)
+        return member_number(status, "failed") > 0;
+    return member_number(status, "oldest_age_seconds") * 1000 > (double)settings->max_age_ms;
+}
+
+static char *describe(enum alarm_kind kind, const json_t *status, bool firing)
+{
+    json_int_t failed = member_int(status, "failed");
+    json_int_t held = member_int(status, "held_streams");
+    json_int_t backlog = member_int(status, "backlog");
+
+    if (!firing)
+        return g_strdup(kind == FAILED_EVENTS ? "no failed event is left"
+                                              : "no due event is older than alarm.max_age");
+    if (kind == FAILED_EVENTS)
+        return g_strdup_printf("%lld %s failed, and %lld %s held", failed,
+                               failed == 1 ? "event has" : "events have", held,
+                               held == 1 ? "stream is" : "streams are");
+    return g_strdup_printf("the oldest due event has waited %lld s, in a backlog of %lld",
+                           (json_int_t)member_number(status, "oldest_age_seconds"), backlog);
+}
 
 static const char *first_text(const json_t *report, const char *list, const char *member)
 {
@@ -93,14 +72,14 @@ static const char *first_text(const json_t *report, const char *list, const char
     const char *text = NULL;
 
     for (size_t i = 0; !text && i < json_array_size(items); i++)
-        text = json_string_value(json_object_get(json_array_get(items, i), member));
+        text = member_text(json_array_get(items, i), member);
     return text;
 }
 
 /* The likeliest cause, or NULL. Free it with g_free. */
-static char *find_cause(struct db *db, const struct alarm_kind *kind, const json_t *status)
+static char *find_cause(struct db *db, enum alarm_kind kind, const json_t *status)
 {
-    if (kind == &kinds[FAILED_EVENTS]) {
+    if (kind == FAILED_EVENTS) {
         struct error ignored = {0};
         json_auto_t *failures = ops_failures(db, &ignored);
 
@@ -119,14 +98,14 @@ static char *find_cause(struct db *db, const struct alarm_kind *kind, const json
 }
 
 /* Chat services render `text`, so the cause, which may quote an event, stays out of it. */
-static char *compose(const struct alarm_kind *kind, bool firing, const char *summary, const char *cause,
+static char *compose(enum alarm_kind kind, bool firing, const char *summary, const char *cause,
                      const json_t *status)
 {
     static const char *const figures[] = {"table",        "time",    "failed",
                                           "held_streams", "backlog", "oldest_age_seconds"};
     g_autofree char *text = g_strdup_printf("outbox %s on %s: %s", firing ? "alarm" : "alarm cleared",
-                                            json_string_value(json_object_get(status, "table")), summary);
-    json_auto_t *message = json_pack("{s:s, s:s, s:s, s:s?}", "text", text, "alarm", kind->name, "state",
+                                            member_text(status, "table"), summary);
+    json_auto_t *message = json_pack("{s:s, s:s, s:s, s:s?}", "text", text, "alarm", names[kind], "state",
                                      firing ? "firing" : "cleared", "cause", cause);
 
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
@@ -134,34 +113,34 @@ static char *compose(const struct alarm_kind *kind, bool firing, const char *sum
     return json_dumps(message, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
 }
 
-static bool tell(struct alarms *alarms, const struct alarm_kind *kind, struct alarm_state *state, bool firing,
+static bool tell(struct alarms *alarms, enum alarm_kind kind, struct alarm_state *state, bool firing,
                  const json_t *status, struct error *err)
 {
-    g_autofree char *summary = kind->describe(status, firing);
+    g_autofree char *summary = describe(kind, status, firing);
     g_autofree char *cause = firing ? find_cause(alarms->db, kind, status) : NULL;
     g_autofree char *message =
         alarms->settings->alarm.url ? compose(kind, firing, summary, cause, status) : NULL;
     bool won;
 
-    if (!store_alarm_tell(alarms->db, kind->name, &(struct alarm_turn){state->revision, firing, message},
+    if (!store_alarm_tell(alarms->db, names[kind], &(struct alarm_turn){state->revision, firing, message},
                           &won, err))
         return false;
     if (won && firing)
-        log_error("alarm %s is firing: %s%s%s", kind->name, summary, cause ? ": " : "", cause ? cause : "");
+        log_error("alarm %s is firing: %s%s%s", names[kind], summary, cause ? ": " : "", cause ? cause : "");
     else if (won)
-        log_info("alarm %s has cleared: %s", kind->name, summary);
+        log_info("alarm %s has cleared: %s", names[kind], summary);
     *state = (struct alarm_state){.firing = firing, .has_unsent = message != NULL};
     return true;
 }
 
-static bool call_webhook(struct alarms *alarms, const struct alarm_kind *kind, struct error *err)
+static bool call_webhook(struct alarms *alarms, enum alarm_kind kind, struct error *err)
 {
     static const char doing[] = "calling alarm.url";
     g_autofree char *message = NULL;
     int64_t revision;
     struct error refusal = {0};
 
-    if (!store_alarm_take(alarms->db, kind->name, WEBHOOK_RETRY_MS, &message, &revision, err))
+    if (!store_alarm_take(alarms->db, names[kind], WEBHOOK_RETRY_MS, &message, &revision, err))
         return false;
     if (!message)
         return true;
@@ -170,24 +149,24 @@ static bool call_webhook(struct alarms *alarms, const struct alarm_kind *kind, s
         return true;
     }
     trouble_clear(&alarms->webhook_trouble, doing);
-    return store_alarm_sent(alarms->db, kind->name, revision, err);
+    return store_alarm_sent(alarms->db, names[kind], revision, err);
 }
 
-static bool take_step(struct alarms *alarms, const struct alarm_kind *kind, struct alarm_state *state,
+static bool take_step(struct alarms *alarms, enum alarm_kind kind, struct alarm_state *state,
                       const json_t *status, struct error *err)
 {
     const struct alarm_settings *settings = &alarms->settings->alarm;
-    struct alarm_rule rule = {kind == &kinds[FAILED_EVENTS], MIN(SPACING_MS, settings->max_age_ms)};
-    enum alarm_step step = alarm_decide(&rule, state, kind->is_faulty(status, settings));
+    struct alarm_rule rule = {kind == FAILED_EVENTS, MIN(SPACING_MS, settings->max_age_ms)};
+    enum alarm_step step = alarm_decide(&rule, state, is_faulty(kind, status, settings));
 
     switch (step) {
     case ALARM_WAIT:
         return true;
     case ALARM_NOTE:
         state->has_news = true;
-        return store_alarm_note(alarms->db, kind->name, err);
+        return store_alarm_note(alarms->db, names[kind], err);
     case ALARM_FORGET:
-        return store_alarm_forget(alarms->db, kind->name, err);
+        return store_alarm_forget(alarms->db, names[kind], err);
     default:
         return tell(alarms, kind, state, step == ALARM_FIRE, status, err);
     }
@@ -209,18 +188,18 @@ static bool check(struct alarms *alarms, struct error *err)
     int64_t wait_ms = CALM_CHECK_MS;
 
     for (int i = 0; i < ALARM_KINDS; i++)
-        if (!store_alarm_read(alarms->db, kinds[i].name, &states[i], err))
+        if (!store_alarm_read(alarms->db, names[i], &states[i], err))
             return false;
     json_auto_t *status = ops_status(alarms->db, err);
     if (!status)
         return false;
     for (int i = 0; i < ALARM_KINDS; i++) {
-        if (!take_step(alarms, &kinds[i], &states[i], status, err))
+        if (!take_step(alarms, i, &states[i], status, err))
             return false;
         wait_ms = MIN(wait_ms, time_to_next_check(alarms, &states[i]));
     }
     for (int i = 0; i < ALARM_KINDS && alarms->settings->alarm.url && !alarms->stopping; i++)
-        if (states[i].has_unsent && !call_webhook(alarms, &kinds[i], err))
+        if (states[i].has_unsent && !call_webhook(alarms, i, err))
             return false;
     alarms->next_check_ms = clock_ms() + wait_ms;
     return true;
@@ -231,7 +210,7 @@ static bool tick(struct alarms *alarms, struct error *err)
     uint64_t failures = alarms->counters->failed;
 
     if (failures != alarms->failures_noted) {
-        if (!store_alarm_note(alarms->db, kinds[FAILED_EVENTS].name, err))
+        if (!store_alarm_note(alarms->db, names[FAILED_EVENTS], err))
             return false;
         alarms->failures_noted = failures;
         alarms->next_check_ms = 0;

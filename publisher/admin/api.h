@@ -2,11 +2,7 @@
 #pragma once
 
 #include "admin/access.h"
+#include "admin/pool.h"
 
-struct api;
-
-struct api *api_new(const struct settings *settings);
-void api_free(struct api *api);
-
-void api_answer(struct api *api, const struct visitor *visitor, const struct http_request *request,
-                struct http_reply *reply);
+void api_answer(const struct settings *settings, struct pool *pool, const struct visitor *visitor,
+                const struct http_request *request, struct http_reply *reply);

@@ -6,33 +6,29 @@ enum {
 };
 
 /* Each reader returns NULL, or what the value should have been. */
-typedef const char *reader(api_arguments *arguments, const json_t *value, void *field);
+typedef const char *reader(const json_t *value, void *field);
 
-static const char *read_any_text(api_arguments *arguments, const json_t *value, void *field)
+static const char *read_any_text(const json_t *value, void *field)
 {
-    (void)arguments;
     *(const char **)field = json_string_value(value);
     return json_is_string(value) ? NULL : "a string";
 }
 
-static const char *read_text(api_arguments *arguments, const json_t *value, void *field)
+static const char *read_text(const json_t *value, void *field)
 {
-    return json_string_length(value) > 0 ? read_any_text(arguments, value, field)
-                                         : "a string that is not empty";
+    return json_string_length(value) > 0 ? read_any_text(value, field) : "a string that is not empty";
 }
 
-static const char *read_flag(api_arguments *arguments, const json_t *value, void *field)
+static const char *read_flag(const json_t *value, void *field)
 {
-    (void)arguments;
     *(bool *)field = json_is_true(value);
     return json_is_boolean(value) ? NULL : "true or false";
 }
 
-static const char *read_limit(api_arguments *arguments, const json_t *value, void *field)
+static const char *read_limit(const json_t *value, void *field)
 {
     guint64 limit;
 
-    (void)arguments;
     if (!g_ascii_string_to_unsigned(json_string_value(value), 10, 1, MAX_LIMIT, &limit, NULL))
         return "a number from 1 to 1000";
     *(int *)field = (int)limit;
@@ -40,14 +36,13 @@ static const char *read_limit(api_arguments *arguments, const json_t *value, voi
 }
 
 /* An array of strings, or one string with commas. */
-static const char *read_list(api_arguments *arguments, const json_t *value, void *field)
+static const char *read_list(const json_t *value, void *field)
 {
     static const char expected[] = "a list of one or more strings";
     size_t count = json_array_size(value);
     GStrv list =
         json_is_string(value) ? g_strsplit(json_string_value(value), ",", -1) : g_new0(char *, count + 1);
 
-    g_ptr_array_add(arguments->lists, list);
     *(GStrv *)field = list;
     for (size_t i = 0; i < count; i++) {
         list[i] = g_strdup(json_string_value(json_array_get(value, i)));
@@ -89,8 +84,7 @@ static bool read_one(api_arguments *arguments, unsigned accepted, const char *na
         if (!(argument->sets & accepted))
             continue;
         if (g_str_equal(argument->name, name)) {
-            const char *expected =
-                argument->read(arguments, value, G_STRUCT_MEMBER_P(arguments, argument->offset));
+            const char *expected = argument->read(value, G_STRUCT_MEMBER_P(arguments, argument->offset));
 
             return !expected || error_set(err, ERROR_USAGE, "\"%s\" must be %s", name, expected);
         }
@@ -122,13 +116,9 @@ static json_t *read_body(const struct http_request *request, struct error *err)
 bool arguments_read(api_arguments *arguments, const struct http_request *request, unsigned accepted,
                     struct error *err)
 {
-    *arguments = (api_arguments){
-        .limit = DEFAULT_LIMIT,
-        .source = g_str_equal(request->method, "GET") ? http_query(request, err) : read_body(request, err),
-        .lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
-    };
-    json_t *source = arguments->source;
+    json_t *source = g_str_equal(request->method, "GET") ? http_query(request, err) : read_body(request, err);
 
+    *arguments = (api_arguments){.limit = DEFAULT_LIMIT, .source = source};
     for (void *at = json_object_iter(source); at; at = json_object_iter_next(source, at))
         if (!read_one(arguments, accepted, json_object_iter_key(at), json_object_iter_value(at), err))
             return false;
@@ -138,5 +128,6 @@ bool arguments_read(api_arguments *arguments, const struct http_request *request
 void arguments_clear(api_arguments *arguments)
 {
     json_decref(arguments->source);
-    g_clear_pointer(&arguments->lists, g_ptr_array_unref);
+    g_strfreev((GStrv)arguments->filter.ids);
+    g_strfreev((GStrv)arguments->groups);
 }

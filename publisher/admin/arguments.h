@@ -21,8 +21,7 @@ typedef struct {
     bool all;
     bool dry_run;
 
-    json_t *source;   /* owns the strings */
-    GPtrArray *lists; /* owns the lists */
+    json_t *source; /* owns the strings, but for those in the lists */
 } api_arguments;
 
 /* Refuses a name outside `accepted`, as a mistyped filter would otherwise widen a change. */

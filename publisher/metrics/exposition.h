@@ -6,11 +6,5 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-struct readings {
-    const struct counters *counters;
-    bool ready;
-    const json_t *status; /* of ops_status; NULL if the database gave none, and its metrics are left out */
-};
-
-/* Free the result with g_free. */
-char *metrics_render(const struct readings *readings);
+/* `status` is that of ops_status; if it is NULL, its metrics are left out. Free the result with g_free. */
+char *metrics_render(const struct counters *counters, bool ready, const json_t *status);
