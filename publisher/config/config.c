@@ -2,10 +2,8 @@
 
 #include "base/spelling.h"
 #include "base/text.h"
-#include "config/file.h"
+#include "config/loading.h"
 #include "config/properties.h"
-#include "config/questions.h"
-#include "config/routes.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -112,7 +110,7 @@ static bool settle(struct config *config, struct error *err)
     if (!settings->routes)
         routes_allocate(config, 0);
     routes_inherit(config);
-    questions_warn(config);
+    questions_settle(config);
     return config_require(config, 0, err);
 }
 
@@ -142,7 +140,7 @@ static struct config *config_new(const struct config_sources *sources)
     config->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     config->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
     config->referenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    config->questions = questions_new();
+    config->questions = g_array_new(FALSE, FALSE, sizeof(struct gap));
     config->settings.kafka.properties = g_new0(char *, 1);
     for (const struct option *option = options; option->path; option++)
         if (option_is_scalar(option))
@@ -223,7 +221,9 @@ bool config_require(const struct config *config, unsigned uses, struct error *er
 
 bool config_is_decided(const struct config *config, struct error *err)
 {
-    return questions_check(config, err);
+    if (config->questions->len > 0)
+        *err = g_array_index(config->questions, struct gap, 0).error;
+    return config->questions->len == 0;
 }
 
 const struct settings *config_settings(const struct config *config)

@@ -1,12 +1,9 @@
-#include "config/file.h"
+/* Walks the file's groups and routes, and puts the environment's values in place of ${NAME}. */
+#include "config/loading.h"
 
 #include "base/spelling.h"
 #include "config/properties.h"
-#include "config/questions.h"
-#include "config/routes.h"
-#include "config/source_text.h"
 
-#include <libconfig.h>
 #include <string.h>
 
 static char *origin_of(const struct config *config, const config_setting_t *setting)

@@ -1,8 +1,10 @@
 /* What the parts of config/ share while they fill the settings. An `origin` is where a value was given, as a
- * message names it: "FILE:LINE", a variable, or "--set". */
+ * message names it: "FILE:LINE", a variable, or "--set". Only main's thread. */
 #pragma once
 
 #include "config/option.h"
+
+#include <libconfig.h>
 
 struct config {
     struct settings settings;
@@ -12,20 +14,36 @@ struct config {
     GHashTable *origins;    /* a field's address, or a property's interned name -> origin, once it is given */
     GArray *gaps;           /* of struct gap */
     GHashTable *referenced; /* the variables that the file names */
-    GArray *questions;      /* of struct question */
+    GArray *questions;      /* of struct gap */
 };
 
-/* A setting whose ${NAME} is not in the environment. */
+/* A setting that is still to be given: its ${NAME} is not in the environment, or a question asks for it. */
 struct gap {
-    const void *key; /* as in `origins` */
+    const void *key; /* as in `origins`; NULL for a question that no setting answers */
     enum config_use use;
     struct error error;
 };
 
-/* Empty text gives the default. */
+/* loading.c: empty text gives the default. */
 MUST_CHECK bool loading_assign(struct config *config, const struct option *option, void *owner,
                                const char *text, const char *origin, struct error *err);
 /* Notes where `key` was given, which closes its gap. A NULL `origin` makes it not given. */
 void loading_note(struct config *config, const void *key, const char *origin);
 bool loading_is_given(const struct config *config, const void *key);
 void loading_warn(struct config *config, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* source_text.c: the file's text, to be freed with g_free. */
+char *source_text_read(const char *path, struct error *err);
+
+/* file.c */
+MUST_CHECK bool file_read_settings(struct config *config, struct error *err);
+
+/* routes.c: makes room for `count` routes and the last one, with their defaults. */
+void routes_allocate(struct config *config, size_t count);
+MUST_CHECK bool routes_check(struct config *config, const struct route *route, const char *origin,
+                             struct error *err);
+void routes_inherit(struct config *config);
+
+/* questions.c: finds all the questions; once every setting is read, keeps the open ones and warns of them. */
+void questions_read(struct config *config, const char *text, const config_setting_t *root);
+void questions_settle(struct config *config);

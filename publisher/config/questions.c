@@ -1,4 +1,5 @@
-#include "config/questions.h"
+/* The questions that `outbox init` left in the file: comments that begin "# DECIDE:". */
+#include "config/loading.h"
 
 #include "base/text.h"
 
@@ -6,13 +7,6 @@
 
 enum {
     SHOWN_CHARACTERS = 300
-};
-
-/* A comment that begins "# DECIDE:". */
-struct question {
-    unsigned line;
-    char *text;
-    const struct option *answer; /* the setting that closes it, or NULL */
 };
 
 /* Outside of strings and other comments: the question, the comment lines that continue it, and the setting
@@ -23,21 +17,6 @@ static const char question_pattern[] =
     "(?:\\n[ \\t]*+\\#?[ \\t]*+(?<name>[\\w.]++)[ \\t]*+=)?"
     "|(?:\"(?:[^\"\\\\]++|\\\\.)*+\"|(?:\\#|//)[^\\n]*+|/\\*.*?\\*/)"
     "(*SKIP)(*FAIL)";
-
-static void question_clear(void *pointer)
-{
-    struct question *question = pointer;
-
-    g_free(question->text);
-}
-
-GArray *questions_new(void)
-{
-    GArray *questions = g_array_new(FALSE, FALSE, sizeof(struct question));
-
-    g_array_set_clear_func(questions, question_clear);
-    return questions;
-}
 
 /* The setting of that name in the group that the line is in, or NULL. */
 static const struct option *option_at(const config_setting_t *root, unsigned line, const char *name)
@@ -65,6 +44,20 @@ static char *one_line(const char *comment)
     return text_cut(printable, SHOWN_CHARACTERS);
 }
 
+static void add_question(struct config *config, unsigned line, const char *comment,
+                         const struct option *answer)
+{
+    g_autofree char *text = one_line(comment);
+    struct gap question = {.key = answer ? option_field(answer, &config->settings) : NULL};
+
+    error_set(&question.error, ERROR_USAGE, "%s:%u: a DECIDE is still open: %s", config->path, line, text);
+    if (answer)
+        error_hint(&question.error, "set %s; or settle it another way, and delete the comment", answer->path);
+    else
+        error_hint(&question.error, "settle it, and delete the comment");
+    g_array_append_val(config->questions, question);
+}
+
 void questions_read(struct config *config, const char *text, const config_setting_t *root)
 {
     g_autoptr(GRegex) regex = g_regex_new(question_pattern, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
@@ -80,50 +73,16 @@ void questions_read(struct config *config, const char *text, const config_settin
         g_match_info_fetch_pos(match, 0, &start, NULL);
         for (; counted < start; counted++)
             line += text[counted] == '\n';
-        struct question question = {line, one_line(comment), name ? option_at(root, line, name) : NULL};
-        g_array_append_val(config->questions, question);
+        add_question(config, line, comment, name ? option_at(root, line, name) : NULL);
     }
 }
 
 /* A question is open until its comment is deleted, or its setting is given in any of the three ways. */
-static bool is_open(const struct config *config, const struct question *question)
+void questions_settle(struct config *config)
 {
-    return !question->answer ||
-           !loading_is_given(config, option_field(question->answer, (void *)&config->settings));
-}
-
-static void describe(const struct config *config, const struct question *question, struct error *err)
-{
-    error_set(err, ERROR_USAGE, "%s:%u: a DECIDE is still open: %s", config->path, question->line,
-              question->text);
-    if (question->answer)
-        error_hint(err, "set %s; or settle it another way, and delete the comment", question->answer->path);
-    else
-        error_hint(err, "settle it, and delete the comment");
-}
-
-void questions_warn(struct config *config)
-{
-    for (unsigned i = 0; i < config->questions->len; i++) {
-        const struct question *question = &g_array_index(config->questions, struct question, i);
-        struct error open = {0};
-
-        if (!is_open(config, question))
-            continue;
-        describe(config, question, &open);
-        loading_warn(config, "%s", open.message);
-    }
-}
-
-bool questions_check(const struct config *config, struct error *err)
-{
-    for (unsigned i = 0; i < config->questions->len; i++) {
-        const struct question *question = &g_array_index(config->questions, struct question, i);
-
-        if (is_open(config, question)) {
-            describe(config, question, err);
-            return false;
-        }
-    }
-    return true;
+    for (unsigned i = config->questions->len; i-- > 0;)
+        if (loading_is_given(config, g_array_index(config->questions, struct gap, i).key))
+            g_array_remove_index(config->questions, i);
+    for (unsigned i = 0; i < config->questions->len; i++)
+        loading_warn(config, "%s", g_array_index(config->questions, struct gap, i).error.message);
 }

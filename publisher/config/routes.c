@@ -1,4 +1,5 @@
-#include "config/routes.h"
+/* What a route must have, and what it inherits. */
+#include "config/loading.h"
 
 #include <string.h>
 

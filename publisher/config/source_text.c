@@ -1,4 +1,6 @@
-#include "config/source_text.h"
+/* Reads a configuration file however an editor saved it, as text that libconfig 1.5 cannot misread. Lines
+ * keep their numbers. */
+#include "config/loading.h"
 
 #include <errno.h>
 #include <stdio.h>
