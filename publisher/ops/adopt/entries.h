@@ -1,4 +1,4 @@
-/* What a proposal consists of. */
+/* What a proposal consists of. Its strings are constant or interned, so nobody frees them. */
 #pragma once
 
 #include <glib.h>
@@ -7,13 +7,13 @@
 /* A setting, a remark, or both. */
 struct proposed {
     const char *group;
-    const char *name; /* NULL for a remark alone */
-    char *value;      /* or NULL; of an open entry, only a suggestion */
-    char *note;       /* or NULL */
-    bool is_open;     /* the user has to decide it */
+    const char *name;  /* NULL for a remark alone */
+    const char *value; /* or NULL; of an open entry, only a suggestion */
+    const char *note;  /* or NULL */
+    bool is_open;      /* the user has to decide it */
 };
 
 struct proposal {
-    char *summary;
+    const char *summary;
     GArray *entries; /* of struct proposed; a group's stand together */
 };

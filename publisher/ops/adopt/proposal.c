@@ -2,6 +2,7 @@
 
 #include "ops/adopt/study.h"
 #include "ops/adopt/vocabulary.h"
+#include "store/adopt/discover.h"
 #include "store/migrate/copy.h"
 #include "store/migrate/preflight.h"
 
@@ -14,26 +15,15 @@ enum {
     QUERY_MS = 120000,
 };
 
-static void proposed_clear(void *pointer)
-{
-    struct proposed *entry = pointer;
-
-    g_free(entry->value);
-    g_free(entry->note);
-}
-
 void proposal_clear(struct proposal *proposal)
 {
-    g_clear_pointer(&proposal->summary, g_free);
     g_clear_pointer(&proposal->entries, g_array_unref);
 }
 
 static void propose_table(struct study *study, const char *setting, const char *name, const char *note)
 {
-    g_autofree char *schema = study_spelt(study->table->schema);
-    g_autofree char *table = study_spelt(name);
-
-    study_propose(study, setting, g_strconcat(schema, ".", table, NULL), g_strdup(note));
+    study_propose(study, setting, study_text("%s.%s", study_spelt(study->table->schema), study_spelt(name)),
+                  note);
 }
 
 /* Says so if the guesses rest on less than all the rows. */
@@ -41,13 +31,13 @@ static void note_the_evidence(struct study *study)
 {
     if (!study->sample.is_readable)
         study_ask(study, NULL, NULL,
-                  g_strdup("This role may not read every row of the table, so no guess was tested against "
-                           "them. Run `outbox init` as the table's owner, or check the mapping yourself and "
-                           "delete this comment."));
+                  "This role may not read every row of the table, so no guess was tested against "
+                  "them. Run `outbox init` as the table's owner, or check the mapping yourself and "
+                  "delete this comment.");
     else if (study->sample.is_partial)
         study_propose(study, NULL, NULL,
-                      g_strdup("The table is large, so the guesses were tested against a sample of its rows. "
-                               "`outbox migrate` reads them all, and refuses a status that is not listed."));
+                      "The table is large, so the guesses were tested against a sample of its rows. "
+                      "`outbox migrate` reads them all, and refuses a status that is not listed.");
 }
 
 /* Takes the columns that are named for these roles as dealt with. */
@@ -67,9 +57,9 @@ static bool propose_mapping(struct study *study, struct error *err)
     const struct relay *relay = study->relay;
 
     study->proposal->summary =
-        g_strdup_printf("%s is %s%s. Check the mapping, which goes by the columns' names, types and rows.",
-                        study->table->shown, relay->name ? "the table of " : "a table of your own",
-                        relay->name ? relay->name : "");
+        study_text("%s is %s%s. Check the mapping, which goes by the columns' names, types and rows.",
+                   study->table->shown, relay->name ? "the table of " : "a table of your own",
+                   relay->name ? relay->name : "");
     propose_table(study, "table", study->table->name, NULL);
     study->group = "columns";
     note_the_evidence(study);
@@ -79,10 +69,10 @@ static bool propose_mapping(struct study *study, struct error *err)
     propose_header_columns(study);
     ask_about_the_rest(study);
     study->group = "retention";
-    study_propose(study, "processed", g_strdup(relay->deletes_sent ? "0s" : "forever"),
-                  g_strdup(relay->deletes_sent ? "Sent rows are deleted at once, as before."
-                                               : "With a time such as \"7d\", sent rows are deleted, those "
-                                                 "from before the changeover too."));
+    study_propose(study, "processed", relay->deletes_sent ? "0s" : "forever",
+                  relay->deletes_sent ? "Sent rows are deleted at once, as before."
+                                      : "With a time such as \"7d\", sent rows are deleted, those "
+                                        "from before the changeover too.");
     return true;
 }
 
@@ -102,8 +92,8 @@ static bool propose_copy(struct study *study, bool is_debezium, struct error *er
     bool is_default = strcmp(source, DEFAULT_TABLE) == 0;
 
     study->proposal->summary =
-        g_strdup_printf("%s is %s, so a trigger will copy each insert into a new table.", study->table->shown,
-                        is_debezium ? "the table of Debezium's outbox router" : "partitioned");
+        study_text("%s is %s, so a trigger will copy each insert into a new table.", study->table->shown,
+                   is_debezium ? "the table of Debezium's outbox router" : "partitioned");
     propose_table(study, "copy_from", source,
                   "The application goes on writing here. Rows from before `outbox migrate` are not sent.");
     propose_table(study, "table", is_default ? DEFAULT_TABLE "_copied" : DEFAULT_TABLE,
@@ -111,9 +101,8 @@ static bool propose_copy(struct study *study, bool is_debezium, struct error *er
     if (is_debezium) {
         study->group = "kafka";
         study_propose(
-            study, "default_format", g_strdup("debezium"),
-            g_strdup(
-                "Events go to outbox.event.<aggregatetype>, with the key aggregateid and the header id."));
+            study, "default_format", "debezium",
+            "Events go to outbox.event.<aggregatetype>, with the key aggregateid and the header id.");
         return true;
     }
     study->group = "columns";
@@ -126,16 +115,16 @@ static bool propose_copy(struct study *study, bool is_debezium, struct error *er
 
 static void propose_classic(struct study *study)
 {
-    study->proposal->summary = g_strdup_printf(
-        "%s has the columns of the classic table, so it needs no mapping.", study->table->shown);
+    study->proposal->summary =
+        study_text("%s has the columns of the classic table, so it needs no mapping.", study->table->shown);
     propose_table(study, "table", study->table->name, NULL);
     note_the_evidence(study);
     cover_roles(study, ROLE_ID, ROLE_COUNT - 1);
     ask_about_the_rest(study);
     study->group = "retention";
     study_propose(study, "processed", NULL,
-                  g_strdup("Unless this is set, sent rows are deleted after 7 days, those from before the "
-                           "changeover too."));
+                  "Unless this is set, sent rows are deleted after 7 days, those from before the "
+                  "changeover too.");
 }
 
 /* Whether migrate would refuse the classic table as it is. Its last test reads every row, and is cut short.
@@ -174,32 +163,48 @@ static bool study_table(struct study *study, struct error *err)
 static void propose_new_table(struct study *study, const char *lookalikes)
 {
     study->proposal->summary =
-        g_strdup("No table with a payload is called an outbox, so `outbox migrate` will create one.");
-    study_propose(study, "table", g_strdup(DEFAULT_TABLE),
-                  *lookalikes ? g_strdup_printf("If one of these is your outbox, run `outbox init --table "
-                                                "NAME`: %s.",
-                                                lookalikes)
-                              : NULL);
+        "No table with a payload is called an outbox, so `outbox migrate` will create one.";
+    study_propose(
+        study, "table", DEFAULT_TABLE,
+        *lookalikes
+            ? study_text("If one of these is your outbox, run `outbox init --table NAME`: %s.", lookalikes)
+            : NULL);
+}
+
+/* Sets `*name` to the outbox's. If there is none, it proposes a new table instead. */
+static bool find_outbox(struct study *study, struct db *db, const char **name, struct error *err)
+{
+    g_auto(GStrv) payloads = vocabulary_names(ROLE_PAYLOAD);
+    g_auto(GStrv) shapes = relay_shapes();
+    g_auto(GStrv) outboxes = NULL;
+    g_auto(GStrv) lookalikes = NULL;
+
+    if (!discover_tables(db, payloads, shapes, &outboxes, &lookalikes, err))
+        return false;
+    g_autofree char *list = g_strjoinv(", ", outboxes[0] ? outboxes : lookalikes);
+    if (g_strv_length(outboxes) > 1) {
+        error_set(err, ERROR_FAILED, "several tables may be the outbox: %s", list);
+        return error_hint(err, "name one with --table; each outbox has its own configuration");
+    }
+    *name = g_intern_string(outboxes[0]);
+    if (!*name)
+        propose_new_table(study, list);
+    return true;
 }
 
 bool proposal_make(struct db *db, const char *name, struct proposal *proposal, struct error *err)
 {
-    g_autofree char *found = g_strdup(name);
-    g_autoptr(GString) lookalikes = g_string_new(NULL);
     g_autoptr(GHashTable) covered = g_hash_table_new(NULL, NULL);
     struct study study = {.proposal = proposal, .group = "database", .covered = covered};
 
     proposal->entries = g_array_new(FALSE, FALSE, sizeof(struct proposed));
-    g_array_set_clear_func(proposal->entries, proposed_clear);
     db_set_timeout(db, QUERY_MS);
-    if (!found && !find_outbox(db, &found, lookalikes, err))
+    if (!name && !find_outbox(&study, db, &name, err))
         return false;
-    if (!found) {
-        propose_new_table(&study, lookalikes->str);
+    if (!name)
         return true;
-    }
 
-    g_autoptr(owned_table) table = table_describe(db_connection(db), "--table", found, err);
+    g_autoptr(owned_table) table = table_describe(db_connection(db), "--table", name, err);
     if (!table || !table->exists)
         return table && table_missing(table, err);
     study.table = table;

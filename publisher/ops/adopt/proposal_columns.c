@@ -32,9 +32,8 @@ const struct column *guess_column(struct study *study, enum role role, bool *ask
     }
     if (found->len > 1) {
         *asked = true;
-        study_ask(
-            study, name, NULL,
-            g_strdup_printf("It could be any of: %s. Name one below; the others are not read.", names->str));
+        study_ask(study, name, NULL,
+                  study_text("It could be any of: %s. Name one below; the others are not read.", names->str));
     }
     if (found->len != 1)
         return NULL;
@@ -43,7 +42,7 @@ const struct column *guess_column(struct study *study, enum role role, bool *ask
     g_autofree char *objection = role_objection(role, column);
     if (objection)
         study_propose(study, NULL, NULL,
-                      g_strdup_printf("%s cannot serve as %s: %s.", column->name, name, objection));
+                      study_text("%s cannot serve as %s: %s.", column->name, name, objection));
     return objection ? NULL : column;
 }
 
@@ -61,13 +60,13 @@ static void explain_absence(struct study *study, enum role role)
     };
 
     if (role == ROLE_ID || role == ROLE_PAYLOAD)
-        study_ask(study, role_rules[role].name, NULL, g_strdup(notes[role]));
+        study_ask(study, role_rules[role].name, NULL, notes[role]);
     else if (notes[role])
-        study_propose(study, role_rules[role].name, NULL, g_strdup(notes[role]));
+        study_propose(study, role_rules[role].name, NULL, notes[role]);
 }
 
 /* Sets `*doubt` to a question if the payload seems to be in another column. */
-static bool test_payload(const struct study *study, const struct column *column, char **doubt,
+static bool test_payload(const struct study *study, const struct column *column, const char **doubt,
                          struct error *err)
 {
     struct tally filled = {0};
@@ -78,14 +77,14 @@ static bool test_payload(const struct study *study, const struct column *column,
         const struct column *other = study->table->columns->pdata[i];
 
         if (other != column && (vocabulary_suggests(other, ROLE_PAYLOAD) || other->kind == COLUMN_BYTES))
-            *doubt = g_strdup_printf("%s is NULL in every row. Is the payload in %s? Name its column below.",
-                                     column->name, other->name);
+            *doubt = study_text("%s is NULL in every row. Is the payload in %s? Name its column below.",
+                                column->name, other->name);
     }
     return true;
 }
 
 /* Sets `*doubt` to a question if the rows hold something else than headers. */
-static bool test_headers(const struct study *study, const struct column *column, char **doubt,
+static bool test_headers(const struct study *study, const struct column *column, const char **doubt,
                          struct error *err)
 {
     struct tally others = {0};
@@ -93,25 +92,23 @@ static bool test_headers(const struct study *study, const struct column *column,
     if (!sample_tally(&study->sample, "not_json", column, NULL, &others, err))
         return false;
     if (others.matches)
-        *doubt = g_strdup_printf("%s is no JSON object or array in %" G_GINT64_FORMAT
-                                 " rows, and such an event fails. Give the setting below to use it all the "
-                                 "same, or delete this comment to send no headers.",
-                                 column->name, others.matches);
+        *doubt = study_text("%s is no JSON object or array in %" G_GINT64_FORMAT
+                            " rows, and such an event fails. Give the setting below to use it all the "
+                            "same, or delete this comment to send no headers.",
+                            column->name, others.matches);
     return true;
 }
 
 /* Covers the columns, and returns them as a setting lists them; NULL if there are none. */
-static char *listed(struct study *study, const GPtrArray *columns)
+static const char *listed(struct study *study, const GPtrArray *columns)
 {
-    GString *list = g_string_new(NULL);
+    g_autoptr(GString) list = g_string_new(NULL);
 
     for (unsigned i = 0; i < columns->len; i++) {
-        g_autofree char *name = study_spelt(((struct column *)columns->pdata[i])->name);
-
-        study_list(list, name);
+        study_list(list, study_spelt(((struct column *)columns->pdata[i])->name));
         g_hash_table_add(study->covered, columns->pdata[i]);
     }
-    return g_string_free(list, list->len == 0);
+    return list->len ? g_intern_string(list->str) : NULL;
 }
 
 static bool can_be_id(const GPtrArray *key)
@@ -126,7 +123,7 @@ static bool can_be_id(const GPtrArray *key)
 }
 
 /* A setting for a role that no whole column plays alone: several columns, or a member of one. Or NULL. */
-static char *guess_compound(struct study *study, enum role role)
+static const char *guess_compound(struct study *study, enum role role)
 {
     const GPtrArray *keys = study->table->unique_keys;
 
@@ -138,13 +135,13 @@ static char *guess_compound(struct study *study, enum role role)
 
         return listed(study, arrays);
     }
-    return role == ROLE_KEY ? g_strdup(study->relay->key_member) : NULL;
+    return role == ROLE_KEY ? study->relay->key_member : NULL;
 }
 
 static bool propose_column(struct study *study, enum role role, const struct column *column,
                            struct error *err)
 {
-    char *doubt = NULL;
+    const char *doubt = NULL;
 
     if ((role == ROLE_PAYLOAD && !test_payload(study, column, &doubt, err)) ||
         (role == ROLE_HEADERS && !test_headers(study, column, &doubt, err)))
@@ -155,8 +152,8 @@ static bool propose_column(struct study *study, enum role role, const struct col
     else
         study_propose(study, role_rules[role].name, study_spelt(column->name), NULL);
     if (role == ROLE_KEY && column->kind == COLUMN_BYTES)
-        study_propose(study, "key_format", g_strdup("bytes"),
-                      g_strdup("The key goes out byte for byte, also if it is not text."));
+        study_propose(study, "key_format", "bytes",
+                      "The key goes out byte for byte, also if it is not text.");
     return true;
 }
 
@@ -168,7 +165,7 @@ static bool propose_role(struct study *study, enum role role, struct error *err)
     if (column || asked)
         return asked || propose_column(study, role, column, err);
 
-    char *compound = guess_compound(study, role);
+    const char *compound = guess_compound(study, role);
     if (compound)
         study_propose(study, role_rules[role].name, compound, NULL);
     else
@@ -201,20 +198,18 @@ void propose_header_columns(struct study *study)
         const struct column *column = study->table->columns->pdata[i];
         bool is_known = g_strcmp0(column->name, study->relay->header_column) == 0;
         const char *header = is_known ? study->relay->header : vocabulary_header(column->name);
-        g_autofree char *name = study_spelt(column->name);
 
         if (!is_left_over(study, column))
             continue;
-        study_list(header ? headers : unused, name);
+        study_list(header ? headers : unused, study_spelt(column->name));
         if (header)
             g_string_append_printf(headers, ":%s", header);
     }
     if (headers->len || unused->len)
         study_propose(
-            study, "header_columns", headers->len ? g_strdup(headers->str) : NULL,
-            unused->len
-                ? g_strdup_printf("These are not sent, unless you list them as headers: %s.", unused->str)
-                : NULL);
+            study, "header_columns", headers->len ? g_intern_string(headers->str) : NULL,
+            unused->len ? study_text("These are not sent, unless you list them as headers: %s.", unused->str)
+                        : NULL);
 }
 
 /* The publisher reads only what is mapped, so no other column can hold a row back. The user must know. */
@@ -225,15 +220,15 @@ void ask_about_the_rest(struct study *study)
 
         if (is_left_over(study, column) && vocabulary_may_withhold(column))
             study_ask(study, NULL, NULL,
-                      g_strdup_printf("Does %s say that a row is not to be sent, or not yet? The publisher "
-                                      "does not read it, and sends such a row like any other. If it does, "
-                                      "mark those rows as sent or keep them out of the table%s. Then, or if "
-                                      "it does not, delete this comment.",
-                                      column->name,
-                                      column->kind == COLUMN_TIME
-                                          ? ", or name it as deliver_at if a row is to wait for that time"
-                                          : ""));
+                      study_text("Does %s say that a row is not to be sent, or not yet? The publisher "
+                                 "does not read it, and sends such a row like any other. If it does, "
+                                 "mark those rows as sent or keep them out of the table%s. Then, or if "
+                                 "it does not, delete this comment.",
+                                 column->name,
+                                 column->kind == COLUMN_TIME
+                                     ? ", or name it as deliver_at if a row is to wait for that time"
+                                     : ""));
     }
     if (study->relay->question)
-        study_ask(study, NULL, NULL, g_strdup(study->relay->question));
+        study_ask(study, NULL, NULL, study->relay->question);
 }

@@ -11,8 +11,8 @@ struct guess {
     const struct status_value *value;
     bool is_known;
     enum event_status status;
-    bool is_interim; /* pending, but not the value to write */
-    char *doubt;     /* why the user has to confirm it, or NULL */
+    bool is_interim;   /* pending, but not the value to write */
+    const char *doubt; /* why the user has to confirm it, or NULL */
 };
 
 struct guesses {
@@ -31,8 +31,6 @@ static struct guess *guess_at(const struct guesses *guesses, unsigned i)
 
 static void guesses_clear(struct guesses *guesses)
 {
-    for (unsigned i = 0; i < guesses->all->len; i++)
-        g_free(guess_at(guesses, i)->doubt);
     g_array_unref(guesses->all);
     g_array_unref(guesses->values);
 }
@@ -97,12 +95,12 @@ static void test_processed(const struct guesses *guesses, struct guess *guess)
 
     assert(guess->status == EVENT_PROCESSED);
     if (guesses->time && value->timed < value->rows)
-        guess->doubt = g_strdup_printf("sounds sent, but %s is NULL in %" G_GINT64_FORMAT " of them",
-                                       guesses->time->name, value->rows - value->timed);
+        guess->doubt = study_text("sounds sent, but %s is NULL in %" G_GINT64_FORMAT " of them",
+                                  guesses->time->name, value->rows - value->timed);
     else if (value->is_default)
-        guess->doubt = g_strdup("sounds sent, but is the default of a new row");
+        guess->doubt = "sounds sent, but is the default of a new row";
     else if (!is_borne_out && vocabulary_is_ambiguous(value->text) && (has_rival || stands_for_pending))
-        guess->doubt = g_strdup("can mean sent, or written and still to be sent");
+        guess->doubt = "can mean sent, or written and still to be sent";
     if (guess->doubt && !(is_borne_out && value->timed * 2 > value->rows))
         guess->status = EVENT_PENDING;
 }
@@ -112,19 +110,17 @@ static void test(const struct guesses *guesses, struct guess *guess)
     const struct status_value *value = guess->value;
 
     if (!guess->is_known) {
-        guess->doubt =
-            value->timed
-                ? g_strdup_printf("has no known meaning, and %s is set in %" G_GINT64_FORMAT " of them",
-                                  guesses->time->name, value->timed)
-                : g_strdup("has no known meaning");
+        guess->doubt = value->timed
+                           ? study_text("has no known meaning, and %s is set in %" G_GINT64_FORMAT " of them",
+                                        guesses->time->name, value->timed)
+                           : "has no known meaning";
     } else if (guess->status == EVENT_PROCESSED) {
         test_processed(guesses, guess);
     } else if (value->timed &&
                (guess->status == EVENT_PENDING || (guesses->is_classic && guess->status == EVENT_FAILED &&
                                                    !named(guesses, EVENT_PROCESSED).rows))) {
-        guess->doubt =
-            g_strdup_printf("is taken for %s, but %s is set in %" G_GINT64_FORMAT " of them",
-                            mapping_status_names[guess->status], guesses->time->name, value->timed);
+        guess->doubt = study_text("is taken for %s, but %s is set in %" G_GINT64_FORMAT " of them",
+                                  mapping_status_names[guess->status], guesses->time->name, value->timed);
     }
 }
 
@@ -166,7 +162,7 @@ static bool guess_values(const struct study *study, struct guesses *guesses, str
 }
 
 /* The values that are taken for `status`, with one that may be written first. NULL if there is none. */
-static char *list_values(const struct guesses *guesses, enum event_status status, bool *has_interim)
+static const char *list_values(const struct guesses *guesses, enum event_status status, bool *has_interim)
 {
     g_autoptr(GString) list = g_string_new(NULL);
 
@@ -181,11 +177,11 @@ static char *list_values(const struct guesses *guesses, enum event_status status
                 *has_interim |= guess->is_interim;
             }
         }
-    return list->len ? g_strdup(list->str) : NULL;
+    return list->len ? g_intern_string(list->str) : NULL;
 }
 
 /* Every doubt in one question; NULL if there is none. */
-static char *question(const struct guesses *guesses)
+static const char *question(const struct guesses *guesses)
 {
     g_autoptr(GString) text = g_string_new(NULL);
 
@@ -198,34 +194,26 @@ static char *question(const struct guesses *guesses)
     }
     if (!text->len)
         return NULL;
-    return g_strdup_printf("%sList each value under pending, processed, failed or cancelled, and give the "
-                           "setting below. Only pending rows are sent. If %s is not about sending, remove it "
-                           "as status, with its values and this comment.",
-                           text->str, guesses->status->name);
+    return study_text("%sList each value under pending, processed, failed or cancelled, and give the "
+                      "setting below. Only pending rows are sent. If %s is not about sending, remove it "
+                      "as status, with its values and this comment.",
+                      text->str, guesses->status->name);
 }
 
 static void propose_list(struct study *study, const struct guesses *guesses, enum event_status status)
 {
     const char *name = mapping_status_names[status];
     bool has_interim = false;
-    char *list = list_values(guesses, status, &has_interim);
-    char *doubts = status == EVENT_PENDING ? question(guesses) : NULL;
+    const char *list = list_values(guesses, status, &has_interim);
+    const char *doubts = status == EVENT_PENDING ? question(guesses) : NULL;
 
     if (doubts)
         study_ask(study, name, list, doubts);
     else if (list)
         study_propose(study, name, list,
-                      has_interim ? g_strdup("A row that is left at any of these is sent, perhaps again.")
-                                  : NULL);
+                      has_interim ? "A row that is left at any of these is sent, perhaps again." : NULL);
     else if (status <= EVENT_PROCESSED)
-        study_ask(study, name, NULL, g_strdup_printf("Which value does a %s row have? Give it below.", name));
-}
-
-static bool has_doubts(const struct guesses *guesses)
-{
-    g_autofree char *doubts = question(guesses);
-
-    return doubts != NULL;
+        study_ask(study, name, NULL, study_text("Which value does a %s row have? Give it below.", name));
 }
 
 bool propose_values(struct study *study, struct error *err)
@@ -237,15 +225,15 @@ bool propose_values(struct study *study, struct error *err)
     if (!guess_values(study, &guesses, err))
         return false;
     flag_values(guesses.status, &means_sent);
-    if (guesses.status->kind != COLUMN_BOOLEAN || !means_sent || has_doubts(&guesses))
+    if (guesses.status->kind != COLUMN_BOOLEAN || !means_sent || question(&guesses))
         for (enum event_status status = 0; status <= EVENT_CANCELLED; status++)
             propose_list(study, &guesses, status);
     if (guesses.timed_without_status)
         study_ask(study, NULL, NULL,
-                  g_strdup_printf("%" G_GINT64_FORMAT " rows have %s set and %s NULL, and a row without a "
-                                  "status is sent. If they were sent already, give them a processed status. "
-                                  "Then delete this comment.",
-                                  guesses.timed_without_status, guesses.time->name, guesses.status->name));
+                  study_text("%" G_GINT64_FORMAT " rows have %s set and %s NULL, and a row without a "
+                             "status is sent. If they were sent already, give them a processed status. "
+                             "Then delete this comment.",
+                             guesses.timed_without_status, guesses.time->name, guesses.status->name));
     guesses_clear(&guesses);
     return true;
 }
@@ -258,7 +246,7 @@ bool test_classic_values(const struct study *study, bool *agree, struct error *e
     assert(study->is_classic);
     if (!guess_values(study, &guesses, err))
         return false;
-    *agree = !has_doubts(&guesses);
+    *agree = !question(&guesses);
     guesses_clear(&guesses);
     return true;
 }

@@ -16,18 +16,18 @@ struct study {
     GHashTable *covered; /* the columns that a setting or a question speaks of */
 };
 
-/* study.c: these take over `value` and `note`. Without a name, an entry is only its note. */
-void study_propose(struct study *study, const char *name, char *value, char *note);
-void study_ask(struct study *study, const char *name, char *suggestion, char *note);
+/* study.c: the strings must last, as those below do. Without a name, an entry is only its note. */
+void study_propose(struct study *study, const char *name, const char *value, const char *note);
+void study_ask(struct study *study, const char *name, const char *suggestion, const char *note);
+
+/* Formats a string that lasts as long as the process. */
+const char *study_text(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* Appends an item to a list with commas. */
 void study_list(GString *list, const char *item);
 
 /* A name as a setting takes it, in quotes only where it needs them. */
-char *study_spelt(const char *name);
-
-/* proposal_table.c: sets `*name` to the outbox's; if there is none, to NULL, and lists the lookalikes. */
-MUST_CHECK bool find_outbox(struct db *db, char **name, GString *lookalikes, struct error *err);
+const char *study_spelt(const char *name);
 
 /* proposal_columns.c: the one column that can play the role. Asks if there are several, and sets `*asked`. */
 const struct column *guess_column(struct study *study, enum role role, bool *asked);

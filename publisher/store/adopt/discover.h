@@ -3,11 +3,9 @@
 
 #include "store/db.h"
 
-struct candidate {
-    char *name; /* as a setting takes it */
-    int rank;   /* 0 if nothing but a column's name speaks for it; the higher, the likelier */
-};
-
-/* The tables with a column of one of `names`, or with all the columns of one of `shapes`, whose names have
- * spaces between them. The caller owns the array of struct candidate. */
-GArray *discover_tables(struct db *db, char *const *names, char *const *shapes, struct error *err);
+/* Finds the tables with a column of one of `names`, or with all the columns of one of `shapes`, whose names
+ * have spaces between them. `*likeliest` gets those that most speaks for, which must be more than a column's
+ * name, and
+ * `*others` the rest, as a setting takes them. Free both with g_strfreev. */
+MUST_CHECK bool discover_tables(struct db *db, char *const *names, char *const *shapes, GStrv *likeliest,
+                                GStrv *others, struct error *err);
