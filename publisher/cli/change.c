@@ -26,9 +26,11 @@ static void print_result(json_t *result)
     output_section(heading, json_object_get(result, "skips"), columns);
 }
 
-static bool run_action(const struct invocation *invocation, enum change_action action, struct error *err)
+static bool run(const struct invocation *invocation, struct error *err)
 {
-    struct db *db = operator_connect(invocation, OPERATOR_BULK_MS);
+    enum change_action action = invocation->command == &command_retry    ? CHANGE_RETRY
+                                : invocation->command == &command_cancel ? CHANGE_CANCEL
+                                                                         : CHANGE_REPLAY;
     struct meter meter = {.doing = invocation->command->name};
     const struct change change = {.action = action,
                                   .filter = operator_filter(invocation),
@@ -36,26 +38,10 @@ static bool run_action(const struct invocation *invocation, enum change_action a
                                   .dry_run = flag_is_given(invocation, "dry-run"),
                                   .author = operator_author(invocation),
                                   .progress = {meter_report, &meter}};
-    json_auto_t *result = ops_change(db, invocation->settings, &change, err);
+    json_auto_t *result = ops_change(invocation->db, invocation->settings, &change, err);
 
     meter_clear(&meter);
-    db_free(db);
     return operator_show(invocation, result, print_result) && member_int(result, "skipped") == 0;
-}
-
-static bool retry(const struct invocation *invocation, struct error *err)
-{
-    return run_action(invocation, CHANGE_RETRY, err);
-}
-
-static bool cancel(const struct invocation *invocation, struct error *err)
-{
-    return run_action(invocation, CHANGE_CANCEL, err);
-}
-
-static bool replay(const struct invocation *invocation, struct error *err)
-{
-    return run_action(invocation, CHANGE_REPLAY, err);
 }
 
 static const struct flag flags[] = {
@@ -67,7 +53,7 @@ static const struct flag flags[] = {
 
 #define CHANGES_EVENTS                                                                               \
     .arguments = "[ID...]", .max_arguments = SIZE_MAX, .flags = flags, .shared_flags = filter_flags, \
-    .has_json = true, .uses = USES_DATABASE
+    .has_json = true, .uses = USES_DATABASE, .statement_ms = OPERATOR_BULK_MS, .run = run
 
 const struct command command_retry = {
     .name = "retry",
@@ -76,7 +62,6 @@ const struct command command_retry = {
                    "and exits 1 if it had to leave an event alone.",
     .example = "outbox retry --destination orders --reason 'limit raised'\noutbox retry --all --dry-run",
     CHANGES_EVENTS,
-    .run = retry,
 };
 
 const struct command command_cancel = {
@@ -86,7 +71,6 @@ const struct command command_cancel = {
                    "to leave an event alone, such as one in flight.",
     .example = "outbox cancel --status failed --key order-42 --reason 'test order'",
     CHANGES_EVENTS,
-    .run = cancel,
 };
 
 const struct command command_replay = {
@@ -98,5 +82,4 @@ const struct command command_replay = {
         "event alone.",
     .example = "outbox replay --event-type 'order.*' --since 2026-12-01 --until 2h --dry-run",
     CHANGES_EVENTS,
-    .run = replay,
 };

@@ -3,6 +3,7 @@
 #include "admin/address.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "ops/members.h"
 
 static bool check_configuration(json_t *findings, const struct invocation *invocation, struct error *err)
 {
@@ -20,20 +21,15 @@ static bool check_configuration(json_t *findings, const struct invocation *invoc
     return true;
 }
 
-static const char *member(const json_t *finding, const char *name)
-{
-    return json_string_value(json_object_get(finding, name));
-}
-
 static void print_findings(const json_t *findings)
 {
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
 
-        output_line("%-8s %-14s %s", member(finding, "result"), member(finding, "subject"),
-                    member(finding, "message"));
-        if (member(finding, "hint"))
-            output_line("%-23s hint: %s", "", member(finding, "hint"));
+        output_line("%-8s %-14s %s", member_text(finding, "result"), member_text(finding, "subject"),
+                    member_text(finding, "message"));
+        if (member_text(finding, "hint"))
+            output_line("%-23s hint: %s", "", member_text(finding, "hint"));
     }
 }
 
@@ -45,7 +41,7 @@ static bool run(const struct invocation *invocation, struct error *err)
         return false;
     check_servers(findings, invocation->settings);
 
-    bool sound = check_count(findings, CHECK_PROBLEM) == 0;
+    bool sound = !check_has_problem(findings);
     json_auto_t *report = json_pack("{sb sO}", "ok", sound, "findings", findings);
     if (invocation->json)
         output_json(report);

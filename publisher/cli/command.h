@@ -4,6 +4,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "store/db.h"
 
 enum flag_type {
     FLAG_SWITCH,
@@ -13,12 +14,12 @@ enum flag_type {
     FLAG_FILE,     /* text that the shell completes as a file's name */
 };
 
-/* A list of flags ends with a NULL name. */
+/* A list of flags ends with a NULL name. One with a value may begin {"limit", FLAG_NUMBER, "N", ... */
 struct flag {
     const char *name; /* without the dashes */
-    char letter;      /* the short form, if any */
     enum flag_type type;
     const char *value; /* what the help calls the value, such as "N" */
+    char letter;       /* the short form, if any */
     int64_t min, max;
     bool repeats;     /* otherwise it is an error to give a value twice */
     const char *help; /* whole sentences */
@@ -26,8 +27,9 @@ struct flag {
 
 struct invocation {
     const struct command *command;
-    const struct settings *settings; /* NULL if the command `needs_no_settings` */
-    struct config *config;           /* for config_require, where the flags decide what is used */
+    const struct settings *settings;
+    struct config *config; /* for config_require, where the flags decide what is used */
+    struct db *db;         /* connects on first use; NULL unless the command has a `statement_ms` */
     bool json;
     char **arguments; /* what is not a flag; ends with NULL */
     size_t argument_count;
@@ -37,12 +39,11 @@ struct invocation {
 struct command {
     const char *name;
     const char *summary; /* one short sentence */
-    const char
-        *description;    /* more sentences, or NULL; they are wrapped for you, and "\n" ends a paragraph */
+    /* More sentences, or NULL. They are wrapped for you, and "\n" ends a paragraph. */
+    const char *description;
     const char *example; /* whole command lines, separated by "\n" */
 
-    const char
-        *arguments; /* as the usage line shows them, such as "ID" or "[ID...]"; NULL if it takes none */
+    const char *arguments; /* as the usage line shows them, such as "ID" or "[ID...]"; or NULL */
     size_t min_arguments;
     size_t max_arguments; /* SIZE_MAX for any number */
 
@@ -50,9 +51,9 @@ struct command {
     const struct flag *shared_flags; /* a second list, for those that several commands have; or NULL */
     bool has_json;                   /* takes --json */
 
-    unsigned uses; /* of enum config_use: what must be set, and have its ${NAME}s in the environment */
-    bool needs_no_settings;
-    bool is_daemon; /* it never waits for a reader of its log */
+    unsigned uses;    /* of enum config_use: what must be set, and have its ${NAME}s in the environment */
+    int statement_ms; /* how long a statement on the invocation's `db` may take */
+    bool is_daemon;   /* it never waits for a reader of its log */
 
     /* True gives exit status 0. On false the frame prints `err` with its hint, and its kind gives the status.
      * A command that has itself reported a problem returns false and leaves `err` alone, for status 1. */

@@ -7,15 +7,9 @@
 #include <string.h>
 
 const struct flag settings_flags[] = {
-    {.name = "config",
-     .letter = 'c',
-     .type = FLAG_FILE,
-     .value = "FILE",
+    {"config", FLAG_FILE, "FILE", .letter = 'c',
      .help = "The configuration file. By default $OUTBOX_CONFIG, else /etc/outbox/outbox.conf if it exists."},
-    {.name = "set",
-     .type = FLAG_TEXT,
-     .value = "GROUP.NAME=VALUE",
-     .repeats = true,
+    {"set", FLAG_TEXT, "GROUP.NAME=VALUE", .repeats = true,
      .help = "Give a setting, whatever the file and the environment say. May be repeated."},
     {.name = NULL},
 };
@@ -27,8 +21,7 @@ static const struct flag help_flags[] = {{.name = "help", .letter = 'h', .help =
 GPtrArray *flags_of(const struct command *command)
 {
     const struct flag *lists[] = {command->flags, command->shared_flags,
-                                  command->has_json ? json_flags : NULL,
-                                  command->needs_no_settings ? NULL : settings_flags, help_flags};
+                                  command->has_json ? json_flags : NULL, settings_flags, help_flags};
     GPtrArray *flags = g_ptr_array_new();
 
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)

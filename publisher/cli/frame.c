@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/flags.h"
 #include "cli/help.h"
-#include "cli/settings.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -35,18 +34,31 @@ static const struct command *find_command(const char *name, struct error *err)
     return NULL;
 }
 
+static bool invoke(struct invocation *invocation, struct error *err)
+{
+    const struct command *command = invocation->command;
+
+    if (command->is_daemon)
+        log_detach();
+    if (flag_is_given(invocation, "help")) {
+        help_print_command(command);
+        return true;
+    }
+    if (!settings_load(invocation, err))
+        return false;
+    if (command->statement_ms) {
+        invocation->db = db_new(&invocation->settings->database, command->name, DB_PLANS_INDEXED);
+        db_set_timeout(invocation->db, command->statement_ms);
+    }
+    return command->run(invocation, err);
+}
+
 static bool run_command(const struct command *command, char **words, struct error *err)
 {
     struct invocation invocation = {.command = command};
-    bool success = flags_parse(&invocation, words, err);
+    bool success = flags_parse(&invocation, words, err) && invoke(&invocation, err);
 
-    if (success && command->is_daemon)
-        log_detach();
-    if (success && flag_is_given(&invocation, "help"))
-        help_print_command(command);
-    else if (success)
-        success =
-            (command->needs_no_settings || settings_load(&invocation, err)) && command->run(&invocation, err);
+    db_free(invocation.db);
     config_free(invocation.config);
     flags_free(&invocation);
     return success;

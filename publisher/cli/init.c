@@ -88,10 +88,7 @@ static bool run(const struct invocation *invocation, struct error *err)
 }
 
 static const struct flag flags[] = {
-    {.name = "table",
-     .type = FLAG_TEXT,
-     .value = "NAME",
-     .help = "The table to describe, where it is not found by its name."},
+    {"table", FLAG_TEXT, "NAME", .help = "The table to describe, where it is not found by its name."},
     {NULL},
 };
 

@@ -70,14 +70,13 @@ static bool show_inbox(const struct invocation *invocation, json_t *result, stru
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    struct db *db = operator_connect(invocation, (int)flag_number(invocation, "timeout", OPERATOR_QUICK_MS));
     struct filter filter = operator_filter(invocation);
     int limit = (int)flag_number(invocation, "limit", DEFAULT_LIMIT);
     bool inbox = flag_is_given(invocation, "inbox");
-    json_auto_t *result = inbox ? ops_inbox_list(db, &filter, limit, err)
-                                : ops_list(db, invocation->settings, &filter, limit, err);
 
-    db_free(db);
+    db_set_timeout(invocation->db, (int)flag_number(invocation, "timeout", OPERATOR_QUICK_MS));
+    json_auto_t *result = inbox ? ops_inbox_list(invocation->db, &filter, limit, err)
+                                : ops_list(invocation->db, invocation->settings, &filter, limit, err);
     return inbox ? show_inbox(invocation, result, err) : operator_show(invocation, result, print_events);
 }
 
@@ -85,18 +84,9 @@ static const struct flag flags[] = {
     {.name = "inbox",
      .help = "List what a consumer's inbox has received instead. The statuses are then accepted, conflict "
              "and recorded."},
-    {.name = "limit",
-     .letter = 'n',
-     .type = FLAG_NUMBER,
-     .value = "N",
-     .min = 1,
-     .max = 100000,
+    {"limit", FLAG_NUMBER, "N", .letter = 'n', .min = 1, .max = 100000,
      .help = "The most events to show; 50 by default."},
-    {.name = "timeout",
-     .type = FLAG_DURATION,
-     .value = "DURATION",
-     .min = 1,
-     .max = 3600000,
+    {"timeout", FLAG_DURATION, "DURATION", .min = 1, .max = 3600000,
      .help = "How long a search may take; 30s by default."},
     {0},
 };
@@ -113,5 +103,6 @@ const struct command command_list = {
     .shared_flags = filter_flags,
     .has_json = true,
     .uses = USES_DATABASE,
+    .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
 };

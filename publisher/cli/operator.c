@@ -5,26 +5,16 @@
 #include "ops/members.h"
 
 const struct flag filter_flags[] = {
-    {.name = "status",
-     .type = FLAG_TEXT,
-     .value = "STATUS",
+    {"status", FLAG_TEXT, "STATUS",
      .help = "One of pending, held (pending behind a failed event), failed, processed and cancelled."},
-    {.name = "event-type",
-     .type = FLAG_TEXT,
-     .value = "GLOB",
-     .help = "The event's type, or a pattern such as 'order.*'."},
-    {.name = "key", .type = FLAG_TEXT, .value = "KEY", .help = "The event's key."},
-    {.name = "destination",
-     .type = FLAG_TEXT,
-     .value = "NAME",
-     .help = "The topic, or an HTTP route's name."},
-    {.name = "correlation-id", .type = FLAG_TEXT, .value = "ID", .help = "The header correlation_id."},
-    {.name = "error", .type = FLAG_TEXT, .value = "TEXT", .help = "A part of the last error."},
-    {.name = "since",
-     .type = FLAG_TEXT,
-     .value = "TIME",
+    {"event-type", FLAG_TEXT, "GLOB", .help = "The event's type, or a pattern such as 'order.*'."},
+    {"key", FLAG_TEXT, "KEY", .help = "The event's key."},
+    {"destination", FLAG_TEXT, "NAME", .help = "The topic, or an HTTP route's name."},
+    {"correlation-id", FLAG_TEXT, "ID", .help = "The header correlation_id."},
+    {"error", FLAG_TEXT, "TEXT", .help = "A part of the last error."},
+    {"since", FLAG_TEXT, "TIME",
      .help = "Created at or after this time: an age (2h), a date (2026-12-01, in UTC) or RFC 3339."},
-    {.name = "until", .type = FLAG_TEXT, .value = "TIME", .help = "Created before this time."},
+    {"until", FLAG_TEXT, "TIME", .help = "Created before this time."},
     {0},
 };
 
@@ -49,14 +39,6 @@ struct author operator_author(const struct invocation *invocation)
     g_autofree char *valid = text_cut(name, 200);
 
     return (struct author){g_intern_string(valid), flag_text(invocation, "reason")};
-}
-
-struct db *operator_connect(const struct invocation *invocation, int timeout_ms)
-{
-    struct db *db = db_new(&invocation->settings->database, invocation->command->name, DB_PLANS_INDEXED);
-
-    db_set_timeout(db, timeout_ms);
-    return db;
 }
 
 bool operator_show(const struct invocation *invocation, json_t *result, void (*print)(json_t *result))

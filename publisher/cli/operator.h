@@ -1,18 +1,17 @@
-/* What the operator's commands share: filters, the author of a change, a connection. Only main's thread. */
+/* What the operator's commands share: filters, the author of a change, the result. Only main's thread. */
 #pragma once
 
 #include "cli/command.h"
 #include "ops/change/change.h"
-#include "store/db.h"
 
 enum {
     OPERATOR_QUICK_MS = 30 * 1000,
     OPERATOR_BULK_MS = 30 * 60 * 1000,
 };
 
-#define REASON_FLAG                                                                          \
-    {                                                                                        \
-        .name = "reason", .type = FLAG_TEXT, .value = "TEXT", .help = "Why, for the record." \
+#define REASON_FLAG                                                 \
+    {                                                               \
+        "reason", FLAG_TEXT, "TEXT", .help = "Why, for the record." \
     }
 
 extern const struct flag filter_flags[];
@@ -22,8 +21,6 @@ struct filter operator_filter(const struct invocation *invocation);
 
 /* user@host, and REASON_FLAG. */
 struct author operator_author(const struct invocation *invocation);
-
-struct db *operator_connect(const struct invocation *invocation, int timeout_ms);
 
 /* Prints the result as JSON or through `print`. Returns whether there is one. */
 bool operator_show(const struct invocation *invocation, json_t *result, void (*print)(json_t *result));

@@ -18,20 +18,15 @@ static void print_result(json_t *result)
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    struct db *db = operator_connect(invocation, OPERATOR_QUICK_MS);
     struct author author = operator_author(invocation);
-    json_auto_t *result = ops_pause(db, invocation->command == &command_pause,
+    json_auto_t *result = ops_pause(invocation->db, invocation->command == &command_pause,
                                     flag_text(invocation, "destination"), &author, err);
 
-    db_free(db);
     return operator_show(invocation, result, print_result);
 }
 
 static const struct flag flags[] = {
-    {.name = "destination",
-     .type = FLAG_TEXT,
-     .value = "NAME",
-     .help = "Only this topic, or HTTP route's name."},
+    {"destination", FLAG_TEXT, "NAME", .help = "Only this topic, or HTTP route's name."},
     REASON_FLAG,
     {0},
 };
@@ -45,6 +40,7 @@ const struct command command_pause = {
     .flags = flags,
     .has_json = true,
     .uses = USES_DATABASE,
+    .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
 };
 
@@ -56,5 +52,6 @@ const struct command command_resume = {
     .flags = flags,
     .has_json = true,
     .uses = USES_DATABASE,
+    .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
 };

@@ -38,16 +38,14 @@ static void print_result(json_t *result)
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    struct db *db = operator_connect(invocation, OPERATOR_BULK_MS);
     struct meter meter = {.doing = "reconcile"};
     const struct reconciliation request = {.filter = operator_filter(invocation),
                                            .repair = flag_is_given(invocation, "repair"),
                                            .author = operator_author(invocation),
                                            .progress = {meter_report, &meter}};
-    json_auto_t *result = ops_reconcile(db, invocation->settings, &request, err);
+    json_auto_t *result = ops_reconcile(invocation->db, invocation->settings, &request, err);
 
     meter_clear(&meter);
-    db_free(db);
     return operator_show(invocation, result, print_result) &&
            member_int(result, "missing") == member_int(result, "repaired");
 }
@@ -72,5 +70,6 @@ const struct command command_reconcile = {
     .shared_flags = filter_flags,
     .has_json = true,
     .uses = USES_DATABASE | USES_KAFKA,
+    .statement_ms = OPERATOR_BULK_MS,
     .run = run,
 };

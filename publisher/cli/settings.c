@@ -1,4 +1,5 @@
-#include "cli/settings.h"
+/* Gives a command its settings, once the libraries that will get them have had a look. */
+#include "cli/frame.h"
 
 #include "pg/url.h"
 #include "sink/kafka/properties.h"

@@ -115,12 +115,12 @@ static void print_status(json_t *status)
 }
 
 /* It outlasts an outage, but not a mistake in its first look. With --json it prints one object a line. */
-static bool watch(const struct invocation *invocation, struct db *db, struct error *err)
+static bool watch(const struct invocation *invocation, struct error *err)
 {
     struct trouble trouble = {0};
 
     for (bool first = true;; first = false) {
-        json_auto_t *status = ops_status(db, err);
+        json_auto_t *status = ops_status(invocation->db, err);
 
         if (!status && first)
             return false;
@@ -143,18 +143,11 @@ static bool watch(const struct invocation *invocation, struct db *db, struct err
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    struct db *db = operator_connect(invocation, OPERATOR_QUICK_MS);
-    bool done;
+    if (flag_is_given(invocation, "watch"))
+        return watch(invocation, err);
+    json_auto_t *status = ops_status(invocation->db, err);
 
-    if (flag_is_given(invocation, "watch")) {
-        done = watch(invocation, db, err);
-    } else {
-        json_auto_t *status = ops_status(db, err);
-
-        done = operator_show(invocation, status, print_status);
-    }
-    db_free(db);
-    return done;
+    return operator_show(invocation, status, print_status);
 }
 
 const struct command command_status = {
@@ -168,5 +161,6 @@ const struct command command_status = {
         (const struct flag[]){{.name = "watch", .letter = 'w', .help = "Show it again every second."}, {0}},
     .has_json = true,
     .uses = USES_DATABASE,
+    .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
 };

@@ -70,16 +70,16 @@ static void print_trace(json_t *trace)
                    change_columns);
 }
 
-static json_t *make_trace(const struct invocation *invocation, struct db *db, struct error *err)
+static json_t *make_trace(const struct invocation *invocation, struct error *err)
 {
     const struct trace_request request = {.id = invocation->arguments[0],
                                           .groups = flag_texts(invocation, "group"),
                                           .inbox_url = flag_text(invocation, "inbox-url")};
-    json_auto_t *trace = ops_trace(db, invocation->settings, &request, err);
+    json_auto_t *trace = ops_trace(invocation->db, invocation->settings, &request, err);
 
     if (!trace || !flag_is_given(invocation, "payload"))
         return json_incref(trace);
-    json_t *event = ops_event_with_response(db, invocation->settings, request.id, err);
+    json_t *event = ops_event_with_response(invocation->db, invocation->settings, request.id, err);
     if (!event)
         return NULL;
     json_object_set_new(trace, "event", event);
@@ -90,25 +90,18 @@ static bool run(const struct invocation *invocation, struct error *err)
 {
     if (invocation->settings->kafka.brokers && !config_require(invocation->config, USES_KAFKA, err))
         return false;
-    struct db *db = operator_connect(invocation, OPERATOR_QUICK_MS);
-    json_auto_t *trace = make_trace(invocation, db, err);
+    json_auto_t *trace = make_trace(invocation, err);
     const json_t *event = json_object_get(trace, "event");
     const json_t *broker = json_array_get(json_object_get(trace, "boundaries"), 1);
 
-    db_free(db);
     return operator_show(invocation, trace, print_trace) && json_is_object(event) &&
            !(member_is(event, "status", "processed") && member_is(broker, "answer", "no"));
 }
 
 static const struct flag flags[] = {
-    {.name = "group",
-     .type = FLAG_TEXT,
-     .value = "GROUP",
-     .repeats = true,
+    {"group", FLAG_TEXT, "GROUP", .repeats = true,
      .help = "Also ask whether this Kafka consumer group has passed the event."},
-    {.name = "inbox-url",
-     .type = FLAG_TEXT,
-     .value = "URL",
+    {"inbox-url", FLAG_TEXT, "URL",
      .help = "Also ask the inbox in this database which consumers have applied it."},
     {.name = "payload",
      .help = "Also show the headers, the payload, and what an HTTP receiver answered, which may quote it."},
@@ -128,5 +121,6 @@ const struct command command_trace = {
     .flags = flags,
     .has_json = true,
     .uses = USES_DATABASE,
+    .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
 };

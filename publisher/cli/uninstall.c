@@ -33,9 +33,7 @@ static bool run(const struct invocation *invocation, struct error *err)
 }
 
 static const struct flag flags[] = {
-    {.name = "copy-from",
-     .type = FLAG_TEXT,
-     .value = "TABLE",
+    {"copy-from", FLAG_TEXT, "TABLE",
      .help = "The source to remove, as database.copy_from named it. The table may be gone. Required."},
     {.name = "print",
      .help = "Write an idempotent SQL script instead, to run inside your migration tool's transaction."},

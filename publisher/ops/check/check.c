@@ -1,6 +1,5 @@
 #include "ops/check/check.h"
 
-#include "ops/check/kafka.h"
 #include "relay/route.h"
 #include "sink/http/bearer.h"
 #include "store/check/conditions.h"

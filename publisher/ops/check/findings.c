@@ -1,8 +1,7 @@
 #include "ops/check/findings.h"
 
+#include "ops/members.h"
 #include "store/check/conditions.h"
-
-#include <string.h>
 
 static const char *const result_names[] = {"ok", "skipped", "warning", "problem"};
 
@@ -27,14 +26,12 @@ void check_add_error(json_t *findings, const char *subject, enum check_result re
               err->message);
 }
 
-size_t check_count(const json_t *findings, enum check_result result)
+bool check_has_problem(const json_t *findings)
 {
-    size_t count = 0;
-
     for (size_t i = 0; i < json_array_size(findings); i++)
-        count += strcmp(json_string_value(json_object_get(json_array_get(findings, i), "result")),
-                        result_names[result]) == 0;
-    return count;
+        if (member_is(json_array_get(findings, i), "result", result_names[CHECK_PROBLEM]))
+            return true;
+    return false;
 }
 
 void check_add_conditions(json_t *findings, const GArray *found)

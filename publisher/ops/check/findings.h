@@ -18,4 +18,4 @@ void check_add(json_t *findings, const char *subject, enum check_result result, 
 void check_add_error(json_t *findings, const char *subject, enum check_result result,
                      const struct error *err);
 void check_add_conditions(json_t *findings, const GArray *found); /* of store/check/conditions.h */
-size_t check_count(const json_t *findings, enum check_result result);
+bool check_has_problem(const json_t *findings);

@@ -1,4 +1,5 @@
-#include "ops/check/kafka.h"
+/* Tests the brokers, the topics and what exactly-once needs. */
+#include "ops/check/check.h"
 
 #include "base/clock.h"
 #include "relay/route.h"
