@@ -1,7 +1,7 @@
 #include "cli/settings.h"
 
 #include "pg/url.h"
-#include "sink/kafka/properties.h"
+#include "sink/kafka/kafka.h"
 
 #include <unistd.h>
 

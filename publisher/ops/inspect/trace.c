@@ -8,7 +8,7 @@
 #include "ops/inspect/stored.h"
 #include "ops/members.h"
 #include "relay/route.h"
-#include "sink/kafka/group.h"
+#include "sink/kafka/kafka.h"
 #include "store/operator/changes.h"
 #include "store/operator/selection.h"
 

@@ -10,18 +10,20 @@ enum {
     WIND_UP_MS = 5000
 };
 
-static const char *const main_properties[] = {
-    "enable.idempotence", "true", "enable.gapless.guarantee", "true", "message.timeout.ms", "0", NULL};
+static const struct property main_properties[] = {
+    {"enable.idempotence", "true"}, {"enable.gapless.guarantee", "true"}, {"message.timeout.ms", "0"}, {0}};
 
 /* Without idempotence a refusal leaves no gap in a sequence, so it disturbs no other event. */
-static const char *const single_properties[] = {
-    "enable.idempotence", "false", "acks", "all", "retries", "0", "batch.num.messages", "1",
-    "message.timeout.ms", "0",     NULL};
+static const struct property single_properties[] = {{"enable.idempotence", "false"},
+                                                    {"acks", "all"},
+                                                    {"retries", "0"},
+                                                    {"batch.num.messages", "1"},
+                                                    {"message.timeout.ms", "0"},
+                                                    {0}};
 
 struct gapless_sink {
     struct kafka_sink base;
     struct producer *producer; /* NULL between two lives */
-    unsigned generation;       /* the cluster's, when this life began */
     bool recalled;
     bool answered; /* in this life, the broker has given a verdict of its own */
 
@@ -36,18 +38,12 @@ static void back_off(struct gapless_sink *self, const struct error *cause)
     self->reopen_ms = clock_ms() + trouble_report(&self->trouble, "producing to Kafka", cause);
 }
 
-static bool is_outdated(const struct gapless_sink *self)
-{
-    return self->generation != cluster_generation(self->base.options.cluster);
-}
-
 static bool kafka_accepts(struct sink *sink, struct error *err)
 {
     struct gapless_sink *self = (struct gapless_sink *)sink;
 
     if (!self->producer && clock_ms() >= self->reopen_ms) {
         self->answered = false;
-        self->generation = cluster_generation(self->base.options.cluster);
         self->producer = producer_open(&self->base.options,
                                        self->base.options.single ? single_properties : main_properties,
                                        self->base.options.waker, err);
@@ -58,7 +54,7 @@ static bool kafka_accepts(struct sink *sink, struct error *err)
         producer_poll(self->producer, 0); /* a failure that waits unseen must not be overtaken */
     else
         *err = self->cause;
-    return self->producer && !is_outdated(self);
+    return self->producer && !producer_is_outdated(self->producer);
 }
 
 /* Order: once the main producer has failed, it sends nothing that could overtake the failed event. */
@@ -96,7 +92,7 @@ static void kafka_collect(struct sink *sink, GPtrArray *finished)
     if (!producer)
         return;
     producer_poll(producer, 0);
-    bool ends = is_outdated(self) || (self->recalled && producer->in_flight.length > 0) ||
+    bool ends = producer_is_outdated(producer) || (self->recalled && producer->in_flight.length > 0) ||
                 producer->is_short || (producer->failed && !self->base.options.single);
 
     self->recalled = false;
@@ -123,6 +119,7 @@ static void kafka_recall(struct sink *sink)
 static void kafka_close(struct sink *sink)
 {
     producer_close(((struct gapless_sink *)sink)->producer);
+    g_hash_table_destroy(((struct kafka_sink *)sink)->settled);
     g_free(sink);
 }
 
@@ -130,8 +127,10 @@ struct kafka_sink *at_least_once_open(void)
 {
     struct gapless_sink *self = g_new0(struct gapless_sink, 1);
 
-    self->base.sink = (struct sink){
-        .accepts = kafka_accepts, .send = kafka_send, .collect = kafka_collect, .recall = kafka_recall};
-    self->base.close = kafka_close;
+    self->base.sink = (struct sink){.accepts = kafka_accepts,
+                                    .send = kafka_send,
+                                    .collect = kafka_collect,
+                                    .recall = kafka_recall,
+                                    .close = kafka_close};
     return &self->base;
 }

@@ -9,7 +9,7 @@
 #include "sink/kafka/lookup.h"
 
 #include <assert.h>
-#include <stdatomic.h>
+#include <string.h>
 
 enum {
     FEW_TOPICS = 64,
@@ -35,7 +35,6 @@ enum role {
 };
 
 struct topic {
-    char *name;
     struct watcher *watcher; /* NULL while nobody asks */
     rd_kafka_resp_err_t code;
     int partitions; /* as last told, or 0; kept for good, as a producer may keep it */
@@ -43,6 +42,7 @@ struct topic {
     int64_t busy_ms;   /* between two answers while events are sent */
     int64_t wanted_ms; /* since when a newer answer is wanted, or 0 */
     bool is_awaited;   /* the last to ask was told to wait */
+    char name[];
 };
 
 struct watcher {
@@ -77,12 +77,6 @@ struct cluster {
     struct error cause;
     GHashTable *topics; /* by name */
 };
-
-static void topic_free(void *topic)
-{
-    g_free(((struct topic *)topic)->name);
-    g_free(topic);
-}
 
 static void wake(struct watcher *watcher)
 {
@@ -224,13 +218,12 @@ static void ask_in_slices(struct watcher *watcher, const GPtrArray *names, bool 
     }
 }
 
-static gboolean release_if_idle(void *key, void *unused, void *context)
+static gboolean release_if_idle(void *key, void *value G_GNUC_UNUSED, void *context)
 {
     const struct watcher *watcher = context;
     struct topic *topic = key;
     int limit_ms = watcher->role == ROLE_FIRST ? FORGET_READY_MS : FORGET_FURTHER_MS;
 
-    (void)unused;
     if (clock_ms() - topic->asked_ms <= (topic->code ? FORGET_MISSING_MS : limit_ms))
         return false;
     topic->watcher = NULL;
@@ -252,10 +245,8 @@ static GPtrArray *list_names(struct watcher *watcher)
     return names;
 }
 
-static gboolean is_not_ready(void *topic, void *value, void *context)
+static gboolean is_not_ready(void *topic, void *value G_GNUC_UNUSED, void *context G_GNUC_UNUSED)
 {
-    (void)value;
-    (void)context;
     return ((const struct topic *)topic)->code != RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
@@ -309,7 +300,7 @@ struct cluster *cluster_open(const struct settings *settings, void (*changed)(vo
     cluster->changed = changed;
     cluster->context = context;
     cluster->refusals = refusals_new();
-    cluster->topics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, topic_free);
+    cluster->topics = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_mutex_init(&cluster->lock);
     g_cond_init(&cluster->answered);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -397,8 +388,8 @@ static struct topic *ask_about(struct cluster *cluster, const char *name)
     struct topic *topic = g_hash_table_lookup(cluster->topics, name);
 
     if (!topic) {
-        topic = g_new0(struct topic, 1);
-        topic->name = g_strdup(name);
+        topic = g_malloc0(sizeof *topic + strlen(name) + 1);
+        memcpy(topic->name, name, strlen(name) + 1);
         topic->code = RD_KAFKA_RESP_ERR__IN_PROGRESS;
         g_hash_table_insert(cluster->topics, topic->name, topic);
     }

@@ -9,7 +9,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -49,7 +48,6 @@ struct transactional_sink {
 
     /* The thread's. */
     struct producer *producer;
-    unsigned generation; /* the cluster's, when the producer was opened */
     struct trouble trouble;
     int64_t patience_ms; /* for a transaction; it doubles, so that a slow broker still gets through */
     int64_t deadline_ms; /* of the transaction, or of opening an id */
@@ -109,20 +107,16 @@ static bool open_producer(struct transactional_sink *self, const char *id, struc
     /* librdkafka soon stops asking for a group's coordinator that is away, and waits without a limit until
      * some connection changes its state. Closing idle ones sees to that. */
     g_autofree char *idle_ms = g_strdup_printf("%" G_GINT64_FORMAT, 2 * self->patience_ms);
-    const char *const fixed[] = {"transactional.id",
-                                 id,
-                                 "connections.max.idle.ms",
-                                 idle_ms,
-                                 self->base.options.single ? "batch.num.messages" : NULL,
-                                 "1",
-                                 NULL};
+    const struct property fixed[] = {{"transactional.id", id},
+                                     {"connections.max.idle.ms", idle_ms},
+                                     {self->base.options.single ? "batch.num.messages" : NULL, "1"},
+                                     {0}};
     const char *topic = self->base.options.settings->kafka.transaction_topic;
     rd_kafka_error_t *error;
 
     if (!cluster_topic_is_ready(self->base.options.cluster, topic, TOPIC_WAIT_MS, err) ||
         !(self->producer = producer_open(&self->base.options, fixed, NULL, err)))
         return false;
-    self->generation = cluster_generation(self->base.options.cluster);
     self->recalled = false;
     self->deadline_ms = clock_ms() + OPEN_MS;
     do
@@ -157,7 +151,7 @@ static void open_id(struct transactional_sink *self)
 static bool send_number(struct transactional_sink *self, int64_t number, struct error *err)
 {
     rd_kafka_consumer_group_metadata_t *group = rd_kafka_consumer_group_metadata_new(self->id);
-    rd_kafka_topic_partition_list_t *offsets = rd_kafka_topic_partition_list_new(1);
+    g_autoptr(rd_kafka_topic_partition_list_t) offsets = rd_kafka_topic_partition_list_new(1);
     rd_kafka_error_t *error;
 
     rd_kafka_topic_partition_list_add(offsets, self->base.options.settings->kafka.transaction_topic, 0)
@@ -165,7 +159,6 @@ static bool send_number(struct transactional_sink *self, int64_t number, struct 
     do
         error = rd_kafka_send_offsets_to_transaction(self->producer->client, offsets, group, 10 * SLICE_MS);
     while (must_resume(self, error));
-    rd_kafka_topic_partition_list_destroy(offsets);
     rd_kafka_consumer_group_metadata_destroy(group);
     return kafka_succeeded(error, "number a transaction", err);
 }
@@ -178,11 +171,6 @@ static bool commit(struct transactional_sink *self, struct error *err)
         error = rd_kafka_commit_transaction(self->producer->client, SLICE_MS);
     while (must_resume(self, error));
     return kafka_succeeded(error, "commit a transaction", err);
-}
-
-static bool is_outdated(const struct transactional_sink *self)
-{
-    return self->generation != cluster_generation(self->base.options.cluster);
 }
 
 /* Placement: a transaction is not committed if a topic's partitions changed while it was on its way. */
@@ -202,7 +190,7 @@ static bool placement_holds(const struct transactional_sink *self, const struct 
     g_hash_table_iter_init(&iterator, unknown);
     for (void *topic; g_hash_table_iter_next(&iterator, &topic, NULL);)
         cluster_topic_is_ready(self->base.options.cluster, topic, TOPIC_WAIT_MS, &unused);
-    return !is_outdated(self);
+    return !producer_is_outdated(self->producer);
 }
 
 /* The topics of deliveries that take too long are blamed, or they would hold up all others. */
@@ -211,7 +199,7 @@ static bool await_reports(struct transactional_sink *self)
     struct producer *producer = self->producer;
 
     while (producer->in_flight.length > 0 && !producer->failed && !self->closing && !self->recalled &&
-           !is_outdated(self)) {
+           !producer_is_outdated(producer)) {
         if (clock_ms() >= self->deadline_ms) {
             producer_abandon(producer, "the broker has not acknowledged its events for seconds");
             return false;
@@ -227,7 +215,7 @@ static bool attempt(struct transactional_sink *self, const struct transaction *t
 {
     struct producer *producer = self->producer;
 
-    if (is_outdated(self) ||
+    if (producer_is_outdated(producer) ||
         !kafka_succeeded(rd_kafka_begin_transaction(producer->client), "begin a transaction", err))
         return false;
     for (guint i = 0; i < transaction->deliveries->len; i++)
@@ -457,6 +445,7 @@ static void transactional_close(struct sink *sink)
         g_thread_join(self->thread);
     g_clear_pointer(&self->queued.deliveries, g_ptr_array_unref);
     g_ptr_array_unref(self->finished);
+    g_hash_table_destroy(self->base.settled);
     g_mutex_clear(&self->lock);
     g_cond_clear(&self->woken);
     g_free(self->name);
@@ -474,12 +463,12 @@ struct kafka_sink *exactly_once_open(const char *deployment)
                                     .collect = transactional_collect,
                                     .recall = transactional_recall,
                                     .begin = transactional_begin,
-                                    .commit = transactional_commit};
+                                    .commit = transactional_commit,
+                                    .close = transactional_close};
     self->deployment = g_strdup(deployment);
     self->patience_ms = FIRST_PATIENCE_MS;
     self->finished = g_ptr_array_new();
     g_cond_init(&self->woken);
     g_mutex_init(&self->lock);
-    self->base.close = transactional_close;
     return &self->base;
 }

@@ -1,4 +1,5 @@
-#include "sink/kafka/group.h"
+/* Reads the progress of a consumer group. */
+#include "sink/kafka/kafka.h"
 
 #include "sink/kafka/client.h"
 
@@ -11,8 +12,8 @@ enum {
 bool group_read_offset(const struct settings *settings, const char *group, const char *topic,
                        int32_t partition, int64_t *offset, struct error *err)
 {
-    const char *const fixed[] = {"group.id", group, "isolation.level", "read_committed", "enable.auto.commit",
-                                 "false",    NULL};
+    const struct property fixed[] = {
+        {"group.id", group}, {"isolation.level", "read_committed"}, {"enable.auto.commit", "false"}, {0}};
     rd_kafka_t *client = kafka_client_open(RD_KAFKA_CONSUMER, kafka_configure(settings, fixed, err), err);
 
     if (!client)

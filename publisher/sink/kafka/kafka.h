@@ -1,8 +1,33 @@
-/* Sends deliveries to Kafka, in the configured delivery mode. docs/architecture.md explains both. */
+/* The Kafka sink, and the errands that commands run on Kafka, each with a client of its own. Any thread. */
 #pragma once
 
-#include "relay/sink.h"
-#include "sink/kafka/options.h"
+#include "base/waker.h"
+#include "sink/kafka/cluster.h"
 
-/* It connects when it is first asked whether it accepts. `deployment` begins the ids of its transactions. */
+/* What it points to must outlive the sink. */
+struct kafka_sink_options {
+    const struct settings *settings;
+    struct cluster *cluster;
+    struct waker *waker;
+    bool single; /* each delivery goes in a record batch of its own, so that a refusal is its own fault */
+};
+
+/* Sends deliveries in the configured delivery mode; docs/architecture.md explains both. It connects when it
+ * is first asked whether it accepts. `deployment` begins the ids of its transactions. */
 struct sink *kafka_sink_open(const struct kafka_sink_options *options, const char *deployment);
+
+/* Whether librdkafka takes the user's `properties`, which are "name=value" and end with NULL. On failure
+ * `*culprit` is the name, to be freed with g_free. */
+MUST_CHECK bool kafka_properties_check(char *const *properties, char **culprit, struct error *err);
+
+/* A consumer group's committed offset, once no open transaction can change it; negative if there is none.
+ * It does not join the group, and waits some seconds at most. */
+MUST_CHECK bool group_read_offset(const struct settings *settings, const char *group, const char *topic,
+                                  int32_t partition, int64_t *offset, struct error *err);
+
+/* Creates a throwaway topic, with the cluster's default replication, and a short retention in case it is left
+ * behind. After ERROR_UNAVAILABLE the topic may exist. */
+MUST_CHECK bool topics_create(const struct settings *settings, const char *name, struct error *err);
+
+/* Succeeds too if there is no such topic. */
+MUST_CHECK bool topics_delete(const struct settings *settings, const char *name, struct error *err);

@@ -5,12 +5,14 @@
 #include "base/clock.h"
 #include "sink/shortage.h"
 
+#include <string.h>
 #include <sys/socket.h>
 
 enum {
     FEW_HANDLES = 64,
     MIN_TIMEOUT_MS = 2000,
     MAX_TIMEOUT_MS = 8000,
+    SCRAM_FIXED_VERSION = 0x02060100,
 };
 
 /* A client without handles would fetch every topic of the cluster. This name is illegal, so that no broker
@@ -28,12 +30,11 @@ struct lookup {
 };
 
 /* A refused login or certificate also shows as a lost connection, which says less. */
-static void note_complaint(rd_kafka_t *client, int code, const char *reason, void *context)
+static void note_complaint(rd_kafka_t *client G_GNUC_UNUSED, int code, const char *reason, void *context)
 {
     struct lookup *lookup = context;
     bool specific = code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL;
 
-    (void)client;
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || (lookup->complaint_is_specific && !specific))
         return;
     g_strlcpy(lookup->complaint, reason, sizeof lookup->complaint);
@@ -132,7 +133,17 @@ static void explain(const struct lookup *lookup, rd_kafka_resp_err_t code, struc
     error_hint(err, lookup->complaint_is_specific
                         ? "check the login and the certificates in kafka.properties"
                         : "check kafka.brokers, the security protocol, and that the brokers are up");
-    kafka_explain_refused_login(lookup->complaint, err);
+
+    /* Kafka 4 answers an old librdkafka's SCRAM as it does a wrong password, and librdkafka does not show a
+     * broker's version. So neither cause can be ruled out. */
+    if (rd_kafka_version() < SCRAM_FIXED_VERSION && strstr(lookup->complaint, "invalid credentials") &&
+        strstr(lookup->complaint, "SCRAM"))
+        error_hint(
+            err,
+            "check sasl.username and sasl.password; if they are right, the cause is that librdkafka %s "
+            "cannot log in to Kafka 4 with SCRAM: use librdkafka 2.6.1 or later, as in Debian 13, or "
+            "another mechanism",
+            rd_kafka_version_str());
 }
 
 const struct rd_kafka_metadata *lookup_run(struct lookup *lookup, struct error *err)

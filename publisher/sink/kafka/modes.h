@@ -3,12 +3,11 @@
 
 #include "sink/kafka/kafka.h"
 
-/* Each mode's sink begins with this, and kafka.c fills in what they do alike. */
+/* Each mode's sink begins with this, and sink.c fills in what they do alike. */
 struct kafka_sink {
     struct sink sink;
     struct kafka_sink_options options;
-    GHashTable *settled; /* for transactions_was_committed */
-    void (*close)(struct sink *sink);
+    GHashTable *settled; /* for transactions_was_committed; the mode's `close` frees it */
 };
 
 struct kafka_sink *at_least_once_open(void);

@@ -98,12 +98,11 @@ void producer_return(struct producer *producer, struct delivery *delivery)
 }
 
 /* No loss: a delivery counts only once the broker has given it an offset. */
-static void take_report(rd_kafka_t *client, const rd_kafka_message_t *report, void *context)
+static void take_report(rd_kafka_t *client G_GNUC_UNUSED, const rd_kafka_message_t *report, void *context)
 {
     struct producer *producer = context;
     struct delivery *delivery = report->_private;
 
-    (void)client;
     g_queue_unlink(&producer->in_flight, &delivery->link);
     if (report->err || report->offset < 0) {
         fail(producer, delivery, report->err);
@@ -120,11 +119,10 @@ static void take_report(rd_kafka_t *client, const rd_kafka_message_t *report, vo
 
 /* The cluster's watcher reports what keeps a client from connecting. But it has its connection, and so misses
  * a shortage of our own. */
-static void take_error(rd_kafka_t *client, int code, const char *reason, void *context)
+static void take_error(rd_kafka_t *client G_GNUC_UNUSED, int code, const char *reason, void *context)
 {
     struct producer *producer = context;
 
-    (void)client;
     if (code == RD_KAFKA_RESP_ERR__FATAL) {
         producer->failed = true;
         error_set(&producer->fatal, ERROR_UNAVAILABLE, "Kafka: %s", reason);
@@ -151,18 +149,18 @@ static bool has_large_batches(const rd_kafka_conf_t *conf)
 static void wake_on_reports(rd_kafka_t *client, const struct waker *waker)
 {
     static const uint64_t one = 1;
-    rd_kafka_queue_t *reports = rd_kafka_queue_get_main(client);
+    g_autoptr(rd_kafka_queue_t) reports = rd_kafka_queue_get_main(client);
 
     rd_kafka_queue_io_event_enable(reports, waker->fd, &one, sizeof one);
-    rd_kafka_queue_destroy(reports);
 }
 
-struct producer *producer_open(const struct kafka_sink_options *options, const char *const *fixed,
+struct producer *producer_open(const struct kafka_sink_options *options, const struct property *fixed,
                                struct waker *waker, struct error *err)
 {
     rd_kafka_conf_t *conf = kafka_configure(options->settings, fixed, err);
     struct producer *producer = g_new0(struct producer, 1);
 
+    producer->generation = cluster_generation(options->cluster);
     if (conf) {
         rd_kafka_conf_set_opaque(conf, producer);
         rd_kafka_conf_set_dr_msg_cb(conf, take_report);
@@ -186,10 +184,9 @@ struct producer *producer_open(const struct kafka_sink_options *options, const c
     return producer;
 }
 
-static void destroy_client(struct producer *producer)
+bool producer_is_outdated(const struct producer *producer)
 {
-    g_hash_table_remove_all(producer->topics);
-    g_clear_pointer(&producer->client, rd_kafka_destroy);
+    return producer->generation != cluster_generation(producer->options->cluster);
 }
 
 void producer_close(struct producer *producer)
@@ -236,7 +233,7 @@ static void note_size(struct producer *producer, struct delivery *delivery, size
     g_hash_table_add(producer->large, delivery);
 }
 
-static rd_kafka_resp_err_t produce(struct producer *producer, struct delivery *delivery)
+void producer_send(struct producer *producer, struct delivery *delivery)
 {
     const void *handle = topic_handle(producer, delivery->destination);
     const void *topic = handle ? handle : delivery->destination;
@@ -259,16 +256,8 @@ static rd_kafka_resp_err_t produce(struct producer *producer, struct delivery *d
         rd_kafka_producev(producer->client, topic_kind, topic, RD_KAFKA_V_KEY(key, key_size),
                           RD_KAFKA_V_VALUE((void *)encoded->value, encoded->value_size),
                           RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_OPAQUE(delivery), RD_KAFKA_V_END);
-    if (code)
-        rd_kafka_headers_destroy(headers);
-    return code;
-}
-
-void producer_send(struct producer *producer, struct delivery *delivery)
-{
-    rd_kafka_resp_err_t code = produce(producer, delivery);
-
     if (code) {
+        rd_kafka_headers_destroy(headers);
         fail(producer, delivery, code);
         return;
     }
@@ -300,7 +289,8 @@ void producer_wind_up(struct producer *producer, int patience_ms)
         if (late)
             break;
     }
-    destroy_client(producer);
+    g_hash_table_remove_all(producer->topics);
+    g_clear_pointer(&producer->client, rd_kafka_destroy);
     for (GList *link; (link = g_queue_pop_head_link(&producer->in_flight));)
         producer_return(producer, link->data);
     assert(g_hash_table_size(producer->large) == 0);

@@ -1,14 +1,15 @@
 /* One life of a librdkafka producer: it sends deliveries, and turns their reports into verdicts.
- * Only for sink/. One thread owns it. */
+ * Only for sink/kafka/. One thread owns it. */
 #pragma once
 
 #include "sink/kafka/client.h"
-#include "sink/kafka/options.h"
+#include "sink/kafka/kafka.h"
 
 struct producer {
     const struct kafka_sink_options *options;
     rd_kafka_t *client;
-    GHashTable *topics; /* name -> handle */
+    unsigned generation; /* the cluster's, when this life began */
+    GHashTable *topics;  /* name -> handle */
     int64_t second;
     int new_handles; /* asked for in that second */
     GString *key;    /* room to decode one in */
@@ -26,11 +27,14 @@ struct producer {
 };
 
 /* `fixed` is as for kafka_configure. The waker, unless NULL, is woken when there are reports to poll. */
-struct producer *producer_open(const struct kafka_sink_options *options, const char *const *fixed,
+struct producer *producer_open(const struct kafka_sink_options *options, const struct property *fixed,
                                struct waker *waker, struct error *err);
 
 /* Deliveries that are still in flight are not touched again. */
 void producer_close(struct producer *producer);
+
+/* Whether a topic's partitions have changed in its life, so that it would put keys in the wrong places. */
+bool producer_is_outdated(const struct producer *producer);
 
 void producer_send(struct producer *producer, struct delivery *delivery);
 void producer_poll(struct producer *producer, int timeout_ms);

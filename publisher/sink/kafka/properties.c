@@ -1,8 +1,9 @@
-#include "sink/kafka/properties.h"
+/* Sets librdkafka's properties, and explains why it refuses one. */
+#include "sink/kafka/kafka.h"
 
 #include "base/spelling.h"
+#include "sink/kafka/client.h"
 
-#include <librdkafka/rdkafka.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -77,8 +78,13 @@ static const char *lack_in(const char *reason)
 }
 
 /* librdkafka's own `reason` is never shown whole, as it quotes the value, which may be a secret. */
-static void explain(const char *name, rd_kafka_conf_res_t result, const char *reason, struct error *err)
+bool kafka_set_property(rd_kafka_conf_t *conf, const char *name, const char *value, struct error *err)
 {
+    char reason[256];
+    rd_kafka_conf_res_t result = rd_kafka_conf_set(conf, name, value, reason, sizeof reason);
+
+    if (result == RD_KAFKA_CONF_OK)
+        return true;
     const char *lack = lack_in(reason);
 
     if (lack) {
@@ -90,23 +96,20 @@ static void explain(const char *name, rd_kafka_conf_res_t result, const char *re
     } else {
         explain_value(name, err);
     }
+    return false;
 }
 
 bool kafka_properties_check(char *const *properties, char **culprit, struct error *err)
 {
-    rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    rd_kafka_conf_res_t result = RD_KAFKA_CONF_OK;
+    g_autoptr(rd_kafka_conf_t) conf = rd_kafka_conf_new();
 
-    for (; *properties && result == RD_KAFKA_CONF_OK; properties++) {
+    for (; *properties; properties++) {
         g_auto(GStrv) parts = g_strsplit(*properties, "=", 2);
-        char reason[256];
 
-        result = rd_kafka_conf_set(conf, parts[0], parts[1], reason, sizeof reason);
-        if (result != RD_KAFKA_CONF_OK) {
+        if (!kafka_set_property(conf, parts[0], parts[1], err)) {
             *culprit = g_strdup(parts[0]);
-            explain(parts[0], result, reason, err);
+            return false;
         }
     }
-    rd_kafka_conf_destroy(conf);
-    return result == RD_KAFKA_CONF_OK;
+    return true;
 }

@@ -13,39 +13,36 @@ enum {
 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_t, rd_kafka_topic_destroy)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_event_t, rd_kafka_event_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_message_t, rd_kafka_message_destroy)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy)
 
 struct reader {
     rd_kafka_t *client;
     char cause[512]; /* the client's last complaint, which says more than a request's timeout */
 };
 
-static void note_cause(rd_kafka_t *client, int code, const char *reason, void *opaque)
+static void note_cause(rd_kafka_t *client G_GNUC_UNUSED, int code, const char *reason, void *opaque)
 {
     struct reader *reader = opaque;
 
-    (void)client;
     if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
         g_strlcpy(reader->cause, reason, sizeof reader->cause);
 }
 
 struct reader *reader_open(const struct settings *settings, struct error *err)
 {
-    static const char *const fixed[][2] = {
+    static const struct property fixed[] = {
         {"isolation.level", "read_committed"}, {"enable.partition.eof", "true"},
         {"allow.auto.create.topics", "false"}, {"auto.commit.enable", "false"},
         {"enable.auto.offset.store", "false"}, {"auto.offset.reset", "error"},
         {"fetch.wait.max.ms", "10"},           {"queued.max.messages.kbytes", "65536"},
-        {"queued.min.messages", "10000000"},   {NULL, NULL},
+        {"queued.min.messages", "10000000"},   {0},
     };
 
     if (!settings->kafka.brokers) {
         error_set(err, ERROR_USAGE, "kafka.brokers is not set");
         return NULL;
     }
-    rd_kafka_conf_t *conf = kafka_configure(settings, (const char *const *)fixed, err);
+    rd_kafka_conf_t *conf = kafka_configure(settings, fixed, err);
     if (!conf)
         return NULL;
     struct reader *reader = g_new0(struct reader, 1);
@@ -77,16 +74,6 @@ static bool fail(struct reader *reader, const char *topic, rd_kafka_resp_err_t c
                         : "reading needs the Read and Describe permissions, which publishing does not");
 }
 
-/* Waits for the answer to an admin request, and destroys its queue. */
-static rd_kafka_event_t *await_answer(rd_kafka_queue_t *queue, rd_kafka_resp_err_t *code)
-{
-    rd_kafka_event_t *answer = rd_kafka_queue_poll(queue, REQUEST_TIMEOUT_MS);
-
-    rd_kafka_queue_destroy(queue);
-    *code = answer ? rd_kafka_event_error(answer) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-    return answer;
-}
-
 static void take_configuration(const rd_kafka_ConfigResource_t *resource, struct topic_facts *facts)
 {
     size_t count;
@@ -115,15 +102,14 @@ static void take_configuration(const rd_kafka_ConfigResource_t *resource, struct
 
 static void describe_configuration(struct reader *reader, const char *topic, struct topic_facts *facts)
 {
-    rd_kafka_queue_t *queue = rd_kafka_queue_new(reader->client);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(reader->client);
     rd_kafka_ConfigResource_t *request = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
-    rd_kafka_resp_err_t code;
     size_t count = 0;
 
     rd_kafka_DescribeConfigs(reader->client, &request, 1, NULL, queue);
     rd_kafka_ConfigResource_destroy(request);
-    g_autoptr(rd_kafka_event_t) answer = await_answer(queue, &code);
-    if (code)
+    g_autoptr(rd_kafka_event_t) answer = rd_kafka_queue_poll(queue, REQUEST_TIMEOUT_MS);
+    if (!answer || rd_kafka_event_error(answer))
         return;
     const rd_kafka_ConfigResource_t **resources =
         rd_kafka_DescribeConfigs_result_resources(rd_kafka_event_DescribeConfigs_result(answer), &count);

@@ -42,9 +42,8 @@ struct scan {
     bool (*take)(const struct record *record, void *context); /* false ends the scan */
     void *context;
 
-    int64_t
-        first; /* set by the scan: the first offset that the partition retains, and the one after its last */
-    int64_t end;
+    /* Set by the scan: the first offset that the partition retains, and the one after its last. */
+    int64_t first, end;
 };
 
 /* It fails rather than stop short, also when an open transaction keeps it from the end. */

@@ -1,4 +1,5 @@
-#include "sink/kafka/topics.h"
+/* Creates and deletes a throwaway topic. */
+#include "sink/kafka/kafka.h"
 
 #include "sink/kafka/client.h"
 
@@ -7,6 +8,8 @@ enum {
     DEFAULT_REPLICATION = -1,
     TIMEOUT_MS = 30000,
 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy)
 
 typedef void request_sender(rd_kafka_t *client, const char *name, const rd_kafka_AdminOptions_t *options,
                             rd_kafka_queue_t *queue);
@@ -46,35 +49,24 @@ static rd_kafka_resp_err_t outcome_of(rd_kafka_event_t *answer)
     return count == 1 ? rd_kafka_topic_result_error(topics[0]) : RD_KAFKA_RESP_ERR__BAD_MSG;
 }
 
-static rd_kafka_resp_err_t ask(rd_kafka_t *client, request_sender *send, const char *name)
-{
-    rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(client, RD_KAFKA_ADMIN_OP_ANY);
-    rd_kafka_queue_t *queue = rd_kafka_queue_new(client);
-    char reason[128];
-
-    rd_kafka_AdminOptions_set_request_timeout(options, TIMEOUT_MS, reason, sizeof reason);
-    send(client, name, options, queue);
-    rd_kafka_event_t *answer = rd_kafka_queue_poll(queue, 2 * TIMEOUT_MS);
-    rd_kafka_resp_err_t code = answer ? outcome_of(answer) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-
-    rd_kafka_event_destroy(answer);
-    rd_kafka_queue_destroy(queue);
-    rd_kafka_AdminOptions_destroy(options);
-    return code;
-}
-
 static bool administer(const struct settings *settings, request_sender *send, const char *verb,
                        const char *name, struct error *err)
 {
-    rd_kafka_conf_t *conf = kafka_configure(settings, (const char *const[]){NULL}, err);
-    rd_kafka_t *client = kafka_client_open(RD_KAFKA_PRODUCER, conf, err);
+    g_autoptr(rd_kafka_t) client =
+        kafka_client_open(RD_KAFKA_PRODUCER, kafka_configure(settings, NULL, err), err);
+    char reason[128];
 
     if (!client)
         return false;
-    rd_kafka_resp_err_t code = ask(client, send, name);
+    g_autoptr(rd_kafka_queue_t) queue = rd_kafka_queue_new(client);
+    g_autoptr(rd_kafka_AdminOptions_t) options = rd_kafka_AdminOptions_new(client, RD_KAFKA_ADMIN_OP_ANY);
+
+    rd_kafka_AdminOptions_set_request_timeout(options, TIMEOUT_MS, reason, sizeof reason);
+    send(client, name, options, queue);
+    g_autoptr(rd_kafka_event_t) answer = rd_kafka_queue_poll(queue, 2 * TIMEOUT_MS);
+    rd_kafka_resp_err_t code = answer ? outcome_of(answer) : RD_KAFKA_RESP_ERR__TIMED_OUT;
     bool unanswered = code < 0 || code == RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT;
 
-    rd_kafka_destroy(client);
     if (!code || (send == send_deletion && code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART))
         return true;
     error_set(err, unanswered ? ERROR_UNAVAILABLE : ERROR_FAILED, "Kafka: cannot %s the topic \"%s\": %s",

@@ -1,7 +1,7 @@
 #include "sink/kafka/transactions.h"
 
 #include "sink/kafka/client.h"
-#include "sink/kafka/group.h"
+#include "sink/kafka/kafka.h"
 
 enum {
     TOPIC_WAIT_MS = 1000,
@@ -26,15 +26,12 @@ char *transactions_name(const char *id, const char *topic, int64_t number)
 /* When this returns, the id's open transaction has been aborted or has finished its commit. */
 static bool fence(const struct settings *settings, const char *id, struct error *err)
 {
-    const char *const fixed[] = {"transactional.id", id, NULL};
-    rd_kafka_t *client = kafka_client_open(RD_KAFKA_PRODUCER, kafka_configure(settings, fixed, err), err);
+    const struct property fixed[] = {{"transactional.id", id}, {0}};
+    g_autoptr(rd_kafka_t) client =
+        kafka_client_open(RD_KAFKA_PRODUCER, kafka_configure(settings, fixed, err), err);
 
-    if (!client)
-        return false;
-    bool fenced =
-        kafka_succeeded(rd_kafka_init_transactions(client, STEP_TIMEOUT_MS), "fence a producer", err);
-    rd_kafka_destroy(client);
-    return fenced;
+    return client &&
+           kafka_succeeded(rd_kafka_init_transactions(client, STEP_TIMEOUT_MS), "fence a producer", err);
 }
 
 bool transactions_settle(const struct settings *settings, struct cluster *cluster, const char *id,
@@ -64,26 +61,22 @@ bool transactions_was_committed(const struct settings *settings, struct cluster 
     if (!g_str_has_prefix(name, id_prefix) || g_strv_length(parts) != 3 ||
         !g_ascii_string_to_signed(parts[2], 10, 1, INT64_MAX, &number, NULL))
         return true;
-    const int64_t *last = g_hash_table_lookup(settled, parts[0]);
-
-    if (!last) {
+    if (!g_hash_table_contains(settled, parts[0])) {
         struct error why;
-        int64_t found;
+        int64_t last;
 
-        if (!transactions_settle(settings, cluster, parts[0], parts[1], &found, &why)) {
+        if (!transactions_settle(settings, cluster, parts[0], parts[1], &last, &why)) {
             if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE) {
                 *err = why;
                 return false;
             }
             log_warning("the events of an exactly-once instance may be repeated: %s", why.message);
-            found = 0;
+            last = 0;
         }
         if (g_hash_table_size(settled) >= MAX_REMEMBERED)
             g_hash_table_remove_all(settled);
-        int64_t *kept = g_memdup2(&found, sizeof found);
-        g_hash_table_insert(settled, g_strdup(parts[0]), kept);
-        last = kept;
+        g_hash_table_insert(settled, g_strdup(parts[0]), g_memdup2(&last, sizeof last));
     }
-    *committed = number <= *last;
+    *committed = number <= *(const int64_t *)g_hash_table_lookup(settled, parts[0]);
     return true;
 }

@@ -1,3 +1,4 @@
+/* Opens the sink of the configured delivery mode, and does what the modes do alike. */
 #include "sink/kafka/modes.h"
 
 #include "sink/kafka/transactions.h"
@@ -19,14 +20,6 @@ static bool was_committed(struct sink *sink, const char *transaction, bool *comm
                                       transaction, committed, err);
 }
 
-static void close_sink(struct sink *sink)
-{
-    struct kafka_sink *self = (struct kafka_sink *)sink;
-
-    g_hash_table_destroy(self->settled);
-    self->close(sink);
-}
-
 struct sink *kafka_sink_open(const struct kafka_sink_options *options, const char *deployment)
 {
     struct kafka_sink *self = options->settings->publisher.delivery == DELIVERY_EXACTLY_ONCE
@@ -37,6 +30,5 @@ struct sink *kafka_sink_open(const struct kafka_sink_options *options, const cha
     self->settled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     self->sink.check = check;
     self->sink.was_committed = was_committed;
-    self->sink.close = close_sink;
     return &self->sink;
 }
