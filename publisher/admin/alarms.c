@@ -8,7 +8,7 @@
 #include "base/thread.h"
 #include "base/waker.h"
 #include "ops/inspect/status.h"
-#include "sink/http/webhook.h"
+#include "sink/http/http.h"
 #include "store/operator/alarms.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "ops/check/kafka.h"
 #include "relay/route.h"
-#include "sink/http/bearer.h"
+#include "sink/http/http.h"
 #include "store/check/conditions.h"
 #include "store/check/inspect.h"
 #include "store/marked/rehearsal.h"

@@ -1,4 +1,4 @@
-#include "sink/http/bearer.h"
+#include "sink/http/http.h"
 
 #include <errno.h>
 #include <fcntl.h>

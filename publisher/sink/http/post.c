@@ -49,11 +49,11 @@ static size_t keep_response(char *data, size_t size, size_t count, void *context
     return response->len <= MAX_RESPONSE_BYTES ? size * count : 0;
 }
 
-static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+static curl_socket_t open_socket(void *context, curlsocktype purpose G_GNUC_UNUSED,
+                                 struct curl_sockaddr *address)
 {
     int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 
-    (void)purpose;
     if (fd < 0)
         ((struct post *)context)->socket_errno = errno;
     return fd;

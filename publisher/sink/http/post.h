@@ -1,4 +1,4 @@
-/* One POST and its answer. Only for sink/, as it shows libcurl. One thread owns each. */
+/* One POST and its answer. Only for sink/http/, as it shows libcurl. One thread owns each. */
 #pragma once
 
 #include "base/error.h"
@@ -14,6 +14,9 @@ void post_prepare_library(void);
 /* A POST that follows no redirect. Neither URL nor body is copied; the body may be NULL. */
 struct post *post_new(const char *url, const char *body, size_t size, int64_t timeout_ms);
 void post_free(struct post *post);
+
+typedef struct post owned_post;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_post, post_free)
 
 /* The value must be printable ASCII. Without a content-type of its own, the request has none. */
 void post_add_header(struct post *post, const char *name, const char *value);

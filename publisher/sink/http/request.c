@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "encode/signature.h"
-#include "sink/http/bearer.h"
+#include "sink/http/http.h"
 
 #include <string.h>
 
@@ -31,7 +31,7 @@ static char *escape_value(const struct message_header *header)
     return g_string_free(escaped, FALSE);
 }
 
-static bool add_event_headers(struct request *request, GArray *headers, struct error *err)
+static bool add_event_headers(struct post *post, GArray *headers, struct error *err)
 {
     size_t size = 0;
 
@@ -44,15 +44,13 @@ static bool add_event_headers(struct request *request, GArray *headers, struct e
         if (size > MAX_HEADER_BYTES)
             return error_set(err, ERROR_FAILED, "%s takes the HTTP headers past their limit of %d bytes",
                              header->name, MAX_HEADER_BYTES);
-        post_add_header(request->post, header->name, value);
+        post_add_header(post, header->name, value);
     }
     return true;
 }
 
-static bool add_bearer(struct request *request, struct error *err)
+static bool add_bearer(struct post *post, const struct route *route, struct error *err)
 {
-    const struct route *route = request->delivery->route;
-
     if (!route->bearer && !route->bearer_file)
         return true;
 
@@ -61,15 +59,16 @@ static bool add_bearer(struct request *request, struct error *err)
         return false;
 
     g_autofree char *value = g_strconcat("Bearer ", token, NULL);
-    post_add_header(request->post, "Authorization", value);
-    post_hide(request->post, token);
+    post_add_header(post, "Authorization", value);
+    post_hide(post, token);
     return true;
 }
 
-static bool add_signature(struct request *request, const GArray *headers, struct error *err)
+static bool add_signature(struct post *post, const struct delivery *delivery, const GArray *headers,
+                          struct error *err)
 {
-    const char *secret = request->delivery->route->signing_secret;
-    const struct encoded *encoded = request->delivery->encoded;
+    const char *secret = delivery->route->signing_secret;
+    const struct encoded *encoded = delivery->encoded;
 
     if (!secret)
         return true;
@@ -81,46 +80,31 @@ static bool add_signature(struct request *request, const GArray *headers, struct
 
     if (!signature)
         return error_set(err, ERROR_USAGE, "signing_secret must be whsec_ followed by base64");
-    post_add_header(request->post, "webhook-id", id);
-    post_add_header(request->post, "webhook-timestamp", timestamp);
-    post_add_header(request->post, "webhook-signature", signature);
-    post_hide(request->post, secret);
-    post_hide(request->post, signature);
+    post_add_header(post, "webhook-id", id);
+    post_add_header(post, "webhook-timestamp", timestamp);
+    post_add_header(post, "webhook-signature", signature);
+    post_hide(post, secret);
+    post_hide(post, signature);
     return true;
 }
 
-static struct request *refuse(struct request *request, enum verdict verdict, const struct error *err)
+struct post *request_new(struct delivery *delivery)
 {
-    request->delivery->verdict = verdict;
-    request->delivery->reason = text_printable(err->message);
-    request_free(request);
-    return NULL;
-}
-
-struct request *request_new(struct delivery *delivery)
-{
-    struct request *request = g_new0(struct request, 1);
     const struct route *route = delivery->route;
     const struct encoded *encoded = delivery->encoded;
+    g_autoptr(owned_post) post = post_new(route->url, encoded->value, encoded->value_size, route->timeout_ms);
     g_autoptr(GArray) headers = g_array_new(FALSE, FALSE, sizeof(struct message_header));
     struct error err;
 
     g_array_append_vals(headers, encoded->headers, encoded->header_count);
-    request->delivery = delivery;
-    request->post = post_new(route->url, encoded->value, encoded->value_size, route->timeout_ms);
-    if (!add_event_headers(request, headers, &err))
-        return refuse(request, VERDICT_REJECTED, &err);
-    if (!add_bearer(request, &err) || !add_signature(request, headers, &err))
-        return refuse(request, VERDICT_UNAVAILABLE, &err);
-    return request;
-}
-
-void request_free(struct request *request)
-{
-    if (!request)
-        return;
-    post_free(request->post);
-    g_free(request);
+    if (!add_event_headers(post, headers, &err))
+        delivery->verdict = VERDICT_REJECTED;
+    else if (!add_bearer(post, route, &err) || !add_signature(post, delivery, headers, &err))
+        delivery->verdict = VERDICT_UNAVAILABLE;
+    else
+        return g_steal_pointer(&post);
+    delivery->reason = text_printable(err.message);
+    return NULL;
 }
 
 /* Any other status, a 404 or a 401 too, is what a receiver that is broken or misconfigured gives everyone. */
@@ -140,22 +124,19 @@ static bool blames_the_event(long status)
 }
 
 /* Attempts: a shortage of our own costs the event none. */
-void request_judge(struct request *request, CURLcode result)
+void request_judge(struct delivery *delivery, struct post *post, CURLcode result)
 {
-    struct delivery *delivery = request->delivery;
     struct error shortage;
 
-    if (post_is_acknowledged(request->post)) {
+    if (post_is_acknowledged(post)) {
         delivery->verdict = VERDICT_DELIVERED;
-        return;
-    }
-    if (post_met_shortage(request->post, result, &shortage)) {
+    } else if (post_met_shortage(post, result, &shortage)) {
         delivery->verdict = VERDICT_UNAVAILABLE;
         delivery->reason = error_text(&shortage);
-        return;
+    } else {
+        delivery->status = (int)post_status(post);
+        delivery->verdict = blames_the_event(delivery->status) ? VERDICT_REJECTED : VERDICT_FAILED;
+        delivery->reason = post_describe_failure(post, result);
+        delivery->retry_after_ms = post_retry_after_ms(post);
     }
-    delivery->verdict = blames_the_event(post_status(request->post)) ? VERDICT_REJECTED : VERDICT_FAILED;
-    delivery->reason = post_describe_failure(request->post, result);
-    delivery->status = (int)post_status(request->post);
-    delivery->retry_after_ms = post_retry_after_ms(request->post);
 }

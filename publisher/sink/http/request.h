@@ -4,14 +4,8 @@
 #include "relay/delivery.h"
 #include "sink/http/post.h"
 
-struct request {
-    struct delivery *delivery;
-    struct post *post;
-};
-
 /* NULL if the delivery cannot be sent; it then has its verdict. */
-struct request *request_new(struct delivery *delivery);
-void request_free(struct request *request);
+struct post *request_new(struct delivery *delivery);
 
 /* Gives the delivery its verdict. */
-void request_judge(struct request *request, CURLcode result);
+void request_judge(struct delivery *delivery, struct post *post, CURLcode result);

@@ -1,4 +1,4 @@
-#include "sink/http/webhook.h"
+#include "sink/http/http.h"
 
 #include "sink/http/post.h"
 
@@ -6,17 +6,14 @@
 
 bool webhook_post(const char *url, const char *json, int64_t timeout_ms, struct error *err)
 {
-    struct post *post = post_new(url, json, strlen(json), timeout_ms);
+    g_autoptr(owned_post) post = post_new(url, json, strlen(json), timeout_ms);
 
     post_add_header(post, "Content-Type", "application/json");
 
     CURLcode result = curl_easy_perform(post_handle(post));
-    bool acknowledged = post_is_acknowledged(post);
-    if (!acknowledged) {
-        g_autofree char *reason = post_describe_failure(post, result);
+    if (post_is_acknowledged(post))
+        return true;
 
-        error_set(err, ERROR_UNAVAILABLE, "%s", reason);
-    }
-    post_free(post);
-    return acknowledged;
+    g_autofree char *reason = post_describe_failure(post, result);
+    return error_set(err, ERROR_UNAVAILABLE, "%s", reason);
 }

@@ -1,3 +1,4 @@
+/* The HTTP sink. Its thread runs all requests through one multi handle. */
 #include "sink/http/http.h"
 
 #include "base/log.h"
@@ -17,8 +18,8 @@ struct http_sink {
     struct sink sink;
     struct waker *waker;
     GThread *thread;
-    CURLM *multi;         /* NULL until the thread starts; the worker only wakes it */
-    GHashTable *requests; /* the thread's own: those in flight, by their handle */
+    CURLM *multi;      /* NULL until the thread starts; the worker only wakes it */
+    GHashTable *posts; /* the thread's own: those in flight, by their handle, which knows its delivery */
 
     GMutex lock; /* over the rest */
     GPtrArray *queued;
@@ -34,28 +35,26 @@ static void move_all(GPtrArray *from, GPtrArray *to)
 
 static void start_request(struct http_sink *http, struct delivery *delivery, GPtrArray *finished)
 {
-    struct request *request = request_new(delivery);
+    g_autoptr(owned_post) post = request_new(delivery);
 
-    if (!request) {
-        g_ptr_array_add(finished, delivery);
-        return;
-    }
+    if (post) {
+        CURL *handle = post_handle(post);
 
-    CURL *handle = post_handle(request->post);
-    if (curl_multi_add_handle(http->multi, handle) == CURLM_OK) {
-        g_hash_table_insert(http->requests, handle, request);
-        return;
+        curl_easy_setopt(handle, CURLOPT_PRIVATE, delivery);
+        if (curl_multi_add_handle(http->multi, handle) == CURLM_OK) {
+            g_hash_table_insert(http->posts, handle, g_steal_pointer(&post));
+            return;
+        }
+        request_judge(delivery, post, CURLE_OUT_OF_MEMORY);
     }
-    request_judge(request, CURLE_OUT_OF_MEMORY);
-    request_free(request);
     g_ptr_array_add(finished, delivery);
 }
 
 /* For g_hash_table_foreach too. */
-static void drop_request(void *handle, void *request, void *multi)
+static void drop_request(void *handle, void *post, void *multi)
 {
     curl_multi_remove_handle(multi, handle);
-    request_free(request);
+    post_free(post);
 }
 
 static void finish_requests(struct http_sink *http, GPtrArray *finished)
@@ -63,13 +62,15 @@ static void finish_requests(struct http_sink *http, GPtrArray *finished)
     int left;
 
     for (const CURLMsg *done; (done = curl_multi_info_read(http->multi, &left));) {
-        struct request *request = g_hash_table_lookup(http->requests, done->easy_handle);
+        struct post *post = g_hash_table_lookup(http->posts, done->easy_handle);
+        struct delivery *delivery = NULL;
 
-        request_judge(request, done->data.result);
-        assert(request->delivery->verdict != VERDICT_NONE);
-        g_ptr_array_add(finished, request->delivery);
-        g_hash_table_remove(http->requests, done->easy_handle);
-        drop_request(done->easy_handle, request, http->multi);
+        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, (char **)&delivery);
+        request_judge(delivery, post, done->data.result);
+        assert(delivery->verdict != VERDICT_NONE);
+        g_ptr_array_add(finished, delivery);
+        g_hash_table_remove(http->posts, done->easy_handle);
+        drop_request(done->easy_handle, post, http->multi);
     }
 }
 
@@ -109,7 +110,7 @@ static void *transfer(void *argument)
         hand_back(http, finished);
         curl_multi_poll(http->multi, NULL, 0, LONGEST_SLEEP_MS, NULL);
     }
-    g_hash_table_foreach(http->requests, drop_request, http->multi);
+    g_hash_table_foreach(http->posts, drop_request, http->multi);
     return NULL;
 }
 
@@ -203,7 +204,7 @@ static void close_sink(struct sink *sink)
         g_thread_join(http->thread);
         curl_multi_cleanup(http->multi);
     }
-    g_hash_table_destroy(http->requests);
+    g_hash_table_destroy(http->posts);
     g_ptr_array_free(http->queued, TRUE);
     g_ptr_array_free(http->finished, TRUE);
     g_mutex_clear(&http->lock);
@@ -221,7 +222,7 @@ struct sink *http_sink_open(struct waker *waker)
         .close = close_sink,
     };
     http->waker = waker;
-    http->requests = g_hash_table_new(NULL, NULL);
+    http->posts = g_hash_table_new(NULL, NULL);
     http->queued = g_ptr_array_new();
     http->finished = g_ptr_array_new();
     g_mutex_init(&http->lock);
