@@ -1,9 +1,5 @@
 #include "encode/format.h"
 
-#include "encode/format_parts.h"
-
-#include <string.h>
-
 #define DAY_US (INT64_C(86400) * G_USEC_PER_SEC)
 #define YEAR_1_US (-719162 * DAY_US)
 #define YEAR_10000_US (2932897 * DAY_US)

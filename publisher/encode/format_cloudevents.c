@@ -1,5 +1,5 @@
 /* CloudEvents 1.0 in its Kafka and HTTP bindings, with the extensions for tracing and correlation. */
-#include "encode/format_parts.h"
+#include "encode/format.h"
 
 #include "encode/json_text.h"
 

@@ -1,13 +1,11 @@
 /* The headers that MassTransit's Kafka rider reads beside a bare JSON value. It ignores ids that are no
  * GUIDs, so other ids are turned into name-based ones. */
-#include "encode/format_parts.h"
+#include "encode/format.h"
 
 #include <string.h>
 
 enum {
-    GUID_BYTES = 16,
-    GUID_DIGITS = 32,
-    SHA1_BYTES = 20,
+    GUID_DIGITS = 32
 };
 
 static bool is_guid(const char *text)
@@ -19,23 +17,17 @@ static bool is_guid(const char *text)
 /* The version 5 UUID of `name` in the URL namespace. */
 static const char *derive_guid(const char *name, char *out)
 {
-    static const guchar url_namespace[GUID_BYTES] = {0x6b, 0xa7, 0xb8, 0x11, 0x9d, 0xad, 0x11, 0xd1,
-                                                     0x80, 0xb4, 0x00, 0xc0, 0x4f, 0xd4, 0x30, 0xc8};
+    static const guchar url_namespace[] = {0x6b, 0xa7, 0xb8, 0x11, 0x9d, 0xad, 0x11, 0xd1,
+                                           0x80, 0xb4, 0x00, 0xc0, 0x4f, 0xd4, 0x30, 0xc8};
     g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA1);
-    guint8 digest[SHA1_BYTES];
-    gsize size = sizeof digest;
-    char *at = out;
 
     g_checksum_update(checksum, url_namespace, sizeof url_namespace);
     g_checksum_update(checksum, (const guchar *)name, -1);
-    g_checksum_get_digest(checksum, digest, &size);
-    digest[6] = (digest[6] & 0x0f) | 0x50;
-    digest[8] = (digest[8] & 0x3f) | 0x80;
-    for (int i = 0; i < GUID_BYTES; i++) {
-        if (i == 4 || i == 6 || i == 8 || i == 10)
-            *at++ = '-';
-        at += g_snprintf(at, sizeof "00", "%02x", digest[i]);
-    }
+    const char *hex = g_checksum_get_string(checksum);
+    char variant = "89ab"[g_ascii_xdigit_value(hex[16]) & 3];
+
+    g_snprintf(out, GUID_SIZE, "%.8s-%.4s-5%.3s-%c%.3s-%.12s", hex, hex + 8, hex + 13, variant, hex + 17,
+               hex + 20);
     return out;
 }
 

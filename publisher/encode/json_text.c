@@ -66,27 +66,15 @@ static const char *skip_number(const char *at)
     return at;
 }
 
-static const char *skip_word(const char *at, const char *word)
-{
-    size_t length = strlen(word);
-
-    return strncmp(at, word, length) == 0 ? at + length : NULL;
-}
-
 static const char *skip_scalar(const char *at)
 {
-    switch (*at) {
-    case '"':
+    if (*at == '"')
         return skip_string(at);
-    case 't':
-        return skip_word(at, "true");
-    case 'f':
-        return skip_word(at, "false");
-    case 'n':
-        return skip_word(at, "null");
-    default:
+    if (!g_ascii_isalpha(*at))
         return skip_number(at);
-    }
+    if (strncmp(at, "true", 4) == 0 || strncmp(at, "null", 4) == 0)
+        return at + 4;
+    return strncmp(at, "false", 5) == 0 ? at + 5 : NULL;
 }
 
 static const char *skip_name(const char *at)
@@ -98,7 +86,7 @@ static const char *skip_name(const char *at)
     return *at == ':' ? json_skip_space(at + 1) : NULL;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by JSON_MAX_DEPTH */
+/* The recursion is bounded by JSON_MAX_DEPTH. */
 static const char *skip_nested(const char *at, int depth)
 {
     if (*at != '{' && *at != '[')

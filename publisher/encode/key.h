@@ -3,8 +3,6 @@
 
 #include "base/settings.h"
 
-#include <glib.h>
-
 /* Under KEY_FORMAT_BYTES, a key that is not text, or that itself begins so, is held as this and its hex. */
 #define KEY_HEX_PREFIX "\\x"
 

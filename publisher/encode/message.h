@@ -5,6 +5,8 @@
 #include "base/settings.h"
 #include "encode/headers.h"
 
+#define GUID_SIZE (sizeof "00000000-0000-0000-0000-000000000000")
+
 /* A rendered event. It points into the event and into its own buffers, and is valid until the next render.
  * One thread owns each message, and reuses it so that rendering seldom allocates. */
 struct message {
@@ -15,7 +17,7 @@ struct message {
     GString *members;
     GString *envelope;
     char created_at[sizeof "2026-01-01T00:00:00.000000Z"];
-    char guids[2][sizeof "00000000-0000-0000-0000-000000000000"];
+    char guids[2][GUID_SIZE];
 };
 
 void message_init(struct message *message);
