@@ -1,6 +1,5 @@
 #include "pg/sql_text.h"
 
-#include <glib.h>
 #include <string.h>
 
 static bool is_awkward(char c)

@@ -3,6 +3,7 @@
  * comment. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 
 enum {
@@ -29,3 +30,6 @@ struct sql_name {
  * False if it is empty, or a quote is left open. */
 bool sql_read_name(const char **text, const char *separators, struct sql_name *name);
 void sql_name_clear(struct sql_name *name);
+
+typedef struct sql_name sql_name;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sql_name, sql_name_clear)

@@ -1,7 +1,5 @@
 #include "pg/url.h"
 
-#include "pg/url_advice.h"
-
 #include <libpq-fe.h>
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "pg/url_advice.h"
+/* Translates the URLs of other clients. */
+#include "pg/url.h"
 
 #include "base/spelling.h"
 
-#include <glib.h>
 #include <libpq-fe.h>
 #include <string.h>
 

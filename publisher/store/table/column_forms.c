@@ -66,7 +66,7 @@ static bool read_name(struct reading *reading, struct sql_name *name)
 
 static const struct column *read_column(struct reading *reading, struct error *err)
 {
-    struct sql_name name = {0};
+    g_auto(sql_name) name = {0};
     bool read = read_name(reading, &name);
     const struct column *column = read ? look_up(reading->table, &name) : NULL;
 
@@ -74,7 +74,6 @@ static const struct column *read_column(struct reading *reading, struct error *e
         refuse_form(reading, err);
     else if (!column)
         refuse_unknown(reading, name.exact, err);
-    sql_name_clear(&name);
     return column;
 }
 
@@ -128,13 +127,12 @@ static const struct column *read_member(struct reading *reading, const struct co
     bool read = check_document(reading, document, err);
 
     while (read && g_str_has_prefix(reading->at, ARROW)) {
-        struct sql_name name = {0};
+        g_auto(sql_name) name = {0};
 
         reading->at += strlen(ARROW);
         read = read_name(reading, &name) || refuse_form(reading, err);
         if (read)
             g_strv_builder_add(path, name.exact);
-        sql_name_clear(&name);
     }
     if (read && *reading->at == ',')
         read = refuse_form(reading, err);
@@ -175,11 +173,10 @@ static const struct column *read_list(struct reading *reading, const struct colu
 /* A column whose name is the whole text wins over every other way to read it. */
 static const struct column *read_whole(const struct table *table, const char **text, const char *separators)
 {
-    struct sql_name name = {0};
+    g_auto(sql_name) name = {0};
     const char *end = *text;
     const struct column *column = sql_read_name(&end, separators, &name) ? look_up(table, &name) : NULL;
 
-    sql_name_clear(&name);
     if (column)
         *text = end;
     return column;

@@ -62,15 +62,13 @@ static bool add_single(struct singles *singles, const struct table *table, const
 {
     static const struct column_forms forms = {.member = true, .kind = COLUMN_TEXT};
     const struct column *column = column_forms_read(table, "header_columns", &forms, &item, ":", err);
-    struct sql_name header = {0};
+    g_auto(sql_name) header = {0};
 
     if (!column)
         return false;
-    if (*item++ == ':' && !sql_read_name(&item, "", &header)) {
-        sql_name_clear(&header);
+    if (*item++ == ':' && !sql_read_name(&item, "", &header))
         return error_set(err, ERROR_USAGE,
                          "columns.header_columns must be a list such as \"tenant, TraceId:traceparent\"");
-    }
     const char *name = column->path ? column->path[g_strv_length(column->path) - 1] : column->name;
     g_autofree char *label = sql_literal(header.exact ? header.exact : name);
     g_autofree char *value = mapping_text(column);
@@ -80,7 +78,6 @@ static bool add_single(struct singles *singles, const struct table *table, const
     g_string_append_printf(singles->entries, "%sjsonb_build_object('key', %s, 'value', %s)", comma, label,
                            value);
     guard_document(singles->faults, column);
-    sql_name_clear(&header);
     return true;
 }
 

@@ -142,9 +142,8 @@ static bool split_name(const char *text, struct sql_name *schema, struct sql_nam
 struct table *table_describe(struct connection *connection, const char *option, const char *name,
                              struct error *err)
 {
-    struct sql_name schema_part = {0};
-    struct sql_name name_part = {0};
-    struct table *table = NULL;
+    g_auto(sql_name) schema_part = {0};
+    g_auto(sql_name) name_part = {0};
 
     if (!split_name(name, &schema_part, &name_part)) {
         error_set(err, ERROR_USAGE, "%s is not a table's name: %s", option, name);
@@ -152,14 +151,11 @@ struct table *table_describe(struct connection *connection, const char *option, 
             err,
             "write table or schema.table, each of at most %d bytes, and in double quotes if it has a dot",
             SQL_NAME_BYTES);
-    } else if (connection) {
-        table = look_up(connection, &schema_part, &name_part, err);
-    } else {
-        table = table_new(schema_part.folded ? schema_part.folded : "public", name_part.folded);
+        return NULL;
     }
-    sql_name_clear(&schema_part);
-    sql_name_clear(&name_part);
-    return table;
+    if (connection)
+        return look_up(connection, &schema_part, &name_part, err);
+    return table_new(schema_part.folded ? schema_part.folded : "public", name_part.folded);
 }
 
 void table_free(struct table *table)

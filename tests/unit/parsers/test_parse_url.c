@@ -1,6 +1,5 @@
 /* Database URLs, with libpq's parser as the oracle. Nothing here connects. */
 #include "pg/url.h"
-#include "pg/url_advice.h"
 #include "property.h"
 
 #include <libpq-fe.h>
