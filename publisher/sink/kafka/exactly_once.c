@@ -176,20 +176,20 @@ static bool commit(struct transactional_sink *self, struct error *err)
 /* Placement: a transaction is not committed if a topic's partitions changed while it was on its way. */
 static bool placement_holds(const struct transactional_sink *self, const struct transaction *transaction)
 {
-    g_autoptr(GHashTable) unknown = g_hash_table_new(g_str_hash, g_str_equal);
-    GHashTableIter iterator;
+    struct cluster *cluster = self->base.options.cluster;
+    g_autoptr(GHashTable) asked = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) unknown = g_ptr_array_new();
     struct error unused;
 
     /* All are asked about before any is waited for, so that one request answers for all. */
     for (guint i = 0; i < transaction->deliveries->len; i++) {
-        const char *topic = ((const struct delivery *)transaction->deliveries->pdata[i])->destination;
+        char *topic = (char *)((const struct delivery *)transaction->deliveries->pdata[i])->destination;
 
-        if (cluster_ask(self->base.options.cluster, topic, &unused) == READINESS_UNKNOWN)
-            g_hash_table_add(unknown, (char *)topic);
+        if (g_hash_table_add(asked, topic) && cluster_ask(cluster, topic, &unused) == READINESS_UNKNOWN)
+            g_ptr_array_add(unknown, topic);
     }
-    g_hash_table_iter_init(&iterator, unknown);
-    for (void *topic; g_hash_table_iter_next(&iterator, &topic, NULL);)
-        cluster_topic_is_ready(self->base.options.cluster, topic, TOPIC_WAIT_MS, &unused);
+    for (guint i = 0; i < unknown->len; i++)
+        cluster_topic_is_ready(cluster, unknown->pdata[i], TOPIC_WAIT_MS, &unused);
     return !producer_is_outdated(self->producer);
 }
 

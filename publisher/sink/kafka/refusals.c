@@ -12,6 +12,7 @@ struct topic {
 };
 
 struct refusals {
+    _Atomic bool has_any; /* until then, an accepted event takes no lock */
     GMutex lock;
     GHashTable *topics; /* by name; only those that have refused an event */
 };
@@ -40,6 +41,8 @@ void refusals_free(struct refusals *refusals)
 
 void refusals_note_accepted(struct refusals *refusals, const char *name)
 {
+    if (!refusals->has_any)
+        return;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&refusals->lock);
     struct topic *topic = g_hash_table_lookup(refusals->topics, name);
 
@@ -62,6 +65,7 @@ bool refusals_blame_event(struct refusals *refusals, const char *name, const cha
     struct topic *topic = g_hash_table_lookup(refusals->topics, name);
     void *accepted_before;
 
+    refusals->has_any = true;
     if (!topic) {
         topic = g_new0(struct topic, 1);
         topic->refused = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
