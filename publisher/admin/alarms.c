@@ -8,7 +8,7 @@
 #include "base/waker.h"
 #include "ops/inspect/status.h"
 #include "ops/members.h"
-#include "sink/http/webhook.h"
+#include "sink/http/http.h"
 
 enum {
     TICK_MS = 1000,          /* a look at our own count of failures, which costs no statement */

@@ -2,7 +2,7 @@
 #include "cli/frame.h"
 
 #include "pg/url.h"
-#include "sink/kafka/properties.h"
+#include "sink/kafka/kafka.h"
 
 #include <unistd.h>
 
