@@ -11,7 +11,7 @@ enum {
 struct thread {
     struct waker waker;
     int64_t seen_ms;
-    bool busy;
+    struct relay_state state; /* a worker's */
     struct error trouble;
     GArray *claims; /* a worker's */
 };
@@ -19,6 +19,7 @@ struct thread {
 struct board {
     int workers;
     GMutex lock; /* guards the rest, but for the wakers */
+    int used;    /* how many of the workers get partitions */
     struct view now;
     struct thread threads[]; /* the keeper, then the workers */
 };
@@ -33,11 +34,46 @@ static struct claim *claim_at(const GArray *claims, guint index)
     return &g_array_index(claims, struct claim, index);
 }
 
+static bool is_owned(const struct claim *claim)
+{
+    return claim->state == CLAIM_OWNED || claim->state == CLAIM_MOVING;
+}
+
+static int load_of(struct board *board, int worker)
+{
+    const GArray *claims = thread_of(board, worker)->claims;
+    int load = 0;
+
+    for (guint i = 0; i < claims->len; i++)
+        load += is_owned(claim_at(claims, i));
+    return load;
+}
+
+static int total_load(struct board *board)
+{
+    int load = 0;
+
+    for (int worker = 0; worker < board->workers; worker++)
+        load += load_of(board, worker);
+    return load;
+}
+
+static void give_to_lightest(struct board *board, const struct lease *lease)
+{
+    int lightest = 0;
+
+    for (int worker = 1; worker < board->used; worker++)
+        if (load_of(board, worker) < load_of(board, lightest))
+            lightest = worker;
+    g_array_append_vals(thread_of(board, lightest)->claims, &(struct claim){.lease = *lease}, 1);
+    waker_wake(board_waker(board, lightest));
+}
+
 struct board *board_new(int workers)
 {
     struct board *board = g_malloc0(sizeof *board + (size_t)(workers + 1) * sizeof(struct thread));
 
-    board->workers = workers;
+    board->workers = board->used = workers;
     for (int number = BOARD_KEEPER; number < workers; number++) {
         struct thread *thread = thread_of(board, number);
 
@@ -72,13 +108,15 @@ void board_wake_workers(void *board)
         waker_wake(board_waker(board, worker));
 }
 
-void board_check_in(struct board *board, int thread, bool busy, const struct error *trouble)
+void board_check_in(struct board *board, int thread, const struct relay_state *state,
+                    const struct error *trouble)
 {
     struct thread *entry = thread_of(board, thread);
     LOCKED(board);
 
     entry->seen_ms = clock_ms();
-    entry->busy = busy;
+    if (state)
+        entry->state = *state;
     if (trouble)
         entry->trouble = *trouble;
     else
@@ -116,9 +154,19 @@ bool board_is_idle(struct board *board)
     LOCKED(board);
 
     for (int worker = 0; worker < board->workers; worker++)
-        if (thread_of(board, worker)->busy)
+        if (thread_of(board, worker)->state.is_busy)
             return false;
     return true;
+}
+
+bool board_is_behind(struct board *board)
+{
+    LOCKED(board);
+
+    for (int worker = 0; worker < board->workers; worker++)
+        if (thread_of(board, worker)->state.is_behind)
+            return true;
+    return false;
 }
 
 void board_stop(struct board *board, int64_t stop_by_ms)
@@ -156,7 +204,7 @@ bool board_owns(struct board *board, int partition)
     guint index;
     const GArray *claims = find(board, partition, &index);
 
-    return claims && claim_at(claims, index)->state == CLAIM_OWNED;
+    return claims && is_owned(claim_at(claims, index));
 }
 
 void board_view(struct board *board, int worker, struct view *view)
@@ -178,8 +226,13 @@ void board_release(struct board *board, int partition)
     GArray *claims = find(board, partition, &index);
 
     g_assert(claims);
+    struct claim claim = *claim_at(claims, index);
+
     g_array_remove_index(claims, index);
-    waker_wake(board_waker(board, BOARD_KEEPER));
+    if (is_owned(&claim) && !board->now.assignment.is_stopping)
+        give_to_lightest(board, &claim.lease);
+    else
+        waker_wake(board_waker(board, BOARD_KEEPER));
 }
 
 void board_list_leases(struct board *board, bool with_lost, GArray *leases)
@@ -196,24 +249,11 @@ void board_list_leases(struct board *board, bool with_lost, GArray *leases)
     }
 }
 
-static int load_of(struct board *board, int worker)
-{
-    const GArray *claims = thread_of(board, worker)->claims;
-    int load = 0;
-
-    for (guint i = 0; i < claims->len; i++)
-        load += claim_at(claims, i)->state == CLAIM_OWNED;
-    return load;
-}
-
 int board_count_owned(struct board *board)
 {
     LOCKED(board);
-    int owned = 0;
 
-    for (int worker = 0; worker < board->workers; worker++)
-        owned += load_of(board, worker);
-    return owned;
+    return total_load(board);
 }
 
 /* Returns whether its lease has just been found lost. */
@@ -269,14 +309,47 @@ void board_post_sequence(struct board *board, const struct horizon *horizon, int
 void board_assign(struct board *board, const struct lease *lease)
 {
     LOCKED(board);
-    int lightest = 0;
 
-    for (int worker = 1; worker < board->workers; worker++)
-        if (load_of(board, worker) < load_of(board, lightest))
-            lightest = worker;
-    g_array_append_vals(thread_of(board, lightest)->claims, &(struct claim){.lease = *lease}, 1);
+    give_to_lightest(board, lease);
     board->now.assignment.horizon = (struct horizon){.number = HORIZON_UNKNOWN};
-    waker_wake(board_waker(board, lightest));
+}
+
+void board_use_workers(struct board *board, int count)
+{
+    LOCKED(board);
+    int most = (total_load(board) + count - 1) / count;
+
+    board->used = count;
+    for (int worker = 0; worker < board->workers; worker++) {
+        const GArray *claims = thread_of(board, worker)->claims;
+        int room = worker < count ? most : 0;
+
+        for (guint i = 0; i < claims->len; i++) {
+            if (claim_at(claims, i)->state != CLAIM_OWNED || room-- > 0)
+                continue;
+            claim_at(claims, i)->state = CLAIM_MOVING;
+            waker_wake(board_waker(board, worker));
+        }
+    }
+}
+
+bool board_call_off_moves(struct board *board)
+{
+    LOCKED(board);
+    bool had_some = false;
+
+    for (int worker = 0; worker < board->workers; worker++) {
+        const GArray *claims = thread_of(board, worker)->claims;
+
+        for (guint i = 0; i < claims->len; i++) {
+            if (claim_at(claims, i)->state != CLAIM_MOVING)
+                continue;
+            claim_at(claims, i)->state = CLAIM_OWNED;
+            waker_wake(board_waker(board, worker));
+            had_some = true;
+        }
+    }
+    return had_some;
 }
 
 void board_give_back(struct board *board, int most)
@@ -291,7 +364,7 @@ void board_give_back(struct board *board, int most)
         const GArray *claims = thread_of(board, heaviest)->claims;
         guint index = claims->len;
 
-        while (index > 0 && claim_at(claims, index - 1)->state != CLAIM_OWNED)
+        while (index > 0 && !is_owned(claim_at(claims, index - 1)))
             index--;
         if (index > 0)
             claim_at(claims, index - 1)->state = CLAIM_LEAVING;

@@ -25,21 +25,24 @@ void board_free(struct board *board);
 struct waker *board_waker(struct board *board, int thread);
 void board_wake_workers(void *board);
 
-/* Says that the thread is not stuck, whether it has work in hand, and what troubles it (or NULL). */
-void board_check_in(struct board *board, int thread, bool busy, const struct error *trouble);
+/* Says that the thread is not stuck, how its relay is, and what troubles it. Either may be NULL. */
+void board_check_in(struct board *board, int thread, const struct relay_state *state,
+                    const struct error *trouble);
 
 /* False, with the cause, if a thread is troubled or stuck. */
 bool board_is_healthy(struct board *board, struct error *err);
 
-/* Whether the keeper has got to work, and whether no worker has any. */
+/* Whether the keeper has got to work, whether no worker has any, and whether one has more to read. */
 bool board_has_begun(struct board *board);
 bool board_is_idle(struct board *board);
+bool board_is_behind(struct board *board);
 
 void board_stop(struct board *board, int64_t stop_by_ms);
 bool board_is_stopping(struct board *board);
 bool board_owns(struct board *board, int partition);
 
-/* For workers. A view reports a claim's changes once. */
+/* For workers. A view reports a claim's changes once. A released partition that is still owned goes to the
+ * worker that has the fewest. */
 void board_view(struct board *board, int worker, struct view *view);
 void board_release(struct board *board, int partition);
 
@@ -55,6 +58,12 @@ void board_post_sequence(struct board *board, const struct horizon *horizon, int
 
 /* Gives the partition to the worker that has the fewest. */
 void board_assign(struct board *board, const struct lease *lease);
+
+/* Has the partitions move, so that just the first `count` workers share them evenly. */
+void board_use_workers(struct board *board, int count);
+
+/* Leaves the partitions that have not moved yet where they are. Returns whether there were any. */
+bool board_call_off_moves(struct board *board);
 
 /* Has the workers finish and release partitions until the instance owns no more than `most`. */
 void board_give_back(struct board *board, int most);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/thread.h"
 #include "instance/share.h"
+#include "instance/staffing.h"
 #include "store/check/conditions.h"
 #include "store/leases.h"
 
@@ -30,6 +31,7 @@ struct keeper {
     int64_t instance;
     struct table_facts facts;
     struct horizon_finder finder;
+    struct staffing staffing;
     int64_t last_number;
     int64_t era;
     GArray *leases; /* scratch */
@@ -277,7 +279,8 @@ static void keep(void *argument)
         /* A condition that is broken tells more than the statement that fails for it. */
         if (problem && (done || err.kind != ERROR_UNAVAILABLE))
             err = problem->what;
-        board_check_in(board, BOARD_KEEPER, false, done && !problem ? NULL : &err);
+        board_check_in(board, BOARD_KEEPER, NULL, done && !problem ? NULL : &err);
+        staffing_review(&keeper->staffing, keeper->shared, clock_ms());
         if (done)
             trouble_clear(&trouble, doing);
         waker_sleep(board_waker(board, BOARD_KEEPER),

@@ -167,7 +167,7 @@ static void run(void *argument)
     for (int64_t resume_ms = 0;; rest(worker, &state, &woke_us)) {
         board_view(board, worker->number, &worker->view);
         state = take_turn(worker, &trouble, &resume_ms, &err);
-        board_check_in(board, worker->number, state.is_busy, trouble.failures ? &err : state.sink_trouble);
+        board_check_in(board, worker->number, &state, trouble.failures ? &err : state.sink_trouble);
         if (worker->view.assignment.is_stopping &&
             (state.in_memory == 0 || clock_ms() >= worker->view.stop_by_ms))
             break;

@@ -1,4 +1,4 @@
-/* Fetches events, finds each one's destination and stream, and decides whether it goes or waits. */
+/* Finds each event's destination and stream, and decides whether it goes or waits. */
 #include "relay/parts.h"
 
 #include "relay/route.h"
@@ -185,7 +185,7 @@ static bool admit(struct relay *relay, struct delivery *delivery, GPtrArray *adm
     return true;
 }
 
-/* Takes over the batch's deliveries. Returns how many it has kept. */
+/* Takes over the deliveries that it keeps, and returns how many those are. */
 static guint admit_batch(struct relay *relay, GPtrArray *batch, GHashTable *backlogs, GPtrArray *admitted)
 {
     struct error doubt = {0};
@@ -193,7 +193,7 @@ static guint admit_batch(struct relay *relay, GPtrArray *batch, GHashTable *back
     guint kept = 0;
 
     for (guint i = 0; i < batch->len; i++)
-        if (((struct delivery *)batch->pdata[i])->transaction)
+        if (((struct delivery *)batch->pdata[i])->transaction && !memory_has(relay, batch->pdata[i]))
             look_up_transaction(relay, batch->pdata[i], &doubt);
     int64_t now_ms = relay_now_ms(relay);
 
@@ -221,33 +221,22 @@ static guint admit_batch(struct relay *relay, GPtrArray *batch, GHashTable *back
     return kept;
 }
 
-bool admit_events(struct relay *relay, const GArray *references, struct room room, guint *taken,
-                  struct error *err)
+bool admit_events(struct relay *relay, const struct batch *batch, GPtrArray *admitted, struct error *err)
 {
-    g_autoptr(GPtrArray) batch = g_ptr_array_new_with_free_func(delivery_free);
-    g_autoptr(GPtrArray) admitted = g_ptr_array_new();
     g_autoptr(GHashTable) backlogs = g_hash_table_new(NULL, NULL);
-    struct fetch fetch = {.references = (const struct reference *)references->data,
-                          .count = MIN(references->len, (guint)room.events),
-                          .max_bytes = room.bytes,
-                          .deliveries = batch};
 
-    *taken = 0;
-    if (fetch.count == 0)
+    if (batch->deliveries->len == 0)
         return true;
-    if (!relay->source->fetch(relay->source, &fetch, err))
-        return false;
 
     /* The estimate rises at once and falls by halves, since reading too many large events is what costs. */
-    relay->memory.event_bytes = MAX(fetch.mean_bytes, relay->memory.event_bytes / 2);
-    for (guint i = 0; i < batch->len; i++)
-        route(relay, batch->pdata[i]);
-    if (!find_backlogs(relay, batch, backlogs, err))
+    relay->memory.event_bytes = MAX(batch->mean_bytes, relay->memory.event_bytes / 2);
+    for (guint i = 0; i < batch->deliveries->len; i++)
+        route(relay, batch->deliveries->pdata[i]);
+    if (!find_backlogs(relay, batch->deliveries, backlogs, err))
         return false;
-    guint kept = admit_batch(relay, batch, backlogs, admitted);
+    guint kept = admit_batch(relay, batch->deliveries, backlogs, admitted);
 
-    *taken = fetch.references[0].stream ? kept : batch->len;
     if (kept > 0)
         relay->host->on_read(relay->host, (int)kept);
-    return lease_admitted(relay, admitted, err);
+    return true;
 }

@@ -81,7 +81,7 @@ static int weigh_slow_events(struct relay *relay, int64_t now_ms)
 /* No events, unless there is room for a read that is worth making. Slow events do not count
  * against the others, which get half of what the slow ones have left: so some is left when the next one turns
  * slow. */
-struct room memory_room(struct relay *relay, int64_t now_ms)
+void memory_limit_batch(struct relay *relay, struct batch *batch, int64_t now_ms)
 {
     int batch_size = relay->settings->publisher.batch_size;
     int events = (int)g_hash_table_size(relay->deliveries) - weigh_slow_events(relay, now_ms);
@@ -89,8 +89,9 @@ struct room memory_room(struct relay *relay, int64_t now_ms)
     int64_t bytes = MAX(budget - (relay->memory.bytes - relay->memory.slow_bytes), 1);
 
     if (events > 0 && (events > (BATCHES_IN_MEMORY - 1) * batch_size || bytes == 1 || bytes < budget / 4))
-        return (struct room){0};
-    return (struct room){(int)CLAMP(bytes / MAX(relay->memory.event_bytes, 1), 1, batch_size), bytes};
+        return;
+    batch->max_events = (int)CLAMP(bytes / MAX(relay->memory.event_bytes, 1), 1, batch_size);
+    batch->max_bytes = bytes;
 }
 
 /* How many more events of `event_bytes` each the destination may have. HTTP destinations get half the

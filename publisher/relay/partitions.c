@@ -33,6 +33,19 @@ static void list_leases(struct relay *relay)
     g_array_set_size(relay->partition.stored, 0);
 }
 
+/* A partition's unread numbers join those of the others. What is then scanned again of theirs is finished,
+ * waiting or in memory, and is passed over. */
+static void begin_reading(struct relay *relay, const GArray *unread)
+{
+    list_leases(relay);
+    position_wake(&relay->read.position);
+    ranges_add(relay->read.position.unread, unread);
+    relay->read.has_more = true;
+    relay->waiting.has_streams = true;
+    relay->waiting.review_ms = 0;
+    relay->read.went_last = true; /* what was edited meanwhile is seen to first */
+}
+
 /* The relay's position goes on for the other partitions, so this one keeps a copy. */
 static void begin_closing(struct relay *relay, struct partition *partition)
 {
@@ -46,6 +59,17 @@ static void begin_closing(struct relay *relay, struct partition *partition)
         position_wake(&relay->read.position);
         g_array_set_size(relay->read.position.unread, 0);
     }
+}
+
+/* For a move that was called off. A partition that is too far gone is closed, and then opened again. */
+static void undo_closing(struct relay *relay, struct partition *partition)
+{
+    if (!partition->unread || partition->is_misrouted || partition->is_stopped)
+        return;
+    g_autoptr(GArray) unread = g_steal_pointer(&partition->unread);
+
+    partition->closing_ms = 0;
+    begin_reading(relay, unread);
 }
 
 void partitions_reroute(struct relay *relay, int number)
@@ -105,7 +129,9 @@ void partitions_follow_claims(struct relay *relay)
         if (!partition)
             continue;
         g_assert(partition->lease.token == claim->lease.token);
-        if (!is_wanted(relay, claim))
+        if (is_wanted(relay, claim))
+            undo_closing(relay, partition);
+        else
             begin_closing(relay, partition);
         partition->is_stopped |= claim->state == CLAIM_LOST;
         if (partition->closing_ms)
@@ -115,8 +141,6 @@ void partitions_follow_claims(struct relay *relay)
         relay->partition.recall_ms = now_ms + FINISH_MS;
 }
 
-/* The partition's unread numbers join those of the others. What is then scanned again of theirs is finished,
- * waiting or in memory, and is passed over. */
 static bool open_partition(struct relay *relay, const struct lease *lease, bool reroute, struct error *err)
 {
     g_autoptr(GArray) unread = ranges_new();
@@ -126,13 +150,7 @@ static bool open_partition(struct relay *relay, const struct lease *lease, bool 
     g_ptr_array_remove(relay->partitions, partitions_find(relay, lease->partition));
     g_ptr_array_add(relay->partitions,
                     g_memdup2(&(struct partition){.lease = *lease}, sizeof(struct partition)));
-    list_leases(relay);
-    position_wake(&relay->read.position);
-    ranges_add(relay->read.position.unread, unread);
-    relay->read.has_more = true;
-    relay->waiting.has_streams = true;
-    relay->waiting.review_ms = 0;
-    relay->read.went_last = true; /* what was edited meanwhile is seen to first */
+    begin_reading(relay, unread);
     return true;
 }
 

@@ -38,12 +38,6 @@ struct stream {
     bool is_parking;
 };
 
-/* What the next read may take. */
-struct room {
-    int events;
-    int64_t bytes;
-};
-
 struct relay {
     const struct settings *settings;
     struct host *host;
@@ -140,10 +134,10 @@ MUST_CHECK bool partitions_tend(struct relay *relay, struct error *err);
 
 /* read.c */
 int64_t read_time_ms(const struct relay *relay);
-MUST_CHECK bool read_new_events(struct relay *relay, struct room room, struct error *err);
+MUST_CHECK bool read_new_events(struct relay *relay, struct batch *batch, struct error *err);
 
-/* waiting.c. With no room, it only reviews. */
-MUST_CHECK bool waiting_read_due(struct relay *relay, struct room room, struct error *err);
+/* waiting.c. With no room in the batch, it only reviews. */
+MUST_CHECK bool waiting_read_due(struct relay *relay, struct batch *batch, struct error *err);
 
 /* admit.c */
 bool admit_kafka_works(const struct relay *relay, struct error *why);
@@ -151,9 +145,9 @@ bool admit_is_paused(const struct relay *relay, const char *destination);
 struct destination *admit_destination(struct relay *relay, const char *name);
 void admit_tell_cause(struct relay *relay, struct destination *destination);
 
-/* Fetches the first of the events that `references` names, as far as there is room, and sets each on its way.
- * `*taken` says how many that were, also if it fails. */
-MUST_CHECK bool admit_events(struct relay *relay, const GArray *references, struct room room, guint *taken,
+/* Sets the batch's events on their way, or fails before it has taken any. It appends to `admitted` those that
+ * are to be leased. */
+MUST_CHECK bool admit_events(struct relay *relay, const struct batch *batch, GPtrArray *admitted,
                              struct error *err);
 
 /* send.c */
@@ -177,7 +171,7 @@ void settle_abandon_locked(struct relay *relay, struct partition *partition);
 void memory_take(struct relay *relay, struct delivery *delivery);
 void memory_release(struct relay *relay, struct delivery *delivery);
 bool memory_has(const struct relay *relay, const struct reference *reference);
-struct room memory_room(struct relay *relay, int64_t now_ms);
+void memory_limit_batch(struct relay *relay, struct batch *batch, int64_t now_ms);
 int memory_room_for(const struct relay *relay, const struct destination *destination, bool for_retries,
                     int64_t event_bytes, int64_t now_ms);
 int memory_stream_limit(const struct destination *destination);

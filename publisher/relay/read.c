@@ -30,14 +30,19 @@ int64_t read_time_ms(const struct relay *relay)
     return relay->read.read_ms + MIN(is_behind && is_news ? least_ms : MAX(pause_ms, least_ms), poll_ms);
 }
 
-static void learn_pace(struct relay *relay, const struct scan *scan, guint taken, int64_t began_ms)
+static void learn_pace(struct relay *relay, const struct scan *scan, int64_t began_ms)
 {
+    guint events = scan->batch->deliveries->len;
+    guint numbers = scan->seen->len;
+
+    while (numbers > 0 && g_array_index(scan->seen, int64_t, numbers - 1) > scan->reached)
+        numbers--;
     if (relay->read.has_more)
-        relay->read.numbers_an_event = MAX((double)scan->seen->len / MAX(scan->events->len, 0.25), 1);
+        relay->read.numbers_an_event = MAX(numbers / MAX(events, 0.25), 1);
     relay->read.read_ms = relay->read.has_more ? relay_now_ms(relay) : began_ms;
     relay->read.horizon = relay->assignment->horizon;
     relay->read.last_number = relay->assignment->last_number;
-    if (taken == 0)
+    if (events == 0)
         return;
     int64_t interval_ms =
         MIN(began_ms - relay->read.found_ms, 2 * relay->settings->publisher.poll_interval_ms);
@@ -46,41 +51,21 @@ static void learn_pace(struct relay *relay, const struct scan *scan, guint taken
     relay->read.found_ms = began_ms;
 }
 
-static void leave_out_those_in_memory(const struct relay *relay, GArray *events)
-{
-    guint kept = 0;
-
-    for (guint i = 0; i < events->len; i++)
-        if (!memory_has(relay, &g_array_index(events, struct reference, i)))
-            g_array_index(events, struct reference, kept++) = g_array_index(events, struct reference, i);
-    g_array_set_size(events, kept);
-}
-
-/* The number up to which the scan has seen all that there is, and all of that was taken. */
-static int64_t reached_by(const struct scan *scan, guint taken)
-{
-    if (taken < scan->events->len)
-        return g_array_index(scan->events, struct reference, taken).number - 1;
-    return scan->seen->len < (guint)scan->limit ? INT64_MAX
-                                                : g_array_index(scan->seen, int64_t, scan->seen->len - 1);
-}
-
 /* Order: if A was committed before B was inserted, A has the lower number, and every snapshot that shows B
  * shows A. A scan asks for all unread numbers in one snapshot, lowest first, and its events are taken in that
  * order without leaving one out. So A is taken before B, whether or not it was once a gap. A gap that is
  * asleep is not asked for. But it is only filled when a long transaction ends, and a scan in whose snapshot
  * one has ended takes nothing. */
-bool read_new_events(struct relay *relay, struct room room, struct error *err)
+bool read_new_events(struct relay *relay, struct batch *batch, struct error *err)
 {
     struct position *position = &relay->read.position;
     g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(struct reference));
-    struct scan scan = {.position = position, .seen = seen, .events = events, .pauses = relay->pauses};
+    g_autoptr(GPtrArray) admitted = g_ptr_array_new();
+    struct scan scan = {.position = position, .seen = seen, .batch = batch, .pauses = relay->pauses};
     int64_t began_ms = relay_now_ms(relay);
-    guint taken;
 
     g_assert(relay->settle.parking->len == 0);
-    scan.limit = (int)MIN(room.events * relay->read.numbers_an_event, MAX(room.events, MAX_SCAN));
+    scan.limit = (int)MIN(batch->max_events * relay->read.numbers_an_event, MAX(batch->max_events, MAX_SCAN));
     if (!relay->source->scan(relay->source, relay->leases, &scan, err))
         return false;
     relay->round++;
@@ -91,12 +76,10 @@ bool read_new_events(struct relay *relay, struct room room, struct error *err)
         relay->read.has_more = true;
         return true;
     }
-    leave_out_those_in_memory(relay, events);
-    bool done = admit_events(relay, events, room, &taken, err);
-    int64_t reached = reached_by(&scan, taken);
-
-    position_advance(position, seen, reached, &relay->assignment->horizon);
-    relay->read.has_more = reached != INT64_MAX;
-    learn_pace(relay, &scan, taken, began_ms);
-    return done;
+    if (!admit_events(relay, batch, admitted, err))
+        return false;
+    position_advance(position, seen, scan.reached, &relay->assignment->horizon);
+    relay->read.has_more = scan.reached != INT64_MAX;
+    learn_pace(relay, &scan, began_ms);
+    return lease_admitted(relay, admitted, err);
 }

@@ -31,13 +31,15 @@ static bool read_some(struct relay *relay, struct error *err)
 
     if (!for_new && !for_waiting && !needs_pauses)
         return true;
-    struct room room = memory_room(relay, now_ms);
+    g_autoptr(GPtrArray) deliveries = g_ptr_array_new_with_free_func(delivery_free);
+    struct batch batch = {.deliveries = deliveries};
     bool is_new_turn = !relay->read.went_last && now_ms - relay->read.read_ms >= NEW_EVENTS_TURN_MS;
 
-    if (room.events == 0 && !needs_pauses)
+    memory_limit_batch(relay, &batch, now_ms);
+    if (batch.max_events == 0 && !needs_pauses)
         return true;
-    relay->read.went_last = for_new && room.events > 0 && (!for_waiting || is_new_turn);
-    return relay->read.went_last ? read_new_events(relay, room, err) : waiting_read_due(relay, room, err);
+    relay->read.went_last = for_new && batch.max_events > 0 && (!for_waiting || is_new_turn);
+    return relay->read.went_last ? read_new_events(relay, &batch, err) : waiting_read_due(relay, &batch, err);
 }
 
 static void begin_turn(struct relay *relay, const struct assignment *assignment)
@@ -71,13 +73,14 @@ void relay_step_without_source(struct relay *relay, const struct assignment *ass
 struct relay_state relay_state(const struct relay *relay)
 {
     int in_memory = (int)g_hash_table_size(relay->deliveries);
+    bool is_behind = relay->leases->len > 0 && relay->read.has_more;
 
     return (struct relay_state){
         .wake_ms = relay->wake_ms,
         .in_memory = in_memory,
         .awaits_sinks = in_memory > (int)(relay->settle.acknowledged->len + relay->settle.locked->len),
-        .is_busy =
-            in_memory > (int)relay->settle.locked->len || (relay->leases->len > 0 && relay->read.has_more),
+        .is_behind = is_behind,
+        .is_busy = is_behind || in_memory > (int)relay->settle.locked->len,
         .sink_trouble = relay->send.trouble.kind != ERROR_NONE ? &relay->send.trouble : NULL,
     };
 }

@@ -34,6 +34,7 @@ struct host {
 
 enum claim_state {
     CLAIM_OWNED,
+    CLAIM_MOVING,  /* to be finished and passed to another relay, unless it becomes owned again */
     CLAIM_LEAVING, /* to be finished and given back */
     CLAIM_LOST,    /* its lease is gone */
 };
@@ -70,9 +71,10 @@ void relay_step_without_source(struct relay *relay, const struct assignment *ass
 /* As of the last turn. Take the next at `wake_ms`, or when a sink or the assignment has news. */
 struct relay_state {
     int64_t wake_ms;
-    int in_memory;     /* events */
-    bool awaits_sinks; /* some of those have no verdict yet */
-    bool is_busy;      /* it has events in memory that no lock holds up, or knows of more to read */
+    int in_memory;                    /* events */
+    bool awaits_sinks;                /* some of those have no verdict yet */
+    bool is_behind;                   /* it knows of more to read */
+    bool is_busy;                     /* that, or it has events in memory that no lock holds up */
     const struct error *sink_trouble; /* why the Kafka sink takes nothing, or NULL */
 };
 

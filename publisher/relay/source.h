@@ -16,25 +16,26 @@ enum {
     SOURCE_MAX_TRANSACTION = 4000 /* events */
 };
 
+/* Events as a source reads them: near `max_bytes` of them at most, but at least one. One that cannot be read
+ * comes without its content, and with the verdict that it is rejected. */
+struct batch {
+    int max_events;
+    int64_t max_bytes;
+
+    GPtrArray *deliveries;
+    int64_t mean_bytes; /* of all that it met; 0 if that was none */
+};
+
 /* One look at the unread numbers, in their order and in one snapshot. */
 struct scan {
     const struct position *position;
     int limit; /* of numbers */
 
-    bool must_wake;    /* one of the position's long transactions has ended, so nothing was looked at */
-    GArray *seen;      /* of int64_t: every number that has an event, of any partition and status */
-    GArray *events;    /* of references: those of the leased partitions that are pending, and have no entry */
-    GPtrArray *pauses; /* the paused destinations, to be freed with g_free; "" stands for all */
-};
-
-/* Fetches stop near `max_bytes`. */
-struct fetch {
-    const struct reference *references;
-    guint count;
-    int64_t max_bytes;
-
-    GPtrArray *deliveries; /* for the first so many references: up to one that has changed, or does not fit */
-    int64_t mean_bytes;    /* of all that it met; 0 if that was none */
+    bool must_wake;      /* one of the position's long transactions has ended, so nothing was looked at */
+    GArray *seen;        /* of int64_t: every number that has an event, of any partition and status */
+    struct batch *batch; /* those of the leased partitions that are pending, and have no entry... */
+    int64_t reached;     /* ...up to this number, without leaving one out; INT64_MAX if that is all */
+    GPtrArray *pauses;   /* the paused destinations, to be freed with g_free; "" stands for all */
 };
 
 /* The streams of one partition and destination that are due, either for a first attempt or for a retry. */
@@ -81,8 +82,8 @@ struct source {
 
     bool (*scan)(struct source *source, const GArray *leases, struct scan *scan, struct error *err);
 
-    /* An event that cannot be read comes without its content, and with the verdict that it is rejected. */
-    bool (*fetch)(struct source *source, struct fetch *fetch, struct error *err);
+    /* Reads the events of the first so many references: up to one that has changed, or does not fit. */
+    bool (*fetch)(struct source *source, const GArray *references, struct batch *batch, struct error *err);
 
     /* Leases the events, or renews their lease, and appends to `refused` those that are locked or have
      * changed. With the name of a transaction, it stores that with each event, durably, and leases all of

@@ -93,7 +93,7 @@ static int by_destination(const void *one, const void *other)
 
 /* Gives each queue its limit. Returns those that have one, from a random start, as the first may use up the
  * read. */
-static GArray *plan(struct relay *relay, GArray *queues, struct room room)
+static GArray *plan(struct relay *relay, GArray *queues, int max_events)
 {
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     g_autoptr(GPtrArray) siblings = g_ptr_array_new();
@@ -113,10 +113,10 @@ static GArray *plan(struct relay *relay, GArray *queues, struct room room)
             continue;
         plan_destination(
             relay, destination, siblings, room_of(relay, destination, false),
-            MIN((int64_t)MAX(room.events / (int)open->len, 1) << relay->waiting.doublings, room.events));
+            MIN((int64_t)MAX(max_events / (int)open->len, 1) << relay->waiting.doublings, max_events));
         g_ptr_array_set_size(siblings, 0);
     }
-    for (guint i = 0, start = g_rand_int(relay->random) / 2; i < open->len && (int)planned->len < room.events;
+    for (guint i = 0, start = g_rand_int(relay->random) / 2; i < open->len && (int)planned->len < max_events;
          i++)
         if (((struct queue *)open->pdata[(start + i) % open->len])->limit > 0)
             g_array_append_vals(planned, open->pdata[(start + i) % open->len], 1);
@@ -139,22 +139,23 @@ static GArray *list_busy_streams(const struct relay *relay)
 
 /* A read is shared equally among the queues. Where a few long streams are all that most of them leave, that
  * would make for small reads, so the shares grow until the reads are full. */
-static void adapt_shares(struct relay *relay, const GArray *events, struct room room)
+static void adapt_shares(struct relay *relay, const GArray *events, int max_events)
 {
     const struct reference *found = (const struct reference *)events->data;
     bool has_more = false;
 
     for (guint i = 0; i < events->len; i++)
         has_more |= !found[i].is_last && (i + 1 == events->len || found[i + 1].stream != found[i].stream);
-    if (has_more && (int)events->len < room.events / 2)
+    if (has_more && (int)events->len < max_events / 2)
         relay->waiting.doublings = MIN(relay->waiting.doublings + 1, MAX_DOUBLINGS);
-    else if (!has_more || (int)events->len > room.events)
+    else if (!has_more || (int)events->len > max_events)
         relay->waiting.doublings = MAX(relay->waiting.doublings - 1, 0);
 }
 
-static bool take_due(struct relay *relay, GArray *queues, struct room room, guint *taken, struct error *err)
+static bool take_due(struct relay *relay, GArray *queues, struct batch *batch, GPtrArray *admitted,
+                     struct error *err)
 {
-    g_autoptr(GArray) planned = plan(relay, queues, room);
+    g_autoptr(GArray) planned = plan(relay, queues, batch->max_events);
 
     if (planned->len == 0)
         return true;
@@ -163,30 +164,32 @@ static bool take_due(struct relay *relay, GArray *queues, struct room room, guin
 
     if (!relay->source->scan_waiting(relay->source, relay->leases, planned, busy, events, err))
         return false;
-    adapt_shares(relay, events, room);
-    return admit_events(relay, events, room, taken, err);
+    adapt_shares(relay, events, batch->max_events);
+    return events->len == 0 || (relay->source->fetch(relay->source, events, batch, err) &&
+                                admit_events(relay, batch, admitted, err));
 }
 
-static void schedule(struct relay *relay, const struct review *review, guint taken)
+static void schedule(struct relay *relay, const struct review *review, bool took_some)
 {
     int64_t now_ms = relay_now_ms(relay);
     int64_t wait_ms = review->next_ms;
 
     if (review->queues->len > 0)
-        wait_ms = MIN(wait_ms, taken                                  ? 0
+        wait_ms = MIN(wait_ms, took_some                              ? 0
                                : g_hash_table_size(relay->deliveries) ? BUSY_REVIEW_MS
                                                                       : CLOSED_REVIEW_MS);
     relay->waiting.review_ms = wait_ms == INT64_MAX ? NEVER_MS : now_ms + wait_ms;
     relay->wake_ms = now_ms;
 }
 
-bool waiting_read_due(struct relay *relay, struct room room, struct error *err)
+bool waiting_read_due(struct relay *relay, struct batch *batch, struct error *err)
 {
     g_autoptr(GArray) queues = g_array_new(FALSE, FALSE, sizeof(struct queue));
     g_autoptr(GArray) misrouted = g_array_new(FALSE, FALSE, sizeof(int));
     struct review review = {
         .in_memory = relay->deliveries, .queues = queues, .misrouted = misrouted, .pauses = relay->pauses};
-    guint taken = 0;
+    g_autoptr(GPtrArray) admitted = g_ptr_array_new();
+    guint in_memory = g_hash_table_size(relay->deliveries);
 
     g_assert(relay->settle.parking->len == 0);
     g_array_set_clear_func(queues, queue_clear);
@@ -202,8 +205,9 @@ bool waiting_read_due(struct relay *relay, struct room room, struct error *err)
         if (!explain(relay, queue_at(queues, i), admit_destination(relay, queue_at(queues, i)->destination),
                      err))
             return false;
-    if (room.events > 0 && !take_due(relay, queues, room, &taken, err))
+    if (batch->max_events > 0 &&
+        !(take_due(relay, queues, batch, admitted, err) && lease_admitted(relay, admitted, err)))
         return false;
-    schedule(relay, &review, taken);
+    schedule(relay, &review, g_hash_table_size(relay->deliveries) > in_memory);
     return true;
 }

@@ -1,4 +1,4 @@
--- The columns of marked/fetch.sql, but only those that say where an event belongs. With :as_stored its text is not
+-- The columns of marked/bounded.sql, but only those that say where an event belongs. With :as_stored its text is not
 -- converted, so that nothing in a row can fail the statement.
 SELECT {include:marked/state}, nullif({deliver_at} > now(), false),
        convert_to({id}::text, c.encoding), convert_to(coalesce({event_type}::text, ''), c.encoding),

@@ -1,5 +1,5 @@
 -- A block that makes sources of the tables in the variable `named`, an array of {schema, name, id, content} where the
--- last two are SQL over NEW. It also mends the other sources, from the SQL in tcolumn_name functions, where that still fits.
+-- last two are SQL over NEW. It also mends the other sources, from the SQL in their functions, where that still fits.
 --
 -- Nothing is lost: no table loses its trigger here, not even for a moment. A source that is in order is not locked.
 DECLARE

@@ -32,15 +32,10 @@ static G_GNUC_PRINTF(2, 3) void tell(const struct site *site, const char *format
     site->plan->progress(line);
 }
 
-static void ignore_change(void *context)
-{
-    (void)context;
-}
-
 /* Unlike a request's timeout, the cluster's watcher names the cause. */
 static bool reach_kafka(const struct settings *settings, struct error *err)
 {
-    struct cluster *cluster = cluster_open(settings, ignore_change, NULL, err);
+    struct cluster *cluster = cluster_open(settings, NULL, NULL, err);
     int64_t deadline_ms = clock_ms() + CONTACT_MS;
     bool reached = false;
 

@@ -30,9 +30,12 @@ void marked_bind_events(db_params *params, const GPtrArray *deliveries);
 /* Reads what sql/marked/reference.sql writes. */
 struct reference marked_read_reference(const char *bytes);
 
-/* reads.c. Without `whole`, events come without their content. */
+/* scan.c */
 bool marked_scan(struct source *source, const GArray *leases, struct scan *scan, struct error *err);
-bool marked_fetch(struct marked *self, struct fetch *fetch, bool whole, struct error *err);
+
+/* fetch.c. Without `whole`, events come without their content. */
+bool marked_fetch(struct marked *self, const GArray *references, struct batch *batch, bool whole,
+                  struct error *err);
 
 /* marks.c */
 bool marked_lease(struct source *source, const GPtrArray *deliveries, const char *transaction,

@@ -66,13 +66,12 @@ static bool reroute_holds(struct marked *self, const struct lease *lease, struct
             return false;
         if (references->len == 0)
             return true;
-        struct fetch fetch = {(struct reference *)references->data, references->len,
-                              self->settings->publisher.max_in_flight_bytes, holds, 0};
+        struct batch batch = {CHUNK_HOLDS, self->settings->publisher.max_in_flight_bytes, holds, 0};
 
-        if (!marked_fetch(self, &fetch, false, err) || !move_holds(self, lease, holds, err))
+        if (!marked_fetch(self, references, &batch, false, err) || !move_holds(self, lease, holds, err))
             return false;
         if (holds->len > 0)
-            after = fetch.references[holds->len - 1].number;
+            after = g_array_index(references, struct reference, holds->len - 1).number;
     }
 }
 

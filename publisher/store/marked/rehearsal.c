@@ -66,17 +66,16 @@ static bool read_row(struct rehearsal *rehearsal, int64_t number, struct error *
         g_array_append_val(g_array_new(FALSE, FALSE, sizeof(struct lease)), rehearsal->lease);
     g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    g_autoptr(GArray) events = g_array_new(FALSE, TRUE, sizeof(struct reference));
     g_autoptr(GPtrArray) pauses = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) unread = ranges_new();
-    struct scan scan = {&(struct position){unread, NULL, none}, 1, false, seen, events, pauses};
+    struct scan scan = {.position = &(struct position){unread, NULL, none},
+                        .limit = 1,
+                        .seen = seen,
+                        .batch = &(struct batch){1, 1, rehearsal->batch, 0},
+                        .pauses = pauses};
 
     ranges_append(unread, number, number);
     if (!source->scan(source, leases, &scan, err))
-        return false;
-    struct fetch fetch = {(struct reference *)g_array_set_size(events, 1)->data, 1, 1, rehearsal->batch, 0};
-
-    if (!source->fetch(source, &fetch, err))
         return false;
     if (rehearsal->batch->len == 0 && rehearsal->is_real)
         return error_set(err, ERROR_FAILED, "a pending row is not found where it should be");

@@ -50,9 +50,10 @@ struct reference marked_read_reference(const char *bytes)
     return reference;
 }
 
-static bool fetch_whole(struct source *source, struct fetch *fetch, struct error *err)
+static bool fetch_whole(struct source *source, const GArray *references, struct batch *batch,
+                        struct error *err)
 {
-    return marked_fetch(marked_of(source), fetch, true, err);
+    return marked_fetch(marked_of(source), references, batch, true, err);
 }
 
 static void close_source(struct source *source)

@@ -137,6 +137,7 @@ static void define_common(struct layout *layout)
     layout_define(layout, "table", table);
     layout_define(layout, "table_regclass", regclass);
     mapping_define(layout->definitions, "table_oid", "to_regclass(format('%%I.%%I', %s, %s))", schema, name);
+    layout_define(layout, "rows", "(SELECT e.*, e.ctid, e.xmin FROM {table} e)");
     layout_define(layout, "sequence", "{regclass:seq}");
     layout_define(layout, "partition", "((hashtext({stream}) & 2147483647) % {partition_count})");
     layout_define(layout, "is_pending", "{status} + 0 = 0");

@@ -16,7 +16,7 @@ static void charge(struct delivery *delivery, bool is_given_up, bool holds)
                                    .holds = holds};
 }
 
-static void advance(struct scan found, struct horizon horizon)
+static void advance(struct found found, struct horizon horizon)
 {
     position_advance(&owner.position, found.seen, INT64_MAX, &horizon);
 }
@@ -79,6 +79,20 @@ static void a_scan_sees_all_numbers_up_to_its_limit_but_offers_only_our_new_even
     assert_numbers(scan(4).events, NONE);
 }
 
+static void a_scan_has_reached_no_further_than_its_limits_let_it(void **state G_GNUC_UNUSED)
+{
+    int64_t first = application_insert(0, 0, 0, 0), foreign = application_insert(0, 1, 0, 0);
+    int64_t second = application_insert(0, 0, 0, 0);
+
+    application_insert(0, 0, 0, 0);
+    assert_int_equal(scan(9).reached, INT64_MAX);
+    assert_int_equal(scan(2).reached, foreign);
+    assert_numbers(scan_within(9, 2, INT32_MAX).events, first, second);
+    assert_int_equal(scan_within(9, 2, INT32_MAX).reached, second);
+    assert_numbers(scan_within(9, 9, 1).events, first);
+    assert_int_equal(scan_within(9, 9, 1).reached, first);
+}
+
 static void scans_and_reviews_tell_of_pauses(void **state G_GNUC_UNUSED)
 {
     assert_int_equal(scan(9).pauses->len + review().pauses->len, 0);
@@ -91,8 +105,8 @@ static void a_fetch_stops_at_an_event_that_does_not_fit_or_has_changed(void **st
 {
     struct delivery *first = new_event(0), *second = new_event(0);
 
-    new_event(0);
-    GArray *references = scan(9).events;
+    park(LIST(first, second, new_event(0)));
+    GArray *references = due();
 
     assert_string_equal(first->event.event_type, "a");
     assert_string_equal(first->event.value, "0");
@@ -432,6 +446,7 @@ int main(void)
         RUN(a_late_commit_fills_its_gap_and_comes_before_later_events),
         RUN(a_scan_looks_at_nothing_once_a_long_transaction_has_ended),
         RUN(a_scan_sees_all_numbers_up_to_its_limit_but_offers_only_our_new_events),
+        RUN(a_scan_has_reached_no_further_than_its_limits_let_it),
         RUN(scans_and_reviews_tell_of_pauses),
         RUN(a_fetch_stops_at_an_event_that_does_not_fit_or_has_changed),
         RUN(a_lease_passes_over_locked_and_changed_events_and_can_be_renewed),

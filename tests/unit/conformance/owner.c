@@ -120,39 +120,53 @@ bool contains(const GArray *ranges, int64_t number)
     return false;
 }
 
-struct scan scan(int limit)
+/* Routes them, as a relay would. */
+static GPtrArray *admit(const struct batch *batch)
 {
-    struct scan found = {.position = &owner.position,
-                         .limit = limit,
-                         .seen = new_array(sizeof(int64_t)),
-                         .events = new_array(sizeof(struct reference)),
-                         .pauses = new_list(g_free)};
-
-    CALL(scan, owner.leases, &found);
-    return found;
-}
-
-GPtrArray *fetch(const GArray *references, int64_t max_bytes)
-{
-    struct fetch wanted = {(const struct reference *)references->data, references->len, max_bytes,
-                           new_list(delivery_free), 0};
-
-    CALL(fetch, &wanted);
-    assert_true(wanted.mean_bytes > 0 || wanted.deliveries->len == 0);
-    for (guint i = 0; i < wanted.deliveries->len; i++) {
-        struct delivery *delivery = wanted.deliveries->pdata[i];
+    assert_true(batch->mean_bytes > 0 || batch->deliveries->len == 0);
+    for (guint i = 0; i < batch->deliveries->len; i++) {
+        struct delivery *delivery = batch->deliveries->pdata[i];
 
         delivery->lease = &owner.lease;
         delivery->destination = owner.route.topic;
         delivery->stream_id = route_stream(0, delivery->destination, &delivery->event);
         delivery->has_entry = delivery->reference.stream != 0;
     }
-    return wanted.deliveries;
+    return batch->deliveries;
+}
+
+struct found scan_within(int limit, int max_events, int64_t max_bytes)
+{
+    struct batch batch = {max_events, max_bytes, new_list(delivery_free), 0};
+    struct scan look = {.position = &owner.position,
+                        .limit = limit,
+                        .seen = new_array(sizeof(int64_t)),
+                        .batch = &batch,
+                        .pauses = new_list(g_free)};
+    GArray *events = new_array(sizeof(struct reference));
+
+    CALL(scan, owner.leases, &look);
+    for (guint i = 0; i < batch.deliveries->len; i++)
+        g_array_append_val(events, ((struct delivery *)batch.deliveries->pdata[i])->reference);
+    return (struct found){look.must_wake, look.seen, events, admit(&batch), look.pauses, look.reached};
+}
+
+struct found scan(int limit)
+{
+    return scan_within(limit, 100, INT32_MAX);
+}
+
+GPtrArray *fetch(const GArray *references, int64_t max_bytes)
+{
+    struct batch batch = {100, max_bytes, new_list(delivery_free), 0};
+
+    CALL(fetch, references, &batch);
+    return admit(&batch);
 }
 
 struct delivery *read_event(int64_t number)
 {
-    GPtrArray *all = fetch(scan(100).events, INT32_MAX);
+    GPtrArray *all = scan(100).deliveries;
 
     for (guint i = 0; i < all->len; i++)
         if (((struct delivery *)all->pdata[i])->reference.number == number)

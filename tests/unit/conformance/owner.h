@@ -43,7 +43,16 @@ GArray *open_partition(bool reroute);
 void store_position(int64_t gap, int64_t rest);
 bool contains(const GArray *ranges, int64_t number);
 
-struct scan scan(int limit);
+/* A scan's findings, with references in place of its deliveries too. */
+struct found {
+    bool must_wake;
+    GArray *seen, *events;
+    GPtrArray *deliveries, *pauses;
+    int64_t reached;
+};
+
+struct found scan(int limit);
+struct found scan_within(int limit, int max_events, int64_t max_bytes);
 GPtrArray *fetch(const GArray *references, int64_t max_bytes);
 
 /* Inserts an event of the partition, and reads it. */

@@ -174,6 +174,22 @@ static bool store_position(struct source *source, const GArray *leases, const GA
     return is_reachable(table, err);
 }
 
+static bool is_full(const struct batch *batch)
+{
+    return (int)batch->deliveries->len == batch->max_events ||
+           batch->deliveries->len * ROW_BYTES >= batch->max_bytes;
+}
+
+static void add_to(struct batch *batch, const struct table *table, const struct row *row,
+                   struct reference reference)
+{
+    struct delivery *delivery = read_row(table, row);
+
+    delivery->reference = reference;
+    g_ptr_array_add(batch->deliveries, delivery);
+    batch->mean_bytes = ROW_BYTES;
+}
+
 static void scan_range(struct table *table, const GArray *leases, struct scan *scan, struct range range)
 {
     table->scan_cost++;
@@ -182,12 +198,14 @@ static void scan_range(struct table *table, const GArray *leases, struct scan *s
 
         if (!row_in(slot) || (int)scan->seen->len == scan->limit)
             continue;
-        struct reference reference = refer_to(slot->row);
-
         table->scan_cost++;
         g_array_append_val(scan->seen, number);
-        if (pending_row_in(slot) && slot->state == ENTRY_NONE && is_ours(table, leases, reference.partition))
-            g_array_append_val(scan->events, reference);
+        if (scan->reached != INT64_MAX)
+            continue;
+        if (pending_row_in(slot) && slot->state == ENTRY_NONE && is_ours(table, leases, slot->row->partition))
+            add_to(scan->batch, table, slot->row, refer_to(slot->row));
+        if (is_full(scan->batch) || (int)scan->seen->len == scan->limit)
+            scan->reached = number;
     }
 }
 
@@ -199,6 +217,7 @@ static bool scan(struct source *source, const GArray *leases, struct scan *scan,
     if (!is_reachable(table, err))
         return false;
     list_pauses(table, scan->pauses);
+    scan->reached = INT64_MAX;
     for (guint i = 0; i < position->long_ids->len; i++)
         scan->must_wake |= !table_is_holder(table, g_array_index(position->long_ids, int64_t, i));
     for (guint i = 0; !scan->must_wake && i < position->unread->len; i++)
@@ -206,22 +225,18 @@ static bool scan(struct source *source, const GArray *leases, struct scan *scan,
     return is_reachable(table, err);
 }
 
-static bool fetch(struct source *source, struct fetch *fetch, struct error *err)
+static bool fetch(struct source *source, const GArray *references, struct batch *batch, struct error *err)
 {
     struct table *table = table_of(source);
 
     if (!is_reachable(table, err))
         return false;
-    for (guint i = 0; i < fetch->count && (int64_t)i * ROW_BYTES < fetch->max_bytes; i++) {
-        const struct row *row = unchanged_row(table, &fetch->references[i]);
+    for (guint i = 0; i < references->len && !is_full(batch); i++) {
+        const struct reference *reference = &g_array_index(references, struct reference, i);
 
-        if (!row)
+        if (!unchanged_row(table, reference))
             break;
-        struct delivery *delivery = read_row(table, row);
-
-        delivery->reference = fetch->references[i];
-        g_ptr_array_add(fetch->deliveries, delivery);
-        fetch->mean_bytes = ROW_BYTES;
+        add_to(batch, table, unchanged_row(table, reference), *reference);
     }
     return is_reachable(table, err);
 }

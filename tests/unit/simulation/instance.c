@@ -121,9 +121,11 @@ static bool keep(struct instance *instance)
     for (guint i = 0; i < assignment->claims->len; i++) {
         struct claim *claim = claim_at(instance, i);
 
-        claim->state = !holds(claim)                 ? CLAIM_LOST
-                       : strikes(FAULT_HANDOVER, 50) ? CLAIM_LEAVING
-                                                     : claim->state;
+        has_news |= claim->state == CLAIM_MOVING;
+        claim->state = !holds(claim)                  ? CLAIM_LOST
+                       : claim->state == CLAIM_MOVING ? CLAIM_OWNED
+                       : strikes(FAULT_HANDOVER, 50)  ? (pick(2) ? CLAIM_LEAVING : CLAIM_MOVING)
+                                                      : claim->state;
         claim->has_changes = has_notices(claim->lease.partition);
         has_news |= claim->has_changes || claim->state != CLAIM_OWNED;
         is_claimed[claim->lease.partition] = true;

@@ -1,0 +1,13 @@
+/* Decides how many workers read the table. While one can keep up, it gets every partition, so that the
+ * instance polls once and not once for each worker. The keeper's thread owns it; it starts zeroed. */
+#pragma once
+
+#include "instance/shared.h"
+
+struct staffing {
+    int64_t review_ms;
+    int64_t busy_ms; /* when all workers were last needed */
+    uint64_t read;   /* events, at the last review */
+};
+
+void staffing_review(struct staffing *staffing, const struct shared *shared, int64_t now_ms);

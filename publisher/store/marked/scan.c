@@ -1,0 +1,111 @@
+/* Reads new rows, in the order of their numbers. */
+#include "store/marked/row.h"
+
+#include <string.h>
+
+struct scanning {
+    const struct settings *settings;
+    struct scan *scan;
+    bool has_head;
+    int met; /* events, and their bytes */
+    int64_t bytes;
+};
+
+static void take_head(const pg_result *row, struct scan *scan)
+{
+    const char *pauses = result_bytes(row, 0, PAUSES);
+    const char *numbers = result_bytes(row, 0, SEEN);
+
+    scan->must_wake = result_bool(row, 0, MUST_WAKE);
+    g_ptr_array_set_size(scan->pauses, 0);
+    for (int at = 0; at < result_size(row, 0, PAUSES); at += (int)strlen(pauses + at) + 1)
+        g_ptr_array_add(scan->pauses, g_strdup(pauses + at));
+    g_array_set_size(scan->seen, (guint)result_size(row, 0, SEEN) / sizeof(int64_t));
+    for (guint i = 0; i < scan->seen->len; i++)
+        g_array_index(scan->seen, int64_t, i) =
+            result_decode_int(numbers + i * sizeof(int64_t), sizeof(int64_t));
+}
+
+static void take_row(const pg_result *row, void *context)
+{
+    struct scanning *scanning = context;
+    struct batch *batch = scanning->scan->batch;
+
+    if (!scanning->has_head)
+        take_head(row, scanning->scan);
+    scanning->has_head = true;
+    if (result_is_null(row, 0, REFERENCE))
+        return;
+    if (scanning->bytes < batch->max_bytes)
+        g_ptr_array_add(batch->deliveries, row_read(row, scanning->settings));
+    scanning->bytes += row_size(row);
+    scanning->met++;
+}
+
+static void bind_scan(db_params *params, const GArray *leases, const struct scan *scan)
+{
+    const struct position *position = scan->position;
+    GString *firsts = bind_int_array(params, "firsts");
+    GString *lasts = bind_int_array(params, "lasts");
+    GString *long_ids = bind_int_array(params, "long_ids");
+
+    for (guint i = 0; i < position->unread->len; i++) {
+        array_add_int(firsts, range_at(position->unread, i)->first);
+        array_add_int(lasts, range_at(position->unread, i)->last);
+    }
+    for (guint i = 0; i < position->long_ids->len; i++)
+        array_add_int(long_ids, g_array_index(position->long_ids, int64_t, i));
+    marked_bind_fence(params, leases);
+    bind_int(params, "limit", scan->limit);
+    bind_int(params, "max_events", scan->batch->max_events);
+}
+
+static void take_reference(const pg_result *row, void *references)
+{
+    struct reference reference = marked_read_reference(result_bytes(row, 0, 0));
+
+    g_array_append_val(references, reference);
+}
+
+/* One bad event stops nothing else: the row that a scan fails on is fetched alone, which says what is wrong
+ * with it. */
+static bool read_first_alone(struct marked *self, db_params *params, struct batch *batch, struct error *err)
+{
+    g_autoptr(GArray) first = g_array_new(FALSE, FALSE, sizeof(struct reference));
+
+    return db_stream(self->db, "marked/first_new", params, take_reference, first, err) &&
+           (first->len == 0 || marked_fetch(self, first, batch, true, err));
+}
+
+static int64_t last_number(const GPtrArray *deliveries)
+{
+    return deliveries->len > 0 ? ((struct delivery *)deliveries->pdata[deliveries->len - 1])->reference.number
+                               : INT64_MIN;
+}
+
+/* Nothing is lost: a scan says that it has reached a number only if no limit or failure can have kept back an
+ * event up to there. The rows before one that fails the statement have come already. */
+bool marked_scan(struct source *source, const GArray *leases, struct scan *scan, struct error *err)
+{
+    struct marked *self = marked_of(source);
+    struct batch *batch = scan->batch;
+    struct scanning scanning = {.settings = self->settings, .scan = scan};
+    g_auto(db_params) params = {0};
+
+    bind_scan(&params, leases, scan);
+    row_bind_bounds(&params, self->settings, batch->max_bytes, (guint)batch->max_events);
+    bool is_whole = db_stream(self->db, "marked/scan", &params, take_row, &scanning, err);
+
+    if (!is_whole && !(scanning.has_head && row_may_be_at_fault(err)))
+        return false;
+    batch->mean_bytes = scanning.bytes / MAX(scanning.met, 1);
+    if (!is_whole && scanning.met == 0 && !read_first_alone(self, &params, batch, err))
+        return false;
+    if (!is_whole || scanning.met == batch->max_events || scanning.bytes >= batch->max_bytes)
+        scan->reached = last_number(batch->deliveries);
+    else if ((int)scan->seen->len == scan->limit)
+        scan->reached = g_array_index(scan->seen, int64_t, scan->limit - 1);
+    else
+        scan->reached = INT64_MAX;
+    return true;
+}
