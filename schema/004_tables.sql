@@ -1,4 +1,4 @@
--- The outbox table's columns and indexes, and the publisher's own tables. It makes whatever of them is missing, so a
+-- The marked table's columns and indexes, and the publisher's own tables. It makes whatever of them is missing, so a
 -- new table starts here, and not at the first migration. Every statement may be run again.
 
 CREATE TABLE IF NOT EXISTS {table} (
@@ -107,6 +107,18 @@ CREATE UNLOGGED TABLE IF NOT EXISTS {own:leases} (
     token bigint NOT NULL,
     instance bigint NOT NULL
 );
+
+-- Leases that are kept beside the table. A bucket is a run of event numbers, and a row names some of its events, each
+-- by its number XOR its identity. An event's latest row counts; one without locked_until has released it.
+CREATE TABLE IF NOT EXISTS {own:batches} (
+    bucket bigint NOT NULL,
+    id bigint GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME {own:batches_seq}),
+    locked_until timestamptz,
+    locked_by text,
+    transaction text,
+    events bigint[] NOT NULL,
+    CONSTRAINT {name:batches_bucket} PRIMARY KEY (bucket, id)
+) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 
 -- The empty destination pauses everything.
 CREATE TABLE IF NOT EXISTS {own:pauses} (

@@ -5,8 +5,10 @@
 -- They give way instead, and the publisher's conditions report the damage. They only add notices to the waiting table,
 -- and change nothing in it, so they never wait for a relay or for each other.
 
+{install_segments}
+
 -- First, so that the lock which waits for the application is not taken while another holds up the instances.
-LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE;
+LOCK TABLE {named_table}, {table} IN SHARE ROW EXCLUSIVE MODE;
 
 -- The waiting table has the name of the lanes of schema version 3, so that the grants on those cover it. Instances of
 -- that version stop here, and the next migration carries their lanes over.
@@ -168,7 +170,7 @@ BEGIN
 END
 $outbox$;
 
-CREATE OR REPLACE TRIGGER {name:number} BEFORE INSERT ON {table} FOR EACH ROW EXECUTE FUNCTION {own:number}();
+CREATE OR REPLACE TRIGGER {name:number} BEFORE INSERT ON {named_table} FOR EACH ROW EXECUTE FUNCTION {own:number}();
 
 -- For a row whose status someone else has changed, by command or by hand. One that is pending again is a new event,
 -- unless it holds its stream: then it keeps its place at the front.
@@ -295,13 +297,13 @@ DECLARE
     settled bigint := 0;
 BEGIN
     BEGIN
-        LOCK TABLE {table} IN SHARE MODE;
+        LOCK TABLE {named_table}, {table} IN SHARE MODE;
         SELECT s.last_value - (NOT s.is_called)::int INTO settled FROM {own:seq} s;
         RAISE lock_not_available;
     EXCEPTION WHEN lock_not_available THEN
         NULL;
     END;
-    settled := least(settled, (SELECT min(e.outbox_seq + 0) - 1 FROM {table} e
+    settled := least(settled, (SELECT min(e.outbox_seq + 0) - 1 FROM {events} e
                                WHERE {is_pending} AND e.outbox_seq <> 0 AND NOT {include:waiting/has_entry}));
     UPDATE {own:partitions} SET watermark = settled, gaps = '{}';
 END
@@ -320,7 +322,7 @@ BEGIN
     PERFORM setval({regclass:highest}, s.last_value) FROM {own:seq} s
     WHERE s.is_called AND s.last_value > pg_sequence_last_value({regclass:highest}) AND s.last_value < {MAX_SEQ};
     highest := greatest((SELECT max(p.watermark) FROM {own:partitions} p WHERE p.watermark < {MAX_SEQ}),
-                        (SELECT max(e.outbox_seq) FROM {table} e WHERE e.outbox_seq < {MAX_SEQ}));
+                        (SELECT max(e.outbox_seq) FROM {rows} e WHERE e.outbox_seq < {MAX_SEQ}));
     SELECT s.last_value - (NOT s.is_called)::int < highest,
            s.is_called AND greatest(s.last_value, pg_sequence_last_value({regclass:highest})) < highest
     INTO behind, drawn_twice FROM {own:seq} s;
@@ -333,17 +335,19 @@ BEGIN
     END IF;
     DELETE FROM {own:leases};
 
-    SELECT greatest(max(e.outbox_seq), highest, 0) INTO highest FROM {table} e WHERE e.outbox_seq < {MAX_SEQ};
+    SELECT greatest(max(e.outbox_seq), highest, 0) INTO highest FROM {rows} e WHERE e.outbox_seq < {MAX_SEQ};
     PERFORM setval({regclass:highest}, highest)
     WHERE coalesce(pg_sequence_last_value({regclass:highest}), -1) NOT BETWEEN highest AND {MAX_SEQ};
     PERFORM {own:draw}();
 
     -- Numbers that were drawn twice say nothing about order, so creation time has to. The new numbers are below
     -- all others, as rows that are being inserted meanwhile must come later.
-    IF drawn_twice OR EXISTS (SELECT FROM {table} e WHERE e.outbox_seq > 0 GROUP BY e.outbox_seq
+    IF drawn_twice OR EXISTS (SELECT FROM {events} e WHERE e.outbox_seq > 0 GROUP BY e.outbox_seq
                               HAVING count(*) > 1 AND bool_or({status} = 0)) THEN
-        UPDATE {table} e SET outbox_seq = n.seq
-        FROM (SELECT o.tid, (SELECT least(min(t.outbox_seq), 0) FROM {table} t)
+        {set_aside_pending}
+        UPDATE {table} e
+        SET outbox_seq = n.seq, outbox_transaction = coalesce({include:batches/transaction}, e.outbox_transaction)
+        FROM (SELECT o.tid, (SELECT least(min(t.outbox_seq), 0) FROM {rows} t)
                             - row_number() OVER (ORDER BY o.created_at DESC, o.seq DESC) AS seq
               FROM (SELECT e.ctid AS tid, {created_at} AS created_at, e.outbox_seq AS seq FROM {table} e
                     WHERE {status} = 0 FOR NO KEY UPDATE NOWAIT) o) n
@@ -393,7 +397,8 @@ BEGIN
         SELECT format('ALTER %s %s OWNER TO %s', o.kind, o.name, c.relowner::regrole)
         FROM ({include:migrate/own}) o, pg_class c
         WHERE c.oid = {regclass:schema} AND o.owner <> c.relowner AND o.oid IN (
-            {regclass:highest}::oid, (SELECT f.oid FROM pg_proc f WHERE f.oid = o.oid
+            {regclass:highest}::oid, {regclass:batches}::oid,
+            (SELECT f.oid FROM pg_proc f WHERE f.oid = o.oid
                                       AND f.proname IN ({text:draw}, {text:drawing}, {text:number}, {text:deleted},
                                                         {text:restore})))
     LOOP

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from support import Database, EmbeddedKafka, Kafka, KafkaCluster, Outbox, Postgres, Proxy
+from support.outbox import KINDS
 from support.proxy import KafkaProxy
 from support.versions import release_binary
 
@@ -20,6 +21,13 @@ RUNNERS = pytest.StashKey[list[Outbox]]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--long", action="store_true", help="run the large cases at full size")
     parser.addoption("--embedded-broker", action="store_true", help="skip the tests that need real Kafka")
+    parser.addoption("--kind", choices=KINDS, help="run the tests on this kind of table, marked or not")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    marker = metafunc.definition.get_closest_marker("kinds")
+    if marker and "table_kind" in metafunc.fixturenames and not metafunc.config.getoption("kind"):
+        metafunc.parametrize("table_kind", marker.args or KINDS)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -57,6 +65,12 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, pytest.TestR
 def size(pytestconfig: pytest.Config) -> Callable[[Any, Any], Any]:
     """size(small, full) is `full` under --long."""
     return lambda small, full: full if pytestconfig.getoption("long") else small
+
+
+@pytest.fixture
+def table_kind(pytestconfig: pytest.Config) -> str:
+    """Of the tables that new_outbox migrates. The marker `kinds` runs a test on those that it names, or all."""
+    return str(pytestconfig.getoption("kind") or KINDS[0])
 
 
 @pytest.fixture
@@ -120,7 +134,7 @@ def new_proxy(cleanup: ExitStack) -> Callable[[int], Proxy]:
 
 @pytest.fixture
 def new_outbox(
-    request: pytest.FixtureRequest, tmp_path: Path, cleanup: ExitStack
+    request: pytest.FixtureRequest, tmp_path: Path, cleanup: ExitStack, table_kind: str
 ) -> Iterator[Callable[..., Outbox]]:
     with ExitStack() as runners:
 
@@ -136,7 +150,7 @@ def new_outbox(
             if db:
                 cleanup.push(db)
             if db and migrate:
-                runner.run("migrate")
+                runner.migrate(table_kind)
             return runner
 
         yield create

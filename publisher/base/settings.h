@@ -100,6 +100,7 @@ struct publisher_settings {
     int64_t poll_interval_ms;
     int64_t lease_ms;
     bool distributed;
+    bool stamp_rows;
     enum delivery_mode delivery;
     int64_t max_event_bytes;
     int64_t max_in_flight_bytes;

@@ -31,6 +31,8 @@ static bool migrate_inbox(const struct invocation *invocation, struct error *err
 {
     if (flag_is_given(invocation, "partitions"))
         return error_set(err, ERROR_USAGE, "--partitions does not go with --inbox, which has none");
+    if (flag_is_given(invocation, "append-only"))
+        return error_set(err, ERROR_USAGE, "--append-only does not go with --inbox");
     if (flag_is_given(invocation, "print")) {
         fputs(inbox_script(), stdout);
         return true;
@@ -62,6 +64,7 @@ static bool run(const struct invocation *invocation, struct error *err)
 {
     struct migrate_options options = {
         .partitions = (int)flag_number(invocation, "partitions", 0),
+        .append_only = flag_is_given(invocation, "append-only"),
         .ignore_publications = flag_is_given(invocation, "ignore-publications"),
     };
 
@@ -85,6 +88,10 @@ static const struct flag flags[] = {
      .max = MIGRATE_MAX_PARTITIONS,
      .help = "Divide the events into N partitions, which bound the useful workers of all instances together. "
              "A new table gets 16. To change the number, stop every instance first."},
+    {.name = "append-only",
+     .help = "Make it a table whose rows are never updated or deleted one by one, which is the least work "
+             "for PostgreSQL. "
+             "The state of its events is then read from the view <table>_events. This cannot be undone."},
     {.name = "ignore-publications",
      .help = "Go on although a publication's subscribers may stop on the added tables and columns, or it "
              "refuses the publisher's writes."},

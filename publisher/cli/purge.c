@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "store/marked/purge.h"
+#include "store/marked/segments.h"
 
 #include <stdio.h>
 
@@ -12,6 +13,8 @@ enum {
 static bool purge_table(const struct settings *settings, bool dry_run, int64_t *total, struct error *err)
 {
     struct db *db = db_new(&settings->database, "purge", DB_PLANS_INDEXED);
+    const struct segments_plan plan = {
+        .retention_ms = settings->retention.processed_ms, .is_eager = true, .only_counts = dry_run};
     struct block_walk walk = {0};
     int64_t shown_ms = clock_ms();
     bool done;
@@ -29,6 +32,8 @@ static bool purge_table(const struct settings *settings, bool dry_run, int64_t *
             shown_ms = clock_ms();
         }
     } while (done && walk.end < walk.total);
+    if (done && plan.retention_ms != DURATION_FOREVER)
+        done = segments_purge(db, &plan, total, err) && (dry_run || purge_batches(db, err));
     db_free(db);
     return done;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "store/marked/purge.h"
+#include "store/marked/segments.h"
 
 enum {
     STANDBY_MS = 500,
@@ -43,6 +44,7 @@ static bool purge(struct janitor *janitor, struct error *err)
 static bool audit(struct janitor *janitor, struct error *err)
 {
     int64_t retention_ms = janitor->shared->settings->retention.processed_ms;
+    const struct segments_plan plan = {.retention_ms = retention_ms, .is_cancelled = &janitor->ending};
     int64_t purged = 0;
     int64_t rescued;
     struct block_walk walk;
@@ -54,8 +56,10 @@ static bool audit(struct janitor *janitor, struct error *err)
         log_warning("found %" G_GINT64_FORMAT
                     " pending events that were changed with triggers off; they go out now",
                     rescued);
-    bool done = retention_ms == DURATION_FOREVER ||
-                purge_blocks(janitor->db, &walk, retention_ms, false, &purged, err);
+    bool done = purge_batches(janitor->db, err) &&
+                (retention_ms == DURATION_FOREVER ||
+                 (purge_blocks(janitor->db, &walk, retention_ms, false, &purged, err) &&
+                  segments_purge(janitor->db, &plan, &purged, err)));
 
     janitor->shared->counters->purged += (uint64_t)purged;
     return done;

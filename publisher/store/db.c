@@ -108,6 +108,14 @@ const struct layout *db_layout(struct db *db, struct error *err)
     return db->layout && connection_open(db->connection, err) ? db->layout : NULL;
 }
 
+bool db_is_append_only(struct db *db, bool *is_append_only, struct error *err)
+{
+    const struct layout *layout = db_layout(db, err);
+
+    *is_append_only = layout && layout_is_append_only(layout);
+    return layout != NULL;
+}
+
 bool db_renew_layout(struct db *db, struct error *err)
 {
     if (!has_layout(db))
@@ -155,6 +163,14 @@ bool db_stream(struct db *db, const char *name, db_params *params,
         prepare(db, name, err) ? connection_run(db->connection, name, params, &taker, err) : NULL;
 
     return end != NULL;
+}
+
+bool db_run_script(struct db *db, const char *text, struct error *err)
+{
+    const struct layout *layout = db_layout(db, err);
+    g_autofree char *sql = layout ? layout_expand(layout, text) : NULL;
+
+    return sql && db_script(db, sql, err);
 }
 
 bool db_count(struct db *db, const char *name, db_params *params, int64_t *count, struct error *err)

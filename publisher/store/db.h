@@ -31,6 +31,8 @@ MUST_CHECK bool db_begin(struct db *db, struct error *err);
 MUST_CHECK bool db_commit(struct db *db, struct error *err);
 void db_rollback(struct db *db);
 
+MUST_CHECK bool db_is_append_only(struct db *db, bool *is_append_only, struct error *err);
+
 /* Fails, with the remedy, unless the table still fits the settings. If it fits them in another way than
  * before, every connection of the process fits its statements anew. */
 MUST_CHECK bool db_renew_layout(struct db *db, struct error *err);

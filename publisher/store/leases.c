@@ -147,3 +147,16 @@ bool leases_look(struct db *db, int64_t settled, struct sequence_state *state, s
     }
     return true;
 }
+
+bool leases_hold(struct db *db, struct error *err)
+{
+    return db_layout(db, err) && db_begin(db, err) && db_run_script(db, "{include:leases/hold}", err);
+}
+
+bool leases_let_go(struct db *db, bool succeeded, struct error *err)
+{
+    if (succeeded)
+        return db_commit(db, err);
+    db_rollback(db);
+    return false;
+}

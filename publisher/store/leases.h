@@ -54,3 +54,10 @@ MUST_CHECK bool leases_look(struct db *db, int64_t settled, struct sequence_stat
 
 /* A positive number that nobody else draws. */
 int64_t leases_random_id(void);
+
+/* Begins a transaction in which no relay writes. End it at once, with leases_let_go. */
+MUST_CHECK bool leases_hold(struct db *db, struct error *err);
+
+/* Commits that transaction if its work has `succeeded`, and else rolls it back. Returns whether it has
+ * committed. */
+bool leases_let_go(struct db *db, bool succeeded, struct error *err);

@@ -25,5 +25,8 @@ pg_result *db_query_text(struct db *db, const char *sql, db_params *params, stru
 /* Sends statements in no transaction of ours, as CREATE INDEX CONCURRENTLY needs. */
 MUST_CHECK bool db_script(struct db *db, const char *sql, struct error *err);
 
+/* The same, for a text with the placeholders of sql/README.md. */
+MUST_CHECK bool db_run_script(struct db *db, const char *text, struct error *err);
+
 /* The table's layout, for statements that are put together at run time. Valid until the next statement. */
 const struct layout *db_layout(struct db *db, struct error *err);

@@ -1,11 +1,17 @@
 -- The statements that would give this role what it lacks on :table, or NULL. It needs no right itself.
--- :deletes says whether rows are ever deleted.
+-- :deletes says whether rows are ever deleted, and :stamps whether they are leased one by one.
 WITH needed (name, privileges) AS (
-    VALUES (:table::text, CASE WHEN :deletes::boolean THEN 'SELECT UPDATE DELETE' ELSE 'SELECT UPDATE' END),
+    VALUES (:table::text, CASE WHEN {is_append_only} THEN 'SELECT' WHEN :deletes::boolean THEN 'SELECT UPDATE DELETE'
+                               ELSE 'SELECT UPDATE' END),
            ({text:seq}, 'SELECT USAGE'), ({text:schema}, 'SELECT')
     UNION ALL
     SELECT unnest(ARRAY[{text:partitions}, {text:instances}, {text:leases}, {text:lanes}, {text:pauses},
                         {text:changes}, {text:alarms}]), 'SELECT INSERT UPDATE DELETE'
+    UNION ALL
+    SELECT {text:batches}, 'SELECT INSERT DELETE' WHERE NOT {is_append_only} AND (
+        NOT :stamps::boolean OR pg_relation_size(to_regclass(format('%I.%I', {schema_text}, {text:batches}))) > 0)
+    UNION ALL
+    SELECT r.* FROM ({include:append_only/rights}) r WHERE {is_append_only}
 ), home AS (
     SELECT n.oid, n.nspname FROM pg_catalog.pg_namespace n WHERE n.nspname = {schema_text}
 ), lacking (privileges, kind, object) AS (

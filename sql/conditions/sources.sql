@@ -27,13 +27,13 @@ LATERAL (
          format('inserts into %s may fail: of the columns that are copied (%s), one is gone or has another type',
                 s.shown, array_to_string(s.columns, ', ')),
          'correct the group `columns`, and ' || words.mend),
-        (6, NOT (has_table_privilege(s.function_owner, {table_regclass}, 'INSERT')
-                 AND has_column_privilege(s.function_owner, {table_regclass}, 'id', 'SELECT')
+        (6, NOT (has_table_privilege(s.function_owner, {named_regclass}, 'INSERT')
+                 AND has_column_privilege(s.function_owner, {named_regclass}, 'id', 'SELECT')
                  AND has_schema_privilege(s.function_owner, {schema_text}, 'USAGE')), 'problem',
          format('inserts into %s fail: the role %s, which owns its trigger''s function, may not write the copy',
                 s.shown, s.function_owner::regrole),
          format('as a superuser: ALTER FUNCTION %I.%I() OWNER TO %s', {schema_text}, s.function_name,
-                (SELECT c.relowner::regrole FROM pg_class c WHERE c.oid = {table_regclass}))),
+                (SELECT c.relowner::regrole FROM pg_class c WHERE c.oid = {named_regclass}))),
         (7, s.namesake IS NULL, 'warning',
          format('the source %s is now called %s, and is still copied', s.shown, words.carrier),
          'put the new name in database.copy_from, and run `outbox migrate`'),

@@ -5,7 +5,7 @@ WITH sequence AS (
 ),
 triggers AS (
     SELECT n.name, n.host::regclass, t.tgenabled
-    FROM (VALUES ({text:number}, {table_oid}), ({text:refile}, {table_oid}), ({text:reroute}, {table_oid}),
+    FROM (VALUES ({text:number}, {named_oid}), ({text:refile}, {table_oid}), ({text:reroute}, {table_oid}),
                  ({text:renumber}, {table_oid}), ({text:deleted}, {table_oid}), ({text:truncated}, {table_oid}),
                  ({text:drawing}, to_regclass(format('%I.%I', {schema_text}, {text:leases}))),
                  ({text:restore}, to_regclass(format('%I.%I', {schema_text}, {text:partitions})))) AS n (name, host)
@@ -27,12 +27,25 @@ SELECT CASE WHEN t.name IN ({text:restore}, {text:drawing}) THEN 'stop' ELSE 'pr
 FROM triggers t, facts f WHERE NOT f.is_replaced AND coalesce(t.tgenabled, 'D') NOT IN ('O', 'A')
 UNION ALL
 SELECT n.level, format('index %I is missing or invalid', n.name), f.migrate
-FROM (VALUES ('problem', {text:order}), ('warning', {text:created})) AS n (level, name),
+FROM (VALUES ('problem', {text:order}, {table_oid}, true), ('warning', {text:created}, {table_oid}, true),
+             ('problem', {text:segments_order}, {named_oid}, {is_append_only}),
+             ('problem', {text:aside_id}, {table_oid}, {is_append_only})) AS n (level, name, host, is_needed),
      facts f
-WHERE NOT f.is_replaced
+WHERE NOT f.is_replaced AND n.is_needed
   AND NOT EXISTS (SELECT FROM pg_catalog.pg_index i
                   WHERE i.indexrelid = to_regclass(format('%I.%I', {schema_text}, n.name))
-                    AND i.indrelid = {table_oid} AND i.indisvalid)
+                    AND i.indrelid = n.host AND i.indisvalid)
+UNION ALL
+SELECT 'problem', format('segment %I is missing or detached, so inserts may fail', n.name), f.migrate
+FROM unnest({segment_names}) AS n (name), facts f
+WHERE {is_append_only} AND NOT EXISTS (SELECT FROM pg_catalog.pg_inherits i WHERE i.inhparent = {named_oid}
+                                       AND i.inhrelid = to_regclass(format('%I.%I', {schema_text}, n.name)))
+UNION ALL
+SELECT 'stop', format('row-level security may hide rows of %s from this role', r.name),
+       format('as the table''s owner, run ALTER TABLE %s DISABLE ROW LEVEL SECURITY;', r.name)
+FROM unnest(ARRAY[{text:aside}, {text:receipts}] || {segment_names}) AS n (name),
+     to_regclass(format('%I.%I', {schema_text}, n.name)) AS r (name)
+WHERE {is_append_only} AND row_security_active(r.name)
 UNION ALL
 SELECT 'stop', format('sequence %I is missing', {text:highest}), f.migrate
 FROM facts f WHERE to_regclass(format('%I.%I', {schema_text}, {text:highest})) IS NULL

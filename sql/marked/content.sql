@@ -1,6 +1,6 @@
 -- The columns of e that marked/bounded.sql reads.
 {include:marked/state}, {id}::text AS id, coalesce({event_type}::text, '') AS event_type,
-{topic}::text AS topic, e.outbox_transaction AS transaction, {key} AS key,
+{topic}::text AS topic, {include:marked/transaction} AS transaction, {key} AS key,
 nullif({headers}::text, '{}') AS headers, {payload_bytes} AS payload_bytes,
 -- Text is never under an eighth of what is stored, so a giant need not be unpacked.
 CASE WHEN {payload_bytes} IS NULL AND pg_column_size({payload}) > 8 * :max_event_bytes::bigint + 64

@@ -3,7 +3,7 @@
 WITH {include:marked/seen},
 chosen AS NOT MATERIALIZED (
     SELECT r.* FROM unread u CROSS JOIN LATERAL (SELECT {include:marked/content} FROM {include:marked/new}) r
-    LIMIT :max_events::bigint
+    LIMIT :max_events
 )
 SELECT c.*,
        CASE WHEN h.is_head THEN (SELECT l.has_ended FROM long l WHERE {include:marked/sees_all}) END,

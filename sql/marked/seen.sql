@@ -9,9 +9,10 @@ seen AS MATERIALIZED (
     SELECT string_agg(int8send(r.seq), '') AS numbers, max(r.seq) AS last FROM (
         SELECT r.seq FROM unread u CROSS JOIN LATERAL (
             SELECT e.outbox_seq AS seq FROM {rows} e
-            WHERE e.outbox_seq >= u.first AND e.outbox_seq <= least(u.last, {MAX_SEQ} - 1) ORDER BY e.outbox_seq OFFSET 0
+            WHERE e.outbox_seq >= u.first AND e.outbox_seq <= least(u.last, {MAX_SEQ} - 1)
+            ORDER BY e.outbox_seq LIMIT :limit::bigint
         ) r
         WHERE NOT (SELECT l.has_ended FROM long l)
-        LIMIT :limit::bigint
+        LIMIT :limit
     ) r
 )

@@ -11,5 +11,5 @@ FROM (
            a.attnum IS NOT NULL AS has_columns, coalesce(a.attidentity = '', false) AS lacks_sequence
     FROM (SELECT) one
     LEFT JOIN pg_index i ON i.indexrelid = to_regclass(format('%I.%I', {schema_text}, {text:created}))
-    LEFT JOIN pg_attribute a ON a.attrelid = {table_oid} AND a.attname = 'outbox_seq'
+    LEFT JOIN pg_attribute a ON a.attrelid = {named_oid} AND a.attname = 'outbox_seq'
 ) m

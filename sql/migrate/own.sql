@@ -1,7 +1,7 @@
 -- The outbox table and all that migrate makes for it. `kind` and `name` are as GRANT takes them.
 -- `serves` lists the tables that the object must be no more open than: the outbox table, and its sources.
 WITH home AS (
-    SELECT n.oid, n.nspname, {table_oid}::oid AS outbox FROM pg_namespace n WHERE n.nspname = {schema_text}
+    SELECT n.oid, n.nspname, {named_oid}::oid AS outbox FROM pg_namespace n WHERE n.nspname = {schema_text}
 ), copier AS (
     -- The names that sources/install.sql gives.
     SELECT f.oid FROM home h JOIN pg_proc f ON f.pronamespace = h.oid
@@ -13,7 +13,12 @@ WITH home AS (
     FROM home h JOIN pg_class c ON c.relnamespace = h.oid
     WHERE c.oid = h.outbox
        OR c.relname IN ({text:seq}, {text:highest}, {text:schema}, {text:partitions}, {text:instances}, {text:leases},
-                        {text:lanes}, {text:pauses}, {text:changes}, {text:changes_seq}, {text:alarms})
+                        {text:lanes}, {text:pauses}, {text:changes}, {text:changes_seq}, {text:alarms}, {text:batches},
+                        {text:batches_seq})
+       OR (c.relname = {text:events} AND c.relkind = 'v'
+           AND to_regprocedure(format('%I.%I()', h.nspname, {text:event_rows})) IS NOT NULL)
+       OR ({is_append_only} AND c.relname = ANY (
+           {segment_names} || ARRAY[{text:aside}, {text:segment_seq}, {text:receipts}, {text:receipts_seq}]))
     UNION ALL
     SELECT f.oid, 'FUNCTION', format('%I.%I(%s)', h.nspname, f.proname, oidvectortypes(f.proargtypes)), f.proowner,
            coalesce(f.proacl, acldefault('f', f.proowner)), f.prosecdef
@@ -21,7 +26,7 @@ WITH home AS (
     WHERE f.oid IN (SELECT c.oid FROM copier c)
        OR f.proname IN ({text:refile}, {text:reroute}, {text:origin}, {text:rewind}, {text:recover}, {text:draw},
                         {text:drawing}, {text:next_number}, {text:number}, {text:deleted}, {text:restore},
-                        {text:sees_all}, {text:json_member}, {text:as_jsonb}, {text:pair_headers}, {text:time_text})
+                        {text:sees_all}, {text:event_rows}, {text:json_member}, {text:as_jsonb}, {text:pair_headers}, {text:time_text})
 ), source AS (
     SELECT array_agg(DISTINCT t.tgrelid) AS tables
     FROM copier c JOIN pg_trigger t ON t.tgfoid = c.oid WHERE t.tgparentid = 0

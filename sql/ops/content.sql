@@ -5,4 +5,4 @@ FROM (SELECT {topic}::text AS topic, {key} AS key, {headers}::text AS headers,
              {payload_is_json} AND {payload_bytes} IS NULL AS is_json,
              (extract(epoch FROM {created_at}::timestamptz) * 1000000)::bigint AS created_us,
              coalesce({payload_bytes}, convert_to({payload}::text, 'UTF8')) AS value
-      FROM {table} e WHERE {id} = ANY (:ids) OFFSET 0) c
+      FROM {events} e WHERE {id} = ANY (:ids) OFFSET 0) c

@@ -9,6 +9,6 @@ WHERE l.relation = {sequence} AND l.mode = 'RowExclusiveLock'
   AND coalesce(a.xact_start < now() - interval '5 s', l.pid IS NULL OR (
           SELECT {status} + 0 = 1 AND {processed_at} < now() - interval '5 s'
           FROM ({include:ops/unread}) u
-          CROSS JOIN LATERAL (SELECT e.* FROM {table} e WHERE e.outbox_seq > u.after ORDER BY e.outbox_seq LIMIT 1) e
+          CROSS JOIN LATERAL (SELECT e.* FROM {events} e WHERE e.outbox_seq > u.after ORDER BY e.outbox_seq LIMIT 1) e
           ORDER BY 1 DESC NULLS LAST LIMIT 1))
 ORDER BY a.xact_start NULLS FIRST LIMIT 20

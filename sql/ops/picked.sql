@@ -2,19 +2,18 @@
 -- and so cannot deadlock with a worker over two. The record outlives the event, so it takes no HTTP response.
 -- :statuses has a bit for each status that may change.
 seen AS MATERIALIZED (
-    SELECT {id} AS id, {status}::int AS status FROM {table} e WHERE {id} = ANY (:ids)
+    SELECT {id} AS id, {status}::int AS status FROM {events} e WHERE {id} = ANY (:ids)
 ),
 locked AS MATERIALIZED (
-    SELECT {id} AS id, e.outbox_seq AS seq, {created_at} AS created_at, {status}::int AS status,
-           {include:ops/in_flight} AS in_flight, {locked_until} IS NOT NULL AS was_leased,
-           {include:ops/holder} IS NOT NULL OR ({deliver_at} > now()) IS TRUE AS is_waiting,
-           {retry_count} AS attempts, substring({error_message}::text FROM {include:ops/without_response}) AS error,
-           e.published_topic, e.published_partition, e.published_offset
-    FROM {table} e WHERE {id} = ANY (:ids)
-    FOR NO KEY UPDATE SKIP LOCKED
+    SELECT * FROM (SELECT {include:ops/before_change} FROM {table} e WHERE {id} = ANY (:ids)
+                   FOR NO KEY UPDATE OF e SKIP LOCKED) k
+    UNION ALL
+    -- An event in a segment is changed only once it has been set aside.
+    SELECT {include:ops/before_change} FROM {events} e
+    WHERE {id} = ANY (:ids) AND {is_appended} AND (:dry_run::boolean OR NOT {include:ops/may_change})
 ),
 picked AS MATERIALIZED (
-    SELECT k.* FROM locked k WHERE (:statuses::int >> k.status) & 1 = 1 AND NOT k.in_flight AND NOT :dry_run::boolean
+    SELECT k.* FROM locked k WHERE (:statuses::int >> k.status) & 1 = 1 AND NOT k.in_flight AND NOT :dry_run
     ORDER BY k.seq, k.created_at
 ),
 recorded AS (

@@ -4,5 +4,5 @@ SELECT {id}::text AS id, {key} AS key, {include:ops/destination} AS destination,
        least({created_at}::timestamptz, {processed_at}::timestamptz) AS earliest,
        coalesce({processed_at}::timestamptz, now()) AS latest,
        e.outbox_seq = 0 AS before_migration
-FROM {table} e WHERE {id} = ANY (:ids) AND {status} + 0 = 1
+FROM {events} e WHERE {id} = ANY (:ids) AND {status} + 0 = 1
 ORDER BY e.outbox_seq + 0

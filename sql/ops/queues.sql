@@ -17,7 +17,7 @@ new AS MATERIALIZED (
            t.due, t.delayed, t.due_at
     FROM unread q
     CROSS JOIN LATERAL (
-        SELECT e.outbox_seq AS seq FROM {table} e
+        SELECT e.outbox_seq AS seq FROM {rows} e
         WHERE q.seen = q.most AND e.outbox_seq > q.reached AND e.outbox_seq <= least(q.upto, {MAX_SEQ})
         ORDER BY e.outbox_seq DESC LIMIT 1
     ) last

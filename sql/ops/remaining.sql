@@ -13,7 +13,7 @@ WITH waiting AS MATERIALIZED (
 ),
 ready AS (
     (SELECT r.seq FROM ({include:ops/unread}) u CROSS JOIN LATERAL (
-         SELECT e.outbox_seq AS seq FROM {table} e
+         SELECT e.outbox_seq AS seq FROM {events} e
          WHERE e.outbox_seq > u.after AND e.outbox_seq <= u.upto AND {include:ops/is_new}
          ORDER BY e.outbox_seq LIMIT 1) r)
     UNION ALL

@@ -1,4 +1,4 @@
 -- The ranges of numbers, above `after` and up to `upto`, that some partition's owner has not finished with. Each
 -- pending row has an entry, or lies in one of them.
 SELECT lower(r) - 1 AS after, coalesce(upper(r) - 1, 9223372036854775807) AS upto
-FROM unnest((SELECT range_agg(r) FROM {own:partitions} p, unnest({unread}) AS r WHERE p.partition >= 0)) AS r
+FROM unnest({include:janitor/unread}) AS r

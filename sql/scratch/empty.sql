@@ -1,1 +1,1 @@
-TRUNCATE {table}
+TRUNCATE {named_table}, {table}

@@ -41,11 +41,11 @@ BEGIN
                copy_deliver_at USING NEW;
     END;
     LOOP
-        INSERT INTO {table} (id, event_type, topic, message_key, payload, payload_bytes, headers, created_at,
+        INSERT INTO {named_table} (id, event_type, topic, message_key, payload, payload_bytes, headers, created_at,
                              deliver_at)
         VALUES (coalesce(copy_id, gen_random_uuid()::%1$s), copy_type, copy_topic, copy_key, copy_payload, copy_bytes,
                 copy_headers, copy_created_at, copy_deliver_at)
-        ON CONFLICT (id) DO NOTHING;
+        {on_used_id};
         EXIT WHEN FOUND;
         -- An id that is used again must neither lose the event nor fail the application's transaction.
         copy_id := NULL;

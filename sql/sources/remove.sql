@@ -1,4 +1,4 @@
--- Stops copying into {table} from one source. It may be run again.
+-- Stops copying into {named_table} from one source. It may be run again.
 DO $outbox$
 DECLARE
     known record;

@@ -5,6 +5,8 @@
 SELECT format('%I.%I', n.nspname, c.relname),
        CASE WHEN EXISTS (SELECT FROM pg_class live
                          WHERE live.relnamespace = n.oid AND c.relname = live.relname || '_archive') THEN 0
+            WHEN EXISTS (SELECT FROM pg_class live WHERE live.relnamespace = n.oid AND live.relkind = 'p'
+                         AND c.relname = live.relname || '_aside') THEN 0
             WHEN n.nspname || '.' || c.relname ILIKE '%outbox%' THEN 2
             ELSE k.is_known::int END
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace,

@@ -1,4 +1,5 @@
 -- Clears the way for the migrations, or says why they must not run.
+{convert}
 DO $outbox$
 DECLARE
     here oid := to_regnamespace(quote_ident({schema_text}));
@@ -9,12 +10,16 @@ BEGIN
     IF here IS NULL THEN
         EXECUTE format('CREATE SCHEMA %I', {schema_text});
     END IF;
+    IF EXISTS (SELECT FROM pg_class c WHERE c.oid = {table_oid} AND c.relkind = 'p') THEN
+        RAISE 'the outbox table is partitioned, and this script is for a plain one'
+            USING HINT = 'if it is append-only, print the script with --append-only';
+    END IF;
     IF NOT EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = record_table AND a.attname = 'deployment') THEN
         SELECT c.relname INTO obstacle FROM pg_class c
         WHERE c.relnamespace = here
           AND c.relname IN ({text:schema}, {text:partitions}, {text:instances}, {text:leases}, {text:lanes},
                             {text:pauses}, {text:changes}, {text:alarms}, {text:order}, {text:created},
-                            {text:highest}, {text:waiting_stream}, {text:waiting_due}, {text:waiting_state});
+                            {text:highest}, {text:batches}, {text:waiting_stream}, {text:waiting_due}, {text:waiting_state});
         IF FOUND THEN
             RAISE 'the publisher needs the name "%", which is taken', obstacle USING HINT = 'rename what has it';
         END IF;

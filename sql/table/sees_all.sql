@@ -2,7 +2,7 @@
 -- A policy's condition holds for every row if it holds for a row of NULLs and cannot tell a NULL from a value:
 -- it reads no column, or is built only of AND, OR, NOT and strict functions.
 DECLARE
-    shown text := (pg_identify_object('pg_class'::regclass, {table_regclass}, 0)).identity;
+    shown text := (pg_identify_object('pg_class'::regclass, {named_regclass}, 0)).identity;
     rule record;
     holds boolean;
     open_to text := '';
@@ -13,7 +13,7 @@ BEGIN
                concat_ws(') AND (', pg_get_expr(p.polqual, p.polrelid), pg_get_expr(p.polwithcheck, p.polrelid)) AS sql,
                concat(p.polqual, p.polwithcheck) AS tree, p.polqual IS NOT NULL AS shows_rows
         FROM pg_policy p
-        WHERE p.polrelid = {table_regclass} AND p.polcmd <> 'a'
+        WHERE p.polrelid = {named_regclass} AND p.polcmd <> 'a'
           AND EXISTS (SELECT FROM unnest(p.polroles) AS r (id)
                       WHERE CASE r.id WHEN 0 THEN true ELSE pg_has_role(r.id, 'USAGE') END)
     LOOP
@@ -24,7 +24,7 @@ BEGIN
                             JOIN pg_proc f ON f.oid = m.id[1]::oid WHERE NOT f.proisstrict));
         BEGIN
             EXECUTE format('SELECT $1 AND (%s) IS TRUE FROM (SELECT (NULL::%s).*) e',
-                           CASE WHEN holds THEN '(' || rule.sql || ')' ELSE 'false' END, {table_regclass})
+                           CASE WHEN holds THEN '(' || rule.sql || ')' ELSE 'false' END, {named_regclass})
                 INTO holds USING holds;
         EXCEPTION WHEN OTHERS THEN
             holds := false;
@@ -35,7 +35,7 @@ BEGIN
         END IF;
     END LOOP;
     IF restricted OR open_to !~ 'r' OR open_to !~ 'w'
-       OR (open_to !~ 'd' AND has_table_privilege({table_regclass}, 'DELETE')) THEN
+       OR (open_to !~ 'd' AND has_table_privilege({named_regclass}, 'DELETE')) THEN
         RAISE 'row-level security may hide rows of % from the role "%"', shown, current_user
             USING ERRCODE = 'object_not_in_prerequisite_state',
                   HINT = CASE WHEN restricted

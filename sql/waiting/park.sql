@@ -28,6 +28,7 @@ released AS (
         {bare:locked_until} = CASE WHEN {include:marked/foreign} THEN {locked_until} END,
         outbox_transaction = NULL
     FROM given g WHERE e.ctid = g.tid AND g.action = 'release'
+      AND num_nonnulls(g.attempts, {locked_by}, {locked_until}, e.outbox_transaction) > 0
 ),
 failed AS (
     UPDATE {table} e

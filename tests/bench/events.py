@@ -22,6 +22,7 @@ class Table:
     values: str
     definition: str = ""
     migrated: bool = True
+    flags: tuple[str, ...] = ()
     settings: dict[str, object] = field(default_factory=dict)
 
     def insert(self, numbers: str, keys: int = KEYS) -> str:
@@ -45,6 +46,8 @@ _CLASSIC_COLUMNS = "id, event_type, topic, payload, headers, status, created_at,
 _CLASSIC_VALUES = f"gen_random_uuid(), 'order.created', '', {PAYLOAD}, '{{}}', 0, clock_timestamp(), key"
 
 OWN = Table("outbox_messages", _CLASSIC_COLUMNS, _CLASSIC_VALUES)
+UNSTAMPED = replace(OWN, settings={"publisher.stamp_rows": False})
+APPEND_ONLY = replace(OWN, flags=("--append-only",))
 CLASSIC = Table(
     "outbox_messages",
     _CLASSIC_COLUMNS,

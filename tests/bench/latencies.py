@@ -53,9 +53,9 @@ def _steady(rig: Rig, db: Database, table: Table, topic: str, pid: int) -> Sampl
     }
 
 
-def outbox(rig: Rig) -> Sample:
-    with rig.empty(OWN) as db, rig.topic() as topic, rig.outbox(db, OWN, topic) as program:
-        return _steady(rig, db, OWN, topic, program.start().pid)
+def outbox(rig: Rig, table: Table = OWN) -> Sample:
+    with rig.empty(table) as db, rig.topic() as topic, rig.outbox(db, table, topic) as program:
+        return _steady(rig, db, table, topic, program.start().pid)
 
 
 def under_old_snapshot(rig: Rig, passed: int) -> Sample:

@@ -100,7 +100,7 @@ class Rig:
         if table.definition:
             db.sql(table.definition)
         if table.migrated:
-            self.outbox(db, table).run("migrate")
+            self.outbox(db, table).run("migrate", *table.flags)
         return db
 
     @contextmanager
@@ -114,7 +114,7 @@ class Rig:
         self, table: Table, count: int, keys: int = events.KEYS, expired: int = 0
     ) -> Iterator[Database]:
         """A copy of a database that holds `count` pending events, behind `expired` ones to purge."""
-        recipe = (self.program, table.name, table.definition, count, keys, expired)
+        recipe = (self.program, table.name, table.definition, table.flags, count, keys, expired)
         if recipe not in self._templates:
             with self.create(table) as template:
                 if expired:

@@ -37,6 +37,7 @@ class Database(Closing):
         self.server = server
         self.name = name
         self.url = self.url_with()
+        self.events = TABLE  # where the helpers read the state of TABLE's events
         self._connections: list[Connection] = []
         self._shared: Connection | None = None
         self._numbered = 0
@@ -111,11 +112,14 @@ class Database(Closing):
             (event_type, prefix, keys, first, size, count),
         )
 
+    def state_of(self, table: str) -> str:
+        return self.events if table == TABLE else table
+
     def row(self, event_id: str, table: str = TABLE) -> dict[str, Any]:
-        return self.dicts(f"SELECT * FROM {table} WHERE id = %s", (event_id,))[0]
+        return self.dicts(f"SELECT * FROM {self.state_of(table)} WHERE id = %s", (event_id,))[0]
 
     def count(self, where: str = "true", params: Parameters = None, table: str = TABLE) -> int:
-        return int(self.value(f"SELECT count(*) FROM {table} WHERE {where}", params))
+        return int(self.value(f"SELECT count(*) FROM {self.state_of(table)} WHERE {where}", params))
 
     def entries(self, *states: str, where: str = "true", params: Parameters = None) -> int:
         """How many of the rows that match have an entry in one of those states."""
@@ -127,7 +131,7 @@ class Database(Closing):
     def wait_processed(self, count: int | None = None, timeout: float = 60, table: str = TABLE) -> None:
         """Waits until at least `count` rows are processed, or without a count until none is pending."""
         if count is None:
-            pending = f"SELECT FROM {table} WHERE status = 0"
+            pending = f"SELECT FROM {self.state_of(table)} WHERE status = 0"
             wait_until(lambda: self.value(f"SELECT NOT EXISTS ({pending})"), "the backlog to drain", timeout)
         else:
             wait_until(lambda: self.count("status = 1", table=table) >= count, f"{count} processed", timeout)

@@ -56,6 +56,7 @@ def verify(
     db: Database, kafka: Kafka, topics: Collection[str], *, duplicates: bool, ordered: bool, table: str
 ) -> Delivery:
     """Compares the table with the topics, or with all that the test created."""
+    table = db.state_of(table)
     named = "published_topic = ANY (%s)" if topics else "(published_topic IS NOT NULL OR outbox_seq <> 0)"
     processed = db.sql(
         f"SELECT id::text FROM {table} WHERE status = 1 AND {named}", [list(topics)] if topics else None

@@ -23,6 +23,8 @@ from .waiting import wait_until
 SANITIZER_ENV = {"UBSAN_OPTIONS": "print_stacktrace=1", "G_SLICE": "always-malloc"}
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|: runtime error: |GLib-CRITICAL")
 
+KINDS = ("stamped", "unstamped", "append-only")
+
 Settings = Mapping[str, object] | None
 Environment = Mapping[str, str | None] | None
 Config = str | bytes | None
@@ -196,6 +198,15 @@ class Outbox(Closing):
         _check_exit(what, result.code, expect, result.stderr)
         assert result.code >= 0, f"{what} died of signal {-result.code}:\n{result.stderr}"
         return result
+
+    def migrate(self, kind: str = "stamped", *args: object, **options: Any) -> None:
+        """Makes a table of one of the KINDS, and has later calls and the database's helpers suit it."""
+        assert self.db is not None
+        self.run("migrate", *["--append-only"] * (kind == "append-only"), *args, **options)
+        if kind == "unstamped":
+            self.env["OUTBOX_PUBLISHER_STAMP_ROWS"] = "false"
+        if kind != "stamped":
+            self.db.events = f"{TABLE}_events"
 
     def json(self, *args: object, **options: Any) -> Any:
         return self.run(*args, "--json", **options).json()

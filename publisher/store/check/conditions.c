@@ -20,7 +20,7 @@ static bool add_refusal(GArray *findings, enum level level, const char *subject,
     return true;
 }
 
-static bool test_grants(struct db *db, bool deletes, GArray *findings, struct error *err)
+static bool test_grants(struct db *db, const struct settings *publisher, GArray *findings, struct error *err)
 {
     /* Not db_query, whose layout already needs some of the rights. */
     const struct database_settings *settings = db_settings(db);
@@ -32,7 +32,8 @@ static bool test_grants(struct db *db, bool deletes, GArray *findings, struct er
     g_auto(db_params) params = {0};
 
     bind_text(&params, "table", table->name);
-    bind_bool(&params, "deletes", deletes);
+    bind_bool(&params, "deletes", publisher->retention.processed_ms != DURATION_FOREVER);
+    bind_bool(&params, "stamps", publisher->publisher.stamp_rows);
     g_autoptr(pg_result) result =
         layout_query(layout, db_connection(db), "{include:check/grants}", &params, err);
     layout_free(layout);
@@ -89,7 +90,7 @@ GArray *conditions_test(struct db *db, const struct settings *publisher, struct 
 {
     g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
 
-    if (publisher && !test_grants(db, publisher->retention.processed_ms != DURATION_FOREVER, findings, err))
+    if (publisher && !test_grants(db, publisher, findings, err))
         return NULL;
     if (!test_schema(db, findings, err))
         return NULL;

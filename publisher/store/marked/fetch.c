@@ -58,7 +58,7 @@ static bool run(struct fetching *fetching, struct slot *slots, guint count, enum
 
     for (guint i = 0; i < count; i++)
         array_add_bytes(tids, slots[i].reference->version, TID_SIZE);
-    row_bind_bounds(&params, fetching->self->settings, fetching->max_bytes, count);
+    row_bind_bounds(&params, fetching->self, fetching->max_bytes, count);
     bind_bool(&params, "as_stored", detail == DETAIL_NAMES_AS_STORED);
     fetching->slots = slots;
     fetching->count = count;

@@ -1,155 +1,14 @@
-/* Leases rows, and marks or deletes them. Both find a row by the version in which it was last seen. */
-#include "store/marked/parts.h"
+/* Marks or deletes the rows of events that were delivered. */
+#include "store/marked/receipts.h"
+#include "store/marked/versions.h"
 
 #include <string.h>
 
 enum {
-    ORDINAL_SIZE = 4,
     PAGE_NUMBER_SIZE = 4, /* a ctid begins with it */
     SHA256_SIZE = 32,
     FULL_PAGE_ROWS = 3,
-    CHUNK_ROWS = SOURCE_MAX_TRANSACTION, /* so that an answer fits a socket's buffer, and the commit waits for
-                                            no client */
 };
-
-static struct delivery *at(const GPtrArray *deliveries, guint index)
-{
-    return deliveries->pdata[index];
-}
-
-static int by_number(const void *one, const void *other)
-{
-    int64_t a = (*(struct delivery *const *)one)->reference.number;
-    int64_t b = (*(struct delivery *const *)other)->reference.number;
-
-    return (a > b) - (a < b);
-}
-
-/* Returns arrays of deliveries, each for one statement. That finds its rows by their numbers, so those must
- * rise. Two are equal only if a row was copied with triggers off; the later one is then refused, and has its
- * turn next. */
-static GPtrArray *cut_into_chunks(const GPtrArray *deliveries, GPtrArray *refused)
-{
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    GPtrArray *chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    GPtrArray *chunk = NULL;
-
-    g_ptr_array_extend(sorted, (GPtrArray *)deliveries, NULL, NULL);
-    g_ptr_array_sort(sorted, by_number);
-    for (guint i = 0; i < sorted->len; i++) {
-        bool is_twin = i > 0 && by_number(&sorted->pdata[i - 1], &sorted->pdata[i]) == 0;
-
-        if (!is_twin && (!chunk || chunk->len == CHUNK_ROWS))
-            g_ptr_array_add(chunks, chunk = g_ptr_array_new());
-        g_ptr_array_add(is_twin ? refused : chunk, sorted->pdata[i]);
-    }
-    return chunks;
-}
-
-/* The parameters of sql/marked/writable.sql. */
-static void bind_writable(db_params *params, const GPtrArray *chunk, bool locks_first, bool durable)
-{
-    GString *numbers = bind_int_array(params, "numbers");
-    GString *tids = bind_tid_array(params, "tids");
-    GString *xids = bind_xid_array(params, "xids");
-
-    for (guint i = 0; i < chunk->len; i++) {
-        const struct reference *reference = &at(chunk, i)->reference;
-
-        array_add_int(numbers, reference->number);
-        array_add_bytes(tids, reference->version, TID_SIZE);
-        array_add_bytes(xids, reference->version + TID_SIZE, VERSION_SIZE - TID_SIZE);
-    }
-    bind_bool(params, "locks_first", locks_first);
-    marked_bind_fence_of(params, chunk, durable);
-}
-
-/* A write is first tried without locks, as that is cheaper. That may fail, which a transaction cannot afford.
- */
-static bool may_try_without_locks(const struct marked *self)
-{
-    return !connection_in_transaction(db_connection(self->db));
-}
-
-static bool gave_up_waiting(const struct error *err)
-{
-    return strcmp(err->code, "55P03") == 0;
-}
-
-/* What a statement has said of a chunk's rows. */
-struct answer {
-    const GPtrArray *chunk;
-    bool *is_named; /* for each row */
-    guint versions; /* how many it has given a new version */
-};
-
-static void take_answer(const pg_result *result, void *context)
-{
-    struct answer *answer = context;
-    const char *versions = result_bytes(result, 0, 0);
-
-    for (int byte = 0; byte < result_size(result, 0, 0); byte += ORDINAL_SIZE + VERSION_SIZE) {
-        int64_t ordinal = result_decode_int(versions + byte, ORDINAL_SIZE);
-        struct delivery *delivery = at(answer->chunk, (guint)ABS(ordinal) - 1);
-
-        memcpy(delivery->reference.version, versions + byte + ORDINAL_SIZE, VERSION_SIZE);
-        delivery->is_edited |= ordinal < 0;
-        answer->is_named[ABS(ordinal) - 1] = true;
-        answer->versions++;
-    }
-    for (int byte = 0; byte < result_size(result, 0, 1); byte += ORDINAL_SIZE)
-        answer->is_named[result_decode_int(result_bytes(result, 0, 1) + byte, ORDINAL_SIZE) - 1] = true;
-}
-
-static bool is_undone(const char *what, struct error *err)
-{
-    error_set(err, ERROR_FAILED, "the statement succeeds, but rows refuse to be changed by their %s", what);
-    return error_hint(err, "`outbox check` finds a trigger that undoes the publisher's writes");
-}
-
-static bool run_lease(struct marked *self, struct answer *answer, const char *transaction, bool locks_first,
-                      struct error *err)
-{
-    g_autofree char *locked_by = g_strconcat(self->settings->publisher.name, "@outbox", NULL);
-    g_auto(db_params) params = {0};
-
-    bind_writable(&params, answer->chunk, locks_first, transaction != NULL);
-    bind_text(&params, "locked_by", locked_by);
-    bind_int(&params, "lease_ms", self->settings->publisher.lease_ms);
-    bind_text(&params, "transaction", transaction);
-    return db_stream(self->db, "marked/lease", &params, take_answer, answer, err);
-}
-
-static bool lease_chunk(struct marked *self, const GPtrArray *chunk, const char *transaction,
-                        GPtrArray *refused, struct error *err)
-{
-    g_autofree bool *is_free = g_new0(bool, chunk->len);
-    struct answer answer = {chunk, is_free, 0};
-
-    if (!transaction && may_try_without_locks(self) && !run_lease(self, &answer, NULL, false, err) &&
-        !gave_up_waiting(err))
-        return false;
-    if (answer.versions < chunk->len && !run_lease(self, &answer, transaction, true, err))
-        return false;
-    for (guint i = 0; i < chunk->len; i++)
-        if (!is_free[i])
-            g_ptr_array_add(refused, at(chunk, i));
-    return !transaction || answer.versions == 0 || answer.versions == chunk->len || is_undone("lease", err);
-}
-
-bool marked_lease(struct source *source, const GPtrArray *deliveries, const char *transaction,
-                  GPtrArray *refused, struct error *err)
-{
-    g_autoptr(GPtrArray) chunks = cut_into_chunks(deliveries, refused);
-
-    g_assert(!transaction || chunks->len <= 1);
-    if (transaction && refused->len > 0)
-        return true;
-    for (guint i = 0; i < chunks->len; i++)
-        if (!lease_chunk(marked_of(source), chunks->pdata[i], transaction, refused, err))
-            return false;
-    return true;
-}
 
 static void bind_landings(db_params *params, const GPtrArray *chunk)
 {
@@ -160,7 +19,7 @@ static void bind_landings(db_params *params, const GPtrArray *chunk)
     GString *offsets = bind_int_array(params, "offsets");
 
     for (guint i = 0; i < chunk->len; i++) {
-        const struct delivery *delivery = at(chunk, i);
+        const struct delivery *delivery = delivery_at(chunk, i);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(known, delivery->destination));
 
         if (!place) {
@@ -174,14 +33,14 @@ static void bind_landings(db_params *params, const GPtrArray *chunk)
     }
 }
 
-static void bind_full_pages(db_params *params, const GPtrArray *chunk)
+static void bind_full_pages(db_params *params, const GPtrArray *chunk, bool were_stamped)
 {
     GString *pages = bind_tid_array(params, "full_pages");
     char page[TID_SIZE] = {0};
     int run = 0;
 
-    for (guint i = 0; i < chunk->len; i++) {
-        const char *version = at(chunk, i)->reference.version;
+    for (guint i = 0; were_stamped && i < chunk->len; i++) {
+        const char *version = delivery_at(chunk, i)->reference.version;
 
         run = memcmp(page, version, PAGE_NUMBER_SIZE) == 0 ? run + 1 : 1;
         memcpy(page, version, PAGE_NUMBER_SIZE);
@@ -206,14 +65,14 @@ static bool finish(struct marked *self, const GPtrArray *rows, enum finishing ho
     g_auto(db_params) params = {0};
 
     for (guint i = 0; i < rows->len; i++)
-        if (at(rows, i)->is_edited == edited)
-            g_ptr_array_add(chosen, at(rows, i));
+        if (delivery_at(rows, i)->is_edited == edited)
+            g_ptr_array_add(chosen, delivery_at(rows, i));
     if (chosen->len == 0 || *written == rows->len)
         return true;
-    bind_writable(&params, chosen, how != FINISH_WITHOUT_LOCKS, false);
+    versions_bind_writable(&params, chosen, how != FINISH_WITHOUT_LOCKS, false);
     if (!edited && !deletes) {
         bind_landings(&params, chosen);
-        bind_full_pages(&params, chosen);
+        bind_full_pages(&params, chosen, self->settings->publisher.stamp_rows);
     }
     g_autoptr(pg_result) counts = db_query(self->db,
                                            edited    ? "marked/send_again"
@@ -224,7 +83,7 @@ static bool finish(struct marked *self, const GPtrArray *rows, enum finishing ho
     if (!counts)
         return false;
     *written += (guint)result_int(counts, 0, 1);
-    return result_int(counts, 0, 1) >= result_int(counts, 0, 0) || is_undone("mark", err);
+    return result_int(counts, 0, 1) >= result_int(counts, 0, 0) || versions_undone("mark", err);
 }
 
 /* As sql/marked/relocate.sql computes it from the row. */
@@ -256,11 +115,11 @@ static bool relocate(struct marked *self, GPtrArray *rows, struct error *err)
     guint kept = 0;
 
     for (guint i = 0; i < rows->len; i++)
-        add_digest(digests, &at(rows, i)->event);
+        add_digest(digests, &delivery_at(rows, i)->event);
     marked_bind_events(&params, rows);
     marked_bind_fence_of(&params, rows, false);
-    if (!db_stream(self->db, "marked/relocate", &params, take_answer, &(struct answer){rows, is_found, 0},
-                   err))
+    if (!db_stream(self->db, "marked/relocate", &params, versions_take_answer,
+                   &(struct answer){rows, is_found, 0}, err))
         return false;
     for (guint i = 0; i < rows->len; i++)
         if (is_found[i])
@@ -277,8 +136,8 @@ static bool mark_chunk(struct marked *self, GPtrArray *rows, GPtrArray *refused,
     for (int pass = 0; pass < 2 && rows->len > 0; pass++) {
         guint written = 0;
 
-        if (pass == 0 && may_try_without_locks(self) &&
-            !finish(self, rows, FINISH_WITHOUT_LOCKS, &written, err) && !gave_up_waiting(err))
+        if (pass == 0 && versions_may_try_without_locks(self) &&
+            !finish(self, rows, FINISH_WITHOUT_LOCKS, &written, err) && !versions_gave_up_waiting(err))
             return false;
         if (!finish(self, rows, FINISH_WITH_LOCKS, &written, err) ||
             !finish(self, rows, FINISH_EDITED, &written, err))
@@ -302,8 +161,9 @@ static bool forget_entries(struct marked *self, const GPtrArray *deliveries, GPt
     g_auto(db_params) params = {0};
 
     for (guint i = 0; i < deliveries->len; i++)
-        if (at(deliveries, i)->has_entry && !g_ptr_array_find(refused, at(deliveries, i), NULL))
-            g_ptr_array_add(finished, at(deliveries, i));
+        if (delivery_at(deliveries, i)->has_entry &&
+            !g_ptr_array_find(refused, delivery_at(deliveries, i), NULL))
+            g_ptr_array_add(finished, delivery_at(deliveries, i));
     if (finished->len == 0)
         return true;
     marked_bind_events(&params, finished);
@@ -313,7 +173,10 @@ static bool forget_entries(struct marked *self, const GPtrArray *deliveries, GPt
 
 bool marked_mark(struct source *source, const GPtrArray *deliveries, GPtrArray *refused, struct error *err)
 {
-    g_autoptr(GPtrArray) chunks = cut_into_chunks(deliveries, refused);
+    if (!receipts_write(marked_of(source), deliveries, err))
+        return false;
+    g_autoptr(GPtrArray) rows = marked_choose(deliveries, false);
+    g_autoptr(GPtrArray) chunks = versions_cut_into_chunks(rows, refused);
 
     for (guint i = 0; i < chunks->len; i++)
         if (!mark_chunk(marked_of(source), chunks->pdata[i], refused, err))

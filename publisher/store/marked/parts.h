@@ -4,6 +4,8 @@
 #include "store/marked/source.h"
 #include "store/query.h"
 
+#include <string.h>
+
 enum {
     TID_SIZE = 6, /* a version is a ctid and an xid */
     REFERENCE_SIZE = 30,
@@ -13,6 +15,7 @@ struct marked {
     struct source source;
     struct db *db;
     const struct settings *settings;
+    int64_t noted; /* no event of ours with a higher number has a batch lease, or a receipt for being sent */
 };
 
 static inline struct marked *marked_of(struct source *source)
@@ -20,7 +23,21 @@ static inline struct marked *marked_of(struct source *source)
     return (struct marked *)source;
 }
 
-/* source.c. These bind the parameters of sql/marked/fence.sql. */
+static inline struct delivery *delivery_at(const GPtrArray *deliveries, guint index)
+{
+    return deliveries->pdata[index];
+}
+
+/* Whether its row lies in a segment of an append-only table, as far as we know. */
+static inline bool marked_is_appended(const struct delivery *delivery)
+{
+    return memcmp(delivery->reference.version, (char[TID_SIZE]){0}, TID_SIZE) == 0;
+}
+
+/* source.c. Those that are appended, or those that are not. */
+GPtrArray *marked_choose(const GPtrArray *deliveries, bool appended);
+
+/* These bind the parameters of sql/marked/fence.sql. */
 void marked_bind_fence(db_params *params, const GArray *leases);
 void marked_bind_fence_of(db_params *params, const GPtrArray *deliveries, bool durable);
 
@@ -37,7 +54,7 @@ bool marked_scan(struct source *source, const GArray *leases, struct scan *scan,
 bool marked_fetch(struct marked *self, const GArray *references, struct batch *batch, bool whole,
                   struct error *err);
 
-/* marks.c */
+/* leases.c and marks.c */
 bool marked_lease(struct source *source, const GPtrArray *deliveries, const char *transaction,
                   GPtrArray *refused, struct error *err);
 bool marked_mark(struct source *source, const GPtrArray *deliveries, GPtrArray *refused, struct error *err);

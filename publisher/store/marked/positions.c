@@ -2,6 +2,7 @@
 #include "store/marked/parts.h"
 
 #include "relay/route.h"
+#include "store/table/layout.h"
 
 enum {
     CHUNK_HOLDS = 2000,
@@ -104,6 +105,8 @@ static bool load(struct marked *self, const struct lease *lease, GArray *unread,
     for (int row = 0; row < result_rows(result); row++)
         ranges_append(ranges, result_int(result, row, 0), result_int(result, row, 1));
     ranges_add(unread, ranges);
+    if (!result_is_null(result, 0, 3))
+        self->noted = MAX(self->noted, (result_int(result, 0, 3) + 1) * (1 << LAYOUT_BUCKET_BITS));
     *fits = result_int(result, 0, 2) == route_fingerprint(self->settings);
     return true;
 }

@@ -102,3 +102,28 @@ bool audit_step(struct db *db, struct block_walk *walk, int64_t *rescued, struct
     bind_text(&next, "after", result_rows(reached) > 0 ? result_text(reached, 0, 0) : NULL);
     return reached && db_execute(db, "janitor/store_audit_place", &next, err);
 }
+
+static bool forget(struct db *db, const char *statement, struct error *err)
+{
+    for (int64_t bucket = INT64_MIN;;) {
+        g_auto(db_params) params = {0};
+
+        bind_int(&params, "bucket", bucket);
+        g_autoptr(pg_result) next = db_query(db, statement, &params, err);
+
+        if (!next || result_is_null(next, 0, 0))
+            return next != NULL;
+        bucket = result_int(next, 0, 0);
+    }
+}
+
+bool purge_batches(struct db *db, struct error *err)
+{
+    int64_t has_batches;
+    bool is_append_only;
+
+    return db_count(db, "batches/in_use", NULL, &has_batches, err) &&
+           db_is_append_only(db, &is_append_only, err) &&
+           (!has_batches || forget(db, "janitor/forget_batches", err)) &&
+           (!is_append_only || forget(db, "append_only/forget_receipts", err));
+}

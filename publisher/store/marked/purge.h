@@ -35,3 +35,6 @@ MUST_CHECK bool purge_row(struct db *db, const char *ctid, const char *next_ctid
 /* The audit's next step, from where any instance last left it: it rescues the hidden rows of some blocks,
  * which `walk` then names, and has some entries that do not fit their rows mended. */
 MUST_CHECK bool audit_step(struct db *db, struct block_walk *walk, int64_t *rescued, struct error *err);
+
+/* Deletes the batch leases and receipts that are no longer needed. */
+MUST_CHECK bool purge_batches(struct db *db, struct error *err);

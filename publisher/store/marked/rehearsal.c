@@ -1,9 +1,8 @@
 #include "store/marked/rehearsal.h"
 
 #include "store/leases.h"
+#include "store/marked/parts.h"
 #include "store/marked/purge.h"
-#include "store/marked/source.h"
-#include "store/query.h"
 
 #include <string.h>
 
@@ -80,7 +79,8 @@ static bool read_row(struct rehearsal *rehearsal, int64_t number, struct error *
     if (rehearsal->batch->len == 0 && rehearsal->is_real)
         return error_set(err, ERROR_FAILED, "a pending row is not found where it should be");
     if (rehearsal->batch->len == 0)
-        g_ptr_array_add(rehearsal->batch, g_new0(struct delivery, 1));
+        g_ptr_array_add(rehearsal->batch,
+                        g_memdup2(&(struct delivery){.reference.version = "none"}, sizeof(struct delivery)));
     delivery_of(rehearsal)->lease = &rehearsal->lease;
     delivery_of(rehearsal)->destination = "rehearsal";
     delivery_of(rehearsal)->stream_id = 1;
@@ -99,7 +99,8 @@ static bool lease(struct rehearsal *rehearsal, struct error *err)
 /* A trigger that moves finished rows elsewhere is welcome to. */
 static bool mark(struct rehearsal *rehearsal, struct error *err)
 {
-    bool deletes = rehearsal->settings->retention.processed_ms == 0;
+    bool deletes =
+        rehearsal->settings->retention.processed_ms == 0 && !marked_is_appended(delivery_of(rehearsal));
     g_autoptr(GPtrArray) refused = g_ptr_array_new();
     struct state state;
 
@@ -111,24 +112,29 @@ static bool mark(struct rehearsal *rehearsal, struct error *err)
 static bool fail(struct rehearsal *rehearsal, struct error *err)
 {
     struct delivery *delivery = delivery_of(rehearsal);
+    struct reference leased = delivery->reference;
     struct state state;
 
     delivery->attempts = rehearsal->settings->retry.max_attempts;
     delivery->wait = (struct wait){.is_first = true, .is_charged = true, .is_given_up = true, .holds = true};
     g_free(delivery->reason);
     delivery->reason = g_strdup("a rehearsal");
-    return db_script(rehearsal->db, "SAVEPOINT leased", err) &&
-           rehearsal->source->park(rehearsal->source, rehearsal->batch, err) &&
-           look(rehearsal, &state, err) &&
-           had_effect(rehearsal, !state.exists || state.status == EVENT_FAILED, err) &&
-           db_script(rehearsal->db, "ROLLBACK TO leased", err);
+    bool done = db_script(rehearsal->db, "SAVEPOINT leased", err) &&
+                rehearsal->source->park(rehearsal->source, rehearsal->batch, err) &&
+                look(rehearsal, &state, err) &&
+                had_effect(rehearsal, !state.exists || state.status == EVENT_FAILED, err) &&
+                db_script(rehearsal->db, "ROLLBACK TO leased", err);
+
+    delivery->reference = leased;
+    return done;
 }
 
 static bool purge(struct rehearsal *rehearsal, struct error *err)
 {
     struct state state;
 
-    if (rehearsal->settings->retention.processed_ms == DURATION_FOREVER)
+    if (rehearsal->settings->retention.processed_ms == DURATION_FOREVER ||
+        marked_is_appended(delivery_of(rehearsal)))
         return true;
     return look(rehearsal, &state, err) &&
            purge_row(rehearsal->db, state.ctid, state.next_ctid, FUTURE_MS, err) &&

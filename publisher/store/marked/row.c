@@ -83,9 +83,10 @@ struct delivery *row_read(const pg_result *row, const struct settings *settings)
     return delivery;
 }
 
-void row_bind_bounds(db_params *params, const struct settings *settings, int64_t max_bytes, guint count)
+void row_bind_bounds(db_params *params, const struct marked *self, int64_t max_bytes, guint count)
 {
-    bind_int(params, "max_event_bytes", settings->publisher.max_event_bytes);
+    bind_int(params, "noted", self->noted);
+    bind_int(params, "max_event_bytes", self->settings->publisher.max_event_bytes);
     /* A SQL_ASCII database cuts by bytes, and a broken character must lie beyond those that are hashed. */
     bind_int(params, "key_bytes", ROUTE_KEY_BYTES + 3);
     bind_int(params, "piece_bytes", max_bytes / count + 1);

@@ -27,7 +27,7 @@ enum column {
 };
 
 /* Binds that statement's parameters, for at most `count` rows. */
-void row_bind_bounds(db_params *params, const struct settings *settings, int64_t max_bytes, guint count);
+void row_bind_bounds(db_params *params, const struct marked *self, int64_t max_bytes, guint count);
 
 /* What the row's delivery takes in memory. */
 int64_t row_size(const pg_result *row);

@@ -1,4 +1,5 @@
 /* Reads new rows, in the order of their numbers. */
+#include "store/marked/receipts.h"
 #include "store/marked/row.h"
 
 #include <string.h>
@@ -7,12 +8,16 @@ struct scanning {
     const struct settings *settings;
     struct scan *scan;
     bool has_head;
-    int met; /* events, and their bytes */
+    bool is_cut; /* by its limit of numbers */
+    int met;     /* events, and their bytes */
     int64_t bytes;
 };
 
-static void take_head(const pg_result *row, struct scan *scan)
+/* A row that was set aside shows its number twice. */
+static void take_head(const pg_result *row, struct scanning *scanning)
 {
+    struct scan *scan = scanning->scan;
+    int count = result_size(row, 0, SEEN) / (int)sizeof(int64_t);
     const char *pauses = result_bytes(row, 0, PAUSES);
     const char *numbers = result_bytes(row, 0, SEEN);
 
@@ -20,10 +25,14 @@ static void take_head(const pg_result *row, struct scan *scan)
     g_ptr_array_set_size(scan->pauses, 0);
     for (int at = 0; at < result_size(row, 0, PAUSES); at += (int)strlen(pauses + at) + 1)
         g_ptr_array_add(scan->pauses, g_strdup(pauses + at));
-    g_array_set_size(scan->seen, (guint)result_size(row, 0, SEEN) / sizeof(int64_t));
-    for (guint i = 0; i < scan->seen->len; i++)
-        g_array_index(scan->seen, int64_t, i) =
-            result_decode_int(numbers + i * sizeof(int64_t), sizeof(int64_t));
+    for (int i = 0; i < count; i++) {
+        int64_t number = result_decode_int(numbers + i * sizeof number, sizeof number);
+
+        if (i == 0 || number != g_array_index(scan->seen, int64_t, scan->seen->len - 1))
+            g_array_append_val(scan->seen, number);
+    }
+    scanning->has_head = true;
+    scanning->is_cut = count == scan->limit;
 }
 
 static void take_row(const pg_result *row, void *context)
@@ -32,8 +41,7 @@ static void take_row(const pg_result *row, void *context)
     struct batch *batch = scanning->scan->batch;
 
     if (!scanning->has_head)
-        take_head(row, scanning->scan);
-    scanning->has_head = true;
+        take_head(row, scanning);
     if (result_is_null(row, 0, REFERENCE))
         return;
     if (scanning->bytes < batch->max_bytes)
@@ -68,13 +76,27 @@ static void take_reference(const pg_result *row, void *references)
 }
 
 /* One bad event stops nothing else: the row that a scan fails on is fetched alone, which says what is wrong
- * with it. */
-static bool read_first_alone(struct marked *self, db_params *params, struct batch *batch, struct error *err)
+ * with it. A row of a segment is set aside for that. */
+static bool read_first_alone(struct marked *self, const GArray *leases, db_params *params,
+                             struct batch *batch, struct error *err)
 {
     g_autoptr(GArray) first = g_array_new(FALSE, FALSE, sizeof(struct reference));
 
-    return db_stream(self->db, "marked/first_new", params, take_reference, first, err) &&
-           (first->len == 0 || marked_fetch(self, first, batch, true, err));
+    if (!db_stream(self->db, "marked/first_new", params, take_reference, first, err))
+        return false;
+    if (first->len == 0)
+        return true;
+    struct delivery suspect = {.reference = g_array_index(first, struct reference, 0)};
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
+
+    for (guint i = 0; i < leases->len; i++)
+        if (g_array_index(leases, struct lease, i).partition == suspect.reference.partition)
+            suspect.lease = &g_array_index(leases, struct lease, i);
+    g_ptr_array_add(alone, &suspect);
+    if (!receipts_set_aside(self, alone, err))
+        return false;
+    g_array_index(first, struct reference, 0) = suspect.reference;
+    return marked_fetch(self, first, batch, true, err);
 }
 
 static int64_t last_number(const GPtrArray *deliveries)
@@ -93,18 +115,18 @@ bool marked_scan(struct source *source, const GArray *leases, struct scan *scan,
     g_auto(db_params) params = {0};
 
     bind_scan(&params, leases, scan);
-    row_bind_bounds(&params, self->settings, batch->max_bytes, (guint)batch->max_events);
+    row_bind_bounds(&params, self, batch->max_bytes, (guint)batch->max_events);
     bool is_whole = db_stream(self->db, "marked/scan", &params, take_row, &scanning, err);
 
     if (!is_whole && !(scanning.has_head && row_may_be_at_fault(err)))
         return false;
     batch->mean_bytes = scanning.bytes / MAX(scanning.met, 1);
-    if (!is_whole && scanning.met == 0 && !read_first_alone(self, &params, batch, err))
+    if (!is_whole && scanning.met == 0 && !read_first_alone(self, leases, &params, batch, err))
         return false;
     if (!is_whole || scanning.met == batch->max_events || scanning.bytes >= batch->max_bytes)
         scan->reached = last_number(batch->deliveries);
-    else if ((int)scan->seen->len == scan->limit)
-        scan->reached = g_array_index(scan->seen, int64_t, scan->limit - 1);
+    else if (scanning.is_cut)
+        scan->reached = g_array_index(scan->seen, int64_t, scan->seen->len - 1);
     else
         scan->reached = INT64_MAX;
     return true;

@@ -2,6 +2,16 @@
 
 #include <string.h>
 
+GPtrArray *marked_choose(const GPtrArray *deliveries, bool appended)
+{
+    GPtrArray *chosen = g_ptr_array_new();
+
+    for (guint i = 0; i < deliveries->len; i++)
+        if (marked_is_appended(delivery_at(deliveries, i)) == appended)
+            g_ptr_array_add(chosen, deliveries->pdata[i]);
+    return chosen;
+}
+
 void marked_bind_fence(db_params *params, const GArray *leases)
 {
     GString *tokens = bind_int_array(params, "tokens");
@@ -17,7 +27,7 @@ void marked_bind_fence_of(db_params *params, const GPtrArray *deliveries, bool d
     GString *tokens = bind_int_array(params, "tokens");
 
     for (guint i = 0; i < deliveries->len; i++) {
-        const struct lease *lease = ((const struct delivery *)deliveries->pdata[i])->lease;
+        const struct lease *lease = delivery_at(deliveries, i)->lease;
 
         if (g_hash_table_add(leases, (void *)lease))
             array_add_int(tokens, lease->token);
@@ -32,7 +42,7 @@ void marked_bind_events(db_params *params, const GPtrArray *deliveries)
     GString *identities = bind_int_array(params, "identities");
 
     for (guint i = 0; i < deliveries->len; i++) {
-        const struct reference *reference = &((const struct delivery *)deliveries->pdata[i])->reference;
+        const struct reference *reference = &delivery_at(deliveries, i)->reference;
 
         array_add_int(partitions, reference->partition);
         array_add_int(numbers, reference->number);
@@ -78,6 +88,7 @@ struct source *marked_source_open(struct db *db, const struct settings *settings
                                        .explain = marked_explain,
                                        .close = close_source},
                             .db = db,
-                            .settings = settings};
+                            .settings = settings,
+                            .noted = INT64_MIN};
     return &self->source;
 }

@@ -4,6 +4,8 @@
 #include "base/reason.h"
 #include "base/text.h"
 #include "relay/route.h"
+#include "store/marked/batches.h"
+#include "store/marked/receipts.h"
 
 #include <string.h>
 
@@ -37,8 +39,23 @@ static const char *row_action(const struct delivery *delivery)
     return wait->is_charged || (delivery->may_be_leased && !wait->stays) ? "release" : NULL;
 }
 
+static bool release_batches(struct marked *self, const GPtrArray *deliveries, struct error *err)
+{
+    g_autoptr(GPtrArray) leaving = g_ptr_array_new();
+
+    for (guint i = 0; i < deliveries->len; i++)
+        if (row_action(delivery_at(deliveries, i)))
+            g_ptr_array_add(leaving, deliveries->pdata[i]);
+    return batches_release(self, leaving, err);
+}
+
+/* Nothing is lost: an event gets its entry only once its row is in the marked table, where entries look for
+ * it. */
 bool marked_park(struct source *source, const GPtrArray *deliveries, struct error *err)
 {
+    if (!release_batches(marked_of(source), deliveries, err) ||
+        !receipts_set_aside(marked_of(source), deliveries, err))
+        return false;
     g_auto(db_params) params = {0};
     GString *destinations = bind_text_array(&params, "destinations");
     GString *streams = bind_int_array(&params, "streams");

@@ -1,5 +1,6 @@
 #include "store/migrate/migration.h"
 
+#include "base/embedded.h"
 #include "store/migrate/copy.h"
 #include "store/migrate/preflight.h"
 #include "store/table/roles.h"
@@ -68,6 +69,11 @@ static bool plan(struct migration *migration, struct error *err)
     if (!look(migration, err))
         return false;
     const struct table *table = migration->table;
+    if (migration->options->append_only && table_is_mapped(settings)) {
+        error_set(err, ERROR_USAGE,
+                  "only the product's own table can be append-only, and the group `columns` maps another");
+        return error_hint(err, "set publisher.stamp_rows = false, or name that table in database.copy_from");
+    }
     define_terms(migration);
     if (migration->installed.version > layout_latest_version() && !migration->from) {
         error_set(err, ERROR_FAILED,
@@ -128,10 +134,12 @@ char *migrate_script(const struct database_settings *settings, const struct migr
     if (migrate_script_connects(settings))
         migration.db = db_new(settings, "migrate", DB_PLANS_FREE);
     if (plan(&migration, err)) {
+        if (options->append_only)
+            layout_make_append_only(migration.layout);
         g_autoptr(GString) work = gather(&migration);
         g_autofree char *guarded = migration_guarded(&migration, work->str);
         g_autofree char *text =
-            g_strconcat("-- Installs or upgrades {table} for outbox " OUTBOX_VERSION ".\n"
+            g_strconcat("-- Installs or upgrades {named_table} for outbox " OUTBOX_VERSION ".\n"
                         "-- Run it in one transaction. It may be run again.\n\n"
                         "{include:table/lock}\n{include:migrate/refuse_copy}\n{include:migrate/warn}\n",
                         guarded, NULL);
@@ -158,7 +166,7 @@ bool migrate_is_adopted(const struct database_settings *settings)
 /* Defines {busy_tables}: the application's tables that a step may have to lock. */
 static bool define_busy_tables(const struct migration *migration, struct error *err)
 {
-    g_autoptr(GString) tables = g_string_new(migration->table->exists ? "{table_regclass}" : "NULL");
+    g_autoptr(GString) tables = g_string_new(migration->table->exists ? "{named_regclass}" : "NULL");
 
     for (char **name = migration->settings->copy_from; name && *name; name++) {
         g_autoptr(owned_table) source =
@@ -193,15 +201,33 @@ static bool upgrade(const struct migration *migration, struct error *err)
     return !migration->settings->copy_from || migration_alter(migration, "{copy_script}", err);
 }
 
+/* Nothing is lost, and order is kept: the marked table becomes the aside table in one transaction, with its
+ * rows and their numbers, and the new table draws higher ones. No row is copied, so that takes a moment at
+ * any size. */
+static bool convert(const struct migration *migration, const char *migrations, struct error *err)
+{
+    if (!migration->options->append_only || layout_is_append_only(migration->layout))
+        return true;
+    if (!migration_build_indexes(migration, embedded_text("sql/append_only/aside_index.sql"), err))
+        return false;
+    layout_make_append_only(migration->layout);
+    if (!migration_alter(migration, migrations, err))
+        return false;
+    log_info("table %s is now append-only", migration->table->shown);
+    return true;
+}
+
 static bool install(const struct migration *migration, struct error *err)
 {
     g_autoptr(GString) all = gather(migration);
 
+    if (!migration->table->exists && migration->options->append_only)
+        layout_make_append_only(migration->layout);
     if (!migration->table->exists)
         return migration_alter(migration, all->str, err);
     return (!migration->is_copy || migration_take_over_copy(migration, err)) &&
            (migration->from || adopt(migration, err)) && upgrade(migration, err) &&
-           migration_mend(migration, all->str, err);
+           migration_mend(migration, all->str, err) && convert(migration, all->str, err);
 }
 
 static bool apply(const struct migration *migration, struct error *err)

@@ -13,6 +13,7 @@ enum {
 
 struct migrate_options {
     int partitions;           /* 0 to keep the table's, or take the default */
+    bool append_only;         /* make the table that, if it is not yet */
     bool ignore_publications; /* go on though logical replication may stop */
 };
 

@@ -12,6 +12,7 @@ struct layout {
     char *sequence;
     GHashTable *definitions;
     char *installed_mapping;
+    bool is_append_only;
 };
 
 /* A name that would be too long keeps its start, and a hash tells it from others that begin alike. */
@@ -126,6 +127,53 @@ void layout_set_partitions(struct layout *layout, int partitions)
     mapping_define(layout->definitions, "partition_count", "%d", partitions);
 }
 
+/* What differs between a marked table and an append-only one. */
+static const char *const by_kind[][3] = {
+    {"is_append_only", "false", "true"},
+    {"table", "{named_table}", "{own:aside}"},
+    {"table_regclass", "{named_regclass}", "{regclass:aside}"},
+    {"table_oid", "{named_oid}", "to_regclass(format('%I.%I', {schema_text}, {text:aside}))"},
+    {"rows", "(SELECT e.*, e.ctid, e.xmin FROM {table} e)", "{include:append_only/rows}"},
+    {"events", "{table}", "{include:append_only/events}"},
+    {"is_appended", "false", "e.ctid = '(0,0)'"},
+    {"lacks_receipt", "true", "{include:append_only/lacks_receipt}"},
+    {"last_receipt", "NULL", "(SELECT max(r.bucket) FROM {own:receipts} r)"},
+    {"set_aside_events", "NULL::bytea", "{include:append_only/set_aside_events}"},
+    {"set_aside_pending", "", "{include:append_only/set_aside_pending}"},
+    {"on_used_id", "ON CONFLICT (id) DO NOTHING", ""},
+    {"convert", "", "{include:append_only/convert}"},
+    {"install_segments", "", "{include:append_only/install}"},
+};
+
+static void define_kind(struct layout *layout)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(by_kind); i++)
+        layout_define(layout, by_kind[i][0], by_kind[i][layout->is_append_only ? 2 : 1]);
+}
+
+void layout_make_append_only(struct layout *layout)
+{
+    layout->is_append_only = true;
+    define_kind(layout);
+    layout_define(layout, "mapping", "append-only");
+}
+
+bool layout_is_append_only(const struct layout *layout)
+{
+    return layout->is_append_only;
+}
+
+static void define_segments(struct layout *layout)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (int i = 0; i < LAYOUT_SEGMENTS; i++)
+        g_string_append_printf(names, "%s{text:segment_%d}", i ? ", " : "", i);
+    mapping_define(layout->definitions, "segment_names", "(ARRAY[%s])", names->str);
+    mapping_define(layout->definitions, "SEGMENTS", "%d", LAYOUT_SEGMENTS);
+    layout_define(layout, "SEGMENT_BITS", "56");
+}
+
 static void define_common(struct layout *layout)
 {
     g_autofree char *table = sql_qualified(layout->schema, layout->name);
@@ -134,10 +182,15 @@ static void define_common(struct layout *layout)
     g_autofree char *name = sql_literal(layout->name);
 
     layout_define(layout, "schema_text", schema);
-    layout_define(layout, "table", table);
-    layout_define(layout, "table_regclass", regclass);
-    mapping_define(layout->definitions, "table_oid", "to_regclass(format('%%I.%%I', %s, %s))", schema, name);
-    layout_define(layout, "rows", "(SELECT e.*, e.ctid, e.xmin FROM {table} e)");
+    layout_define(layout, "named_table", table);
+    layout_define(layout, "named_regclass", regclass);
+    mapping_define(layout->definitions, "named_oid", "to_regclass(format('%%I.%%I', %s, %s))", schema, name);
+    define_kind(layout);
+    define_segments(layout);
+    mapping_define(layout->definitions, "BUCKET_BITS", "%d", LAYOUT_BUCKET_BITS);
+    layout_define(layout, "bucket", "(e.outbox_seq >> {BUCKET_BITS})");
+    layout_define(layout, "event_hash", "(e.outbox_seq # {identity})");
+    layout_define(layout, "batches", "{own:batches}");
     layout_define(layout, "sequence", "{regclass:seq}");
     layout_define(layout, "partition", "((hashtext({stream}) & 2147483647) % {partition_count})");
     layout_define(layout, "is_pending", "{status} + 0 = 0");
@@ -160,7 +213,11 @@ static bool check_table(const struct table *table, const struct database_setting
     if (!table->exists)
         return !has_column_settings(settings) || table_missing(table, err) ||
                error_hint(err, "the group `columns` maps a table that you have; check database.table");
-    if (!table->is_plain) {
+    if (table_is_append_only(table) && has_column_settings(settings))
+        return error_set(err, ERROR_USAGE,
+                         "table %s is append-only, so the group `columns` does not apply to it",
+                         table->shown);
+    if (!table->is_plain && !table_is_append_only(table)) {
         error_set(err, ERROR_FAILED,
                   "%s is not a plain table: it is partitioned, inherited from, or no table", table->shown);
         return error_hint(err,
@@ -185,6 +242,8 @@ struct layout *layout_new(const struct table *table, const struct database_setti
         mapping_define_own(layout->definitions);
     else if (!mapping_define_mapped(layout->definitions, table, &settings->columns, err))
         g_clear_pointer(&layout, layout_free);
+    if (layout && table_is_append_only(table))
+        layout_make_append_only(layout);
     return layout;
 }
 
@@ -271,6 +330,7 @@ bool layout_read_installed(struct layout *layout, struct connection *connection,
     installed->same_mapping =
         strcmp(layout->installed_mapping, g_hash_table_lookup(layout->definitions, "mapping")) == 0;
     layout_set_partitions(layout, installed->partitions);
+    installed->lacks_batches = result_bool(result, 0, 4) && !result_bool(result, 0, 5);
     if (MIN(installed->version, result_int(result, 0, 3)) <= layout_latest_version())
         return true;
     error_set(err, ERROR_FAILED, "table %s has schema version %d, and this program knows only up to %d",
@@ -290,6 +350,9 @@ static bool check_installed(struct layout *layout, struct connection *connection
                   table->shown, layout->installed_mapping);
         return error_hint(err, "use those, or stop every instance and run `outbox migrate` to change them");
     }
+    /* The grants of the first release do not cover the batch leases, and need not while there are none. */
+    if (installed.lacks_batches)
+        layout_define(layout, "batches", "{include:batches/none}");
     if (installed.version >= layout_latest_version())
         return true;
     if (installed.version)

@@ -184,6 +184,11 @@ const struct column *table_column(const struct table *table, const char *name)
     return NULL;
 }
 
+bool table_is_append_only(const struct table *table)
+{
+    return !table->is_plain && table->sequence && table_column(table, "outbox_segment");
+}
+
 bool table_missing(const struct table *table, struct error *err)
 {
     return error_set(err, ERROR_FAILED, "table %s does not exist in database \"%s\"", table->shown,

@@ -64,5 +64,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_table, table_free)
 /* NULL if there is no column of exactly that name. */
 const struct column *table_column(const struct table *table, const char *name);
 
+bool table_is_append_only(const struct table *table);
+
 /* Fills `err` with the fact that the table is not there, and returns false. */
 bool table_missing(const struct table *table, struct error *err);

@@ -132,10 +132,11 @@ static void a_lease_passes_over_locked_and_changed_events_and_can_be_renewed(voi
 
 static void a_transaction_is_stored_with_all_of_its_events_or_none(void **state G_GNUC_UNUSED)
 {
-    struct delivery *one = new_event(0), *locked = new_event(1);
-    int64_t transaction = application_begin();
+    struct delivery *one = new_event(0);
+    int64_t number = application_insert(0, 0, 1, 0), transaction = application_begin();
 
-    application_lock(transaction, N(locked));
+    application_lock(transaction, number);
+    struct delivery *locked = read_event(number);
     GPtrArray *refused = lease(LIST(one, locked), "t1");
 
     assert_int_equal(refused->len, 1);

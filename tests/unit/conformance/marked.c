@@ -1,12 +1,14 @@
-/* The application of the marked source. tests/system/test_conformance.py gives it a migrated database, with
- * two partitions, in TEST_DATABASE_URL. */
+/* The application of the sources in PostgreSQL. tests/system/test_conformance.py gives it a migrated
+ * database, with two partitions, in TEST_DATABASE_URL, and says in TEST_TABLE_KIND how that is worked. */
 #include "application.h"
 
 #include "store/marked/source.h"
+#include "store/query.h"
 
 #include <libpq-fe.h>
 
 static struct db *db;
+static const char *marked_table; /* the one whose rows can be edited */
 static struct {
     PGconn *connection;
     int64_t transaction;
@@ -47,6 +49,10 @@ struct source *application_open(struct settings *settings)
         sessions[i].connection = PQconnectdb(settings->database.url);
         sessions[i].transaction = i > 0 ? -1 : 0;
     }
+    settings->publisher.stamp_rows = g_str_equal(g_getenv("TEST_TABLE_KIND"), "stamped");
+    marked_table =
+        g_str_equal(g_getenv("TEST_TABLE_KIND"), "append-only") ? "outbox_messages_aside" : "outbox_messages";
+    run(0, "DELETE FROM %s", marked_table);
     run(0,
         "DELETE FROM outbox_messages; DELETE FROM outbox_messages_lanes; DELETE FROM outbox_messages_pauses;"
         "UPDATE outbox_messages_partitions SET watermark = 0, gaps = '{}', routes = NULL");
@@ -83,27 +89,44 @@ int64_t application_insert(int64_t transaction, int partition, int key, int dela
         delay_ms, partition, key);
 }
 
+/* As a command does before it changes an event of an append-only table. */
+static void set_aside(int64_t number)
+{
+    g_auto(db_params) params = {0};
+    struct error err;
+
+    array_add_int(bind_int_array(&params, "numbers"), number);
+    bind_int_array(&params, "tokens");
+    bind_bool(&params, "durable", false);
+    if (g_str_has_suffix(marked_table, "_aside") && !db_execute(db, "append_only/set_aside", &params, &err))
+        g_error("%s", err.message);
+}
+
 void application_lock(int64_t transaction, int64_t number)
 {
-    run(transaction, "SELECT 1 FROM outbox_messages WHERE outbox_seq = %d FOR UPDATE", (int)number);
+    set_aside(number);
+    run(transaction, "SELECT 1 FROM %s WHERE outbox_seq = %d FOR UPDATE", marked_table, (int)number);
 }
 
 void application_edit(int64_t number, enum edit edit)
 {
-    static const char *const statements[] = {
-        [EDIT_RETRY] = "UPDATE outbox_messages SET status = 0, retry_count = 0",
-        [EDIT_CANCEL] = "UPDATE outbox_messages SET status = 3",
-        [EDIT_DELETE] = "DELETE FROM outbox_messages",
-        [EDIT_PAYLOAD] = "UPDATE outbox_messages SET payload = '1'",
-        [EDIT_TYPE] = "UPDATE outbox_messages SET event_type = 'edited'",
+    static const char *const assignments[] = {
+        [EDIT_RETRY] = "status = 0, retry_count = 0",
+        [EDIT_CANCEL] = "status = 3",
+        [EDIT_PAYLOAD] = "payload = '1'",
+        [EDIT_TYPE] = "event_type = 'edited'",
     };
 
-    run(0, "%s WHERE outbox_seq = %d", statements[edit], (int)number);
+    set_aside(number);
+    if (edit == EDIT_DELETE)
+        run(0, "DELETE FROM %s WHERE outbox_seq = %d", marked_table, (int)number);
+    else
+        run(0, "UPDATE %s SET %s WHERE outbox_seq = %d", marked_table, assignments[edit], (int)number);
 }
 
 static int read_column(const char *expression, int64_t number)
 {
-    return (int)run(0, "SELECT (SELECT %s FROM outbox_messages WHERE outbox_seq = %d)", expression,
+    return (int)run(0, "SELECT (SELECT %s FROM outbox_messages_events WHERE outbox_seq = %d)", expression,
                     (int)number);
 }
 
@@ -124,9 +147,9 @@ void application_pass_time(int ms)
 {
     run(0,
         "SET LOCAL session_replication_role = replica;"
-        "UPDATE outbox_messages SET deliver_at = deliver_at - interval '%d ms' WHERE deliver_at IS NOT NULL;"
+        "UPDATE %s SET deliver_at = deliver_at - interval '%d ms' WHERE deliver_at IS NOT NULL;"
         "UPDATE outbox_messages_lanes SET due_at = due_at - interval '%d ms'",
-        ms, ms);
+        marked_table, ms, ms);
 }
 
 struct lease application_grant(int partition)

@@ -1,0 +1,97 @@
+#include "store/marked/batches.h"
+
+#include "store/table/layout.h"
+
+#include <string.h>
+
+static int64_t bucket_of(const struct delivery *delivery)
+{
+    return delivery->reference.number >> LAYOUT_BUCKET_BITS;
+}
+
+/* As {event_hash}. It is stored, so it must never change. */
+static int64_t hash_of(const struct delivery *delivery)
+{
+    return delivery->reference.number ^ delivery->reference.identity;
+}
+
+void batches_bind(db_params *params, const GPtrArray *deliveries, bool by_destination, bool durable)
+{
+    GString *events = bind_int_array(params, "events");
+    GString *buckets = bind_int_array(params, "buckets");
+    GString *firsts = bind_int_array(params, "firsts");
+    GString *lasts = bind_int_array(params, "lasts");
+    GString *destinations = bind_text_array(params, "destinations");
+
+    for (guint i = 0, first = 0; i < deliveries->len; i++) {
+        const struct delivery *delivery = delivery_at(deliveries, i);
+        const struct delivery *next = i + 1 < deliveries->len ? delivery_at(deliveries, i + 1) : NULL;
+
+        array_add_int(events, hash_of(delivery));
+        if (next && bucket_of(next) == bucket_of(delivery) &&
+            (!by_destination || next->destination == delivery->destination))
+            continue;
+        array_add_int(buckets, bucket_of(delivery));
+        array_add_int(firsts, first + 1);
+        array_add_int(lasts, i + 1);
+        if (by_destination)
+            array_add_text(destinations, delivery->destination);
+        first = i + 1;
+    }
+    marked_bind_fence_of(params, deliveries, durable);
+}
+
+struct answering {
+    const GPtrArray *deliveries;
+    batch_answer *answer;
+};
+
+static void take_answer(const pg_result *row, void *context)
+{
+    const struct answering *answering = context;
+    g_autoptr(GHashTable) set_aside = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+
+    answering->answer->is_written = result_bool(row, 0, 0);
+    for (int at = 0; at < result_size(row, 0, 1); at += sizeof(int64_t)) {
+        int64_t hash = result_decode_int(result_bytes(row, 0, 1) + at, sizeof hash);
+
+        g_hash_table_add(set_aside, g_memdup2(&hash, sizeof hash));
+    }
+    for (guint i = 0; !result_is_null(row, 0, 1) && i < answering->deliveries->len; i++) {
+        struct delivery *delivery = delivery_at(answering->deliveries, i);
+
+        if (g_hash_table_contains(set_aside, &(int64_t){hash_of(delivery)}))
+            memset(delivery->reference.version, G_MAXINT8, VERSION_SIZE);
+    }
+    for (int at = 0; at < result_size(row, 0, 2); at += sizeof(int32_t))
+        g_hash_table_add(answering->answer->named, GINT_TO_POINTER((int)result_decode_int(
+                                                       result_bytes(row, 0, 2) + at, sizeof(int32_t))));
+}
+
+/* `noted` rises first, as a statement that fails may still have had its effect. */
+bool batches_write(struct marked *self, const char *statement, db_params *params, const GPtrArray *deliveries,
+                   batch_answer *answer, struct error *err)
+{
+    GString *appended = bind_int_array(params, "appended");
+
+    for (guint i = 0; i < deliveries->len; i++) {
+        self->noted = MAX(self->noted, delivery_at(deliveries, i)->reference.number);
+        if (marked_is_appended(delivery_at(deliveries, i)))
+            array_add_int(appended, hash_of(delivery_at(deliveries, i)));
+    }
+    answer->named = g_hash_table_new(NULL, NULL);
+    return db_stream(self->db, statement, params, take_answer, &(struct answering){deliveries, answer}, err);
+}
+
+bool batches_release(struct marked *self, const GPtrArray *deliveries, struct error *err)
+{
+    g_autoptr(GPtrArray) noted = g_ptr_array_new();
+    g_auto(db_params) params = {0};
+
+    for (guint i = 0; i < deliveries->len; i++)
+        if (delivery_at(deliveries, i)->reference.number <= self->noted)
+            g_ptr_array_add(noted, deliveries->pdata[i]);
+    marked_bind_events(&params, noted);
+    marked_bind_fence_of(&params, noted, false);
+    return noted->len == 0 || db_execute(self->db, "batches/release", &params, err);
+}

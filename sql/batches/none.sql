@@ -1,0 +1,3 @@
+-- No batch leases, with their columns.
+(SELECT 0::bigint AS bucket, 0::bigint AS id, now() AS locked_until, '' AS locked_by, '' AS transaction,
+        '{}'::bigint[] AS events WHERE false)
