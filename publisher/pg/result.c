@@ -66,6 +66,21 @@ int result_size(const pg_result *result, int row, int column)
     return PQgetlength(result, row, column);
 }
 
+bool result_next_element(const pg_result *result, int column, struct element *element)
+{
+    enum {
+        HEADER_SIZE = 20
+    };
+    const char *array = result_bytes(result, 0, column);
+    ptrdiff_t at = element->bytes ? element->bytes + element->size - array : HEADER_SIZE;
+
+    if (at >= result_size(result, 0, column))
+        return false;
+    *element =
+        (struct element){array + at + sizeof(int32_t), (int)result_decode_int(array + at, sizeof(int32_t))};
+    return true;
+}
+
 const char *result_column_name(const pg_result *result, int column)
 {
     return PQfname(result, column);

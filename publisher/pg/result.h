@@ -27,6 +27,14 @@ int64_t result_decode_int(const char *bytes, int size);
 const char *result_bytes(const pg_result *result, int row, int column);
 int result_size(const pg_result *result, int row, int column);
 
+/* Steps through a binary array in row 0 that has no NULLs. Begin with `{0}`. SQL's NULL has no elements. */
+struct element {
+    const char *bytes;
+    int size;
+};
+
+bool result_next_element(const pg_result *result, int column, struct element *element);
+
 const char *result_column_name(const pg_result *result, int column);
 
 /* A text result as an array with an object for each row. Numbers and booleans keep their type, a timestamptz

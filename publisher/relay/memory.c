@@ -2,7 +2,7 @@
 #include "relay/parts.h"
 
 enum {
-    BATCHES_IN_MEMORY = 4,
+    BATCHES_IN_MEMORY = 3,
     HTTP_STREAM_EVENTS = 64,
 };
 

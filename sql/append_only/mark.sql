@@ -2,7 +2,7 @@
 -- :offsets are -1 if unknown. Returns whether it has, those that were set aside, and the partitions that are still ours.
 WITH {include:marked/fence},
 verdict AS MATERIALIZED (
-    SELECT a.events AS set_aside, a.events IS NULL AND (SELECT count(*) FROM fence) = cardinality(:tokens) AS goes
+    SELECT a.events AS set_aside, a.events = '{}' AND {include:marked/fence_holds} AS goes
     FROM (SELECT {set_aside_events} AS events OFFSET 0) a
 ),
 noted AS (
@@ -11,4 +11,4 @@ noted AS (
            (:offsets::bigint[])[r.first : r.last]
     FROM {include:batches/runs} WHERE (SELECT v.goes FROM verdict v)
 )
-SELECT v.goes, v.set_aside, (SELECT string_agg(int4send(f.partition), '') FROM fence f) FROM verdict v
+SELECT v.goes, v.set_aside, ARRAY(SELECT f.partition FROM fence f) FROM verdict v

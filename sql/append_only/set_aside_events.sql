@@ -1,4 +1,4 @@
--- Those of the :appended events, which lie in :buckets, that were set aside; or NULL.
-(SELECT string_agg(int8send(a.event), '')
- FROM (SELECT unnest(r.events) AS event FROM {own:receipts} r WHERE r.is_aside AND r.bucket = ANY (:buckets::bigint[])) a
- WHERE a.event = ANY (:appended::bigint[]))
+-- An array of those of the :appended events, which lie in :buckets, that were set aside.
+ARRAY(SELECT a.event
+      FROM (SELECT unnest(r.events) AS event FROM {own:receipts} r WHERE r.is_aside AND r.bucket = ANY (:buckets::bigint[])) a
+      WHERE a.event = ANY (:appended::bigint[]))

@@ -12,7 +12,7 @@ receipts AS MATERIALIZED (
       AND (r.is_aside OR r.noted_at < now() - :retention_ms::bigint * interval '1 ms')
 )
 SELECT (SELECT t.first - 1 FROM step t), count(*) FILTER (WHERE x.is_finished AND NOT x.is_aside),
-       string_agg(int8send(x.seq), '') FILTER (WHERE NOT x.is_finished)
+       array_agg(x.seq) FILTER (WHERE NOT x.is_finished)
 FROM (
     -- The planner takes an array for short, and so hashes it, whatever the statistics say.
     SELECT x.seq, x.event IN (SELECT unnest(ARRAY(SELECT r.event FROM receipts r))) AS is_finished,

@@ -3,15 +3,13 @@
 -- Returns whether it has leased them, those that were set aside, and if it has not, the ordinals of the rows that
 -- were free.
 WITH {include:marked/fence},
-free AS MATERIALIZED (
-    SELECT {include:marked/ordinal} AS n FROM {table} e
-    WHERE {include:marked/unchanged} AND {is_pending} AND NOT {include:marked/foreign}
-      AND (e.xmax = '0' OR (SELECT l.xmin FROM {table} l WHERE l.ctid = e.ctid FOR NO KEY UPDATE SKIP LOCKED) = e.xmin)
-),
 verdict AS MATERIALIZED (
-    SELECT a.events AS set_aside, a.events IS NULL AND (SELECT count(*) FROM fence) = cardinality(:tokens)
-           AND (SELECT count(*) FROM free) = cardinality(:numbers) AS goes
-    FROM (SELECT {set_aside_events} AS events OFFSET 0) a
+    SELECT v.*, v.set_aside = '{}' AND cardinality(v.free) = cardinality(:numbers::bigint[]) AND {include:marked/fence_holds} AS goes
+    FROM (SELECT {set_aside_events} AS set_aside, ARRAY(
+              SELECT {include:marked/ordinal} FROM {table} e
+              WHERE {include:marked/unchanged} AND {is_pending} AND NOT {include:marked/foreign} AND (
+                  e.xmax = '0' OR (SELECT l.xmin FROM {table} l WHERE l.ctid = e.ctid FOR NO KEY UPDATE SKIP LOCKED) = e.xmin)
+          ) AS free OFFSET 0) v
 ),
 leased AS (
     INSERT INTO {own:batches} (bucket, events, locked_by, locked_until, transaction)
@@ -19,5 +17,4 @@ leased AS (
            now() + :lease_ms::bigint * interval '1 ms', :transaction::text
     FROM {include:batches/runs} WHERE (SELECT v.goes FROM verdict v)
 )
-SELECT v.goes, v.set_aside, CASE WHEN NOT v.goes THEN (SELECT string_agg(int4send(f.n), '') FROM free f) END
-FROM verdict v
+SELECT v.goes, v.set_aside, CASE WHEN NOT v.goes THEN v.free END FROM verdict v

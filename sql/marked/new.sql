@@ -1,9 +1,10 @@
 -- The rows e among those seen in the unread range u that are ours, are pending, and have no entry, in their order.
-{rows} e
-WHERE e.outbox_seq >= u.first AND e.outbox_seq <= least(u.last, (SELECT s.last FROM seen s))
-  AND (SELECT s.last FROM seen s) >= u.first
-  AND {is_pending} AND {partition} = ANY ({include:marked/leased}) AND {lacks_receipt}
+(SELECT e.* FROM {rows} e
+ WHERE e.outbox_seq >= u.first
+   AND e.outbox_seq <= least(u.last, (SELECT coalesce(s.numbers[cardinality(s.numbers)], -{MAX_SEQ} - 1) FROM seen s))
+ ORDER BY e.outbox_seq LIMIT 2 * :limit) e
+WHERE {is_pending} AND {partition} = ANY ({include:marked/leased}) AND {lacks_receipt}
   -- Mostly no unread number has an entry, and none need be sought.
   AND ((SELECT w.seq FROM {waiting} w WHERE w.seq >= (:firsts::bigint[])[1] ORDER BY w.seq LIMIT 1) IS NULL
        OR NOT {include:waiting/has_entry})
-ORDER BY e.outbox_seq LIMIT :max_events::bigint
+OFFSET 0

@@ -1,14 +1,13 @@
--- Its first row says whether a long transaction has ended, and has the pauses and the numbers that it saw. The others
--- are up to :max_events of our new events, as marked/bounded.sql returns them.
+-- Its first row has, in columns whose type fits, the numbers that it saw and the pauses. The others are up to :max_events
+-- of our new events, as marked/bounded.sql returns them.
 WITH {include:marked/seen},
 chosen AS NOT MATERIALIZED (
     SELECT r.* FROM unread u CROSS JOIN LATERAL (SELECT {include:marked/content} FROM {include:marked/new}) r
-    LIMIT :max_events
+    LIMIT :max_events::bigint
 )
-SELECT c.*,
-       CASE WHEN h.is_head THEN (SELECT l.has_ended FROM long l WHERE {include:marked/sees_all}) END,
-       CASE WHEN h.is_head THEN (SELECT string_agg(convert_to(p.destination, 'UTF8') || decode('00', 'hex'), '')
-                                 FROM {own:pauses} p) END,
-       CASE WHEN h.is_head THEN (SELECT s.numbers FROM seen s) END
-FROM (VALUES (true), (false)) AS h (is_head)
-LEFT JOIN LATERAL (SELECT * FROM ({include:marked/bounded}) c WHERE NOT h.is_head OFFSET 0) c ON true
+SELECT array_send(s.numbers), NULL::int, NULL::boolean, NULL::timestamptz, NULL::timestamptz, NULL::boolean, NULL::text,
+       NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text,
+       array_send(ARRAY(SELECT p.destination FROM {own:pauses} p)), NULL::boolean, NULL::bigint
+FROM seen s WHERE {include:marked/sees_all}
+UNION ALL
+{include:marked/bounded}

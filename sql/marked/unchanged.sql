@@ -3,4 +3,4 @@
 -- One scan in page order finds them all, whatever the statistics say.
 e.ctid = ANY (:tids::tid[]) AND (:numbers::bigint[])[{include:marked/ordinal}] = e.outbox_seq + 0
 AND (:xids::xid[])[{include:marked/ordinal}] = e.xmin
-AND (SELECT count(*) FROM fence) = cardinality(:tokens::bigint[])
+AND {include:marked/fence_holds}

@@ -52,20 +52,18 @@ static void take_answer(const pg_result *row, void *context)
     g_autoptr(GHashTable) set_aside = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
 
     answering->answer->is_written = result_bool(row, 0, 0);
-    for (int at = 0; at < result_size(row, 0, 1); at += sizeof(int64_t)) {
-        int64_t hash = result_decode_int(result_bytes(row, 0, 1) + at, sizeof hash);
-
-        g_hash_table_add(set_aside, g_memdup2(&hash, sizeof hash));
-    }
-    for (guint i = 0; !result_is_null(row, 0, 1) && i < answering->deliveries->len; i++) {
+    for (struct element event = {0}; result_next_element(row, 1, &event);)
+        g_hash_table_add(set_aside,
+                         g_memdup2(&(int64_t){result_decode_int(event.bytes, event.size)}, sizeof(int64_t)));
+    for (guint i = 0; g_hash_table_size(set_aside) > 0 && i < answering->deliveries->len; i++) {
         struct delivery *delivery = delivery_at(answering->deliveries, i);
 
         if (g_hash_table_contains(set_aside, &(int64_t){hash_of(delivery)}))
             memset(delivery->reference.version, G_MAXINT8, VERSION_SIZE);
     }
-    for (int at = 0; at < result_size(row, 0, 2); at += sizeof(int32_t))
-        g_hash_table_add(answering->answer->named, GINT_TO_POINTER((int)result_decode_int(
-                                                       result_bytes(row, 0, 2) + at, sizeof(int32_t))));
+    for (struct element named = {0}; result_next_element(row, 2, &named);)
+        g_hash_table_add(answering->answer->named,
+                         GINT_TO_POINTER((int)result_decode_int(named.bytes, named.size)));
 }
 
 /* `noted` rises first, as a statement that fails may still have had its effect. */

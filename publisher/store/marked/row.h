@@ -21,9 +21,9 @@ enum column {
     PAYLOAD_BYTES,
     PAYLOAD_IS_TEXT,
     OVERSIZE,
-    MUST_WAKE,
-    PAUSES,
-    SEEN,
+
+    SEEN = REFERENCE,
+    PAUSES = PAYLOAD_BYTES,
 };
 
 /* Binds that statement's parameters, for at most `count` rows. */

@@ -2,8 +2,6 @@
 #include "store/marked/receipts.h"
 #include "store/marked/row.h"
 
-#include <string.h>
-
 struct scanning {
     const struct settings *settings;
     struct scan *scan;
@@ -17,18 +15,16 @@ struct scanning {
 static void take_head(const pg_result *row, struct scanning *scanning)
 {
     struct scan *scan = scanning->scan;
-    int count = result_size(row, 0, SEEN) / (int)sizeof(int64_t);
-    const char *pauses = result_bytes(row, 0, PAUSES);
-    const char *numbers = result_bytes(row, 0, SEEN);
+    int count = 0;
 
-    scan->must_wake = result_bool(row, 0, MUST_WAKE);
+    scan->must_wake = result_is_null(row, 0, SEEN);
     g_ptr_array_set_size(scan->pauses, 0);
-    for (int at = 0; at < result_size(row, 0, PAUSES); at += (int)strlen(pauses + at) + 1)
-        g_ptr_array_add(scan->pauses, g_strdup(pauses + at));
-    for (int i = 0; i < count; i++) {
-        int64_t number = result_decode_int(numbers + i * sizeof number, sizeof number);
+    for (struct element pause = {0}; result_next_element(row, PAUSES, &pause);)
+        g_ptr_array_add(scan->pauses, g_strndup(pause.bytes, (gsize)pause.size));
+    for (struct element seen = {0}; result_next_element(row, SEEN, &seen); count++) {
+        int64_t number = result_decode_int(seen.bytes, seen.size);
 
-        if (i == 0 || number != g_array_index(scan->seen, int64_t, scan->seen->len - 1))
+        if (count == 0 || number != g_array_index(scan->seen, int64_t, scan->seen->len - 1))
             g_array_append_val(scan->seen, number);
     }
     scanning->has_head = true;
@@ -40,10 +36,10 @@ static void take_row(const pg_result *row, void *context)
     struct scanning *scanning = context;
     struct batch *batch = scanning->scan->batch;
 
-    if (!scanning->has_head)
+    if (!scanning->has_head) {
         take_head(row, scanning);
-    if (result_is_null(row, 0, REFERENCE))
         return;
+    }
     if (scanning->bytes < batch->max_bytes)
         g_ptr_array_add(batch->deliveries, row_read(row, scanning->settings));
     scanning->bytes += row_size(row);

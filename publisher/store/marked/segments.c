@@ -91,9 +91,8 @@ static void take_step(const pg_result *row, void *context)
     walk->is_through = result_is_null(row, 0, 0);
     walk->next = result_int(row, 0, 0);
     walk->expired += result_int(row, 0, 1);
-    for (int at = 0; at < result_size(row, 0, 2); at += sizeof(int64_t))
-        g_array_append_vals(walk->survivors,
-                            &(int64_t){result_decode_int(result_bytes(row, 0, 2) + at, sizeof(int64_t))}, 1);
+    for (struct element number = {0}; result_next_element(row, 2, &number);)
+        g_array_append_vals(walk->survivors, &(int64_t){result_decode_int(number.bytes, number.size)}, 1);
 }
 
 static bool is_cancelled(const struct segments_plan *plan)

@@ -138,7 +138,7 @@ static const char *const by_kind[][3] = {
     {"is_appended", "false", "e.ctid = '(0,0)'"},
     {"lacks_receipt", "true", "{include:append_only/lacks_receipt}"},
     {"last_receipt", "NULL", "(SELECT max(r.bucket) FROM {own:receipts} r)"},
-    {"set_aside_events", "NULL::bytea", "{include:append_only/set_aside_events}"},
+    {"set_aside_events", "'{}'::bigint[]", "{include:append_only/set_aside_events}"},
     {"set_aside_pending", "", "{include:append_only/set_aside_pending}"},
     {"on_used_id", "ON CONFLICT (id) DO NOTHING", ""},
     {"convert", "", "{include:append_only/convert}"},
