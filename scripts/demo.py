@@ -98,7 +98,13 @@ def stay_up(outbox: Outbox, db: Database, kafka: Kafka) -> None:
         signal.pause()
 
 
-def demonstrate(real_kafka: bool, keep: bool) -> bool:
+def show_state(db: Database) -> None:
+    [(updated, sent)] = db.sql("""SELECT (SELECT count(*) FROM outbox_messages WHERE status <> 0),
+                                         (SELECT count(*) FROM outbox_messages_events WHERE status = 1)""")
+    say(f"The view shows {sent} events as sent; {updated} of the table's rows were updated.")
+
+
+def demonstrate(kind: str, real_kafka: bool, keep: bool) -> bool:
     say(f"Starting a throwaway PostgreSQL and {'Apache Kafka' if real_kafka else 'an embedded broker'}.")
     with (
         tempfile.TemporaryDirectory(prefix="outbox-demo-") as directory,
@@ -109,10 +115,11 @@ def demonstrate(real_kafka: bool, keep: bool) -> bool:
     ):
         kafka.topic(TOPIC)
         db.sql("CREATE TABLE orders (id integer PRIMARY KEY, state text NOT NULL)")
-        outbox.run("migrate")
+        outbox.migrate(kind)
         outbox.settings |= {"kafka.default_topic": TOPIC, "publisher.lease": LEASE}
         written = publish_through_a_crash(outbox, db)
         complete = report(written, kafka.read(TOPIC))
+        show_state(db)
         if keep:
             stay_up(outbox, db, kafka)
     return complete
@@ -122,6 +129,7 @@ if __name__ == "__main__":
     for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, signal.default_int_handler)
     try:
-        sys.exit(0 if demonstrate("--kafka" in sys.argv, "--keep" in sys.argv) else 1)
+        kind = "append-only" if "--append-only" in sys.argv else "stamped"
+        sys.exit(0 if demonstrate(kind, "--kafka" in sys.argv, "--keep" in sys.argv) else 1)
     except KeyboardInterrupt:
         sys.exit(130)

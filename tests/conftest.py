@@ -69,7 +69,7 @@ def size(pytestconfig: pytest.Config) -> Callable[[Any, Any], Any]:
 
 @pytest.fixture
 def table_kind(pytestconfig: pytest.Config) -> str:
-    """Of the tables that new_outbox migrates. The marker `kinds` runs a test on those that it names, or all."""
+    """Of the tables that new_outbox migrates. The marker `kinds` names those to run on, or means all."""
     return str(pytestconfig.getoption("kind") or KINDS[0])
 
 

@@ -57,9 +57,8 @@ static void print_progress(const char *line)
 static const char *advice_on(const json_t *trial)
 {
     if (member_is(trial, "limit", "postgresql"))
-        return "PostgreSQL is the limit. More instances will not raise the rate; retention.processed = "
-               "\"0s\" "
-               "or a faster or nearer database can.";
+        return "PostgreSQL is the limit. More instances will not raise the rate; a lighter mode, or a faster "
+               "or nearer database, can.";
     if (member_is(trial, "limit", "kafka"))
         return "Kafka is the limit. Try a larger publisher.max_in_flight, or compression.type=lz4 in "
                "kafka.properties.";
@@ -69,6 +68,7 @@ static const char *advice_on(const json_t *trial)
 static void print_result(const json_t *result)
 {
     static const struct output_column columns[] = {
+        {"mode", "MODE", CELL_TEXT, 0},
         {"workers", "WORKERS", CELL_NUMBER, 0},
         {"batch_size", "BATCH SIZE", CELL_NUMBER, 0},
         {"events_per_second", "EVENTS/S", CELL_NUMBER, 0},
@@ -78,9 +78,11 @@ static void print_result(const json_t *result)
         {"limit", "LIMIT", CELL_TEXT, 0},
         {0},
     };
-    const json_t *trials = json_object_get(result, "trials");
+    json_auto_t *trials = json_copy(json_object_get(result, "trials"));
+    json_t *lighter = json_object_get(result, "lighter_modes");
     const json_t *best = json_object_get(result, "best");
 
+    json_array_extend(trials, lighter);
     for (size_t i = 0; i < json_array_size(trials); i++) {
         json_t *trial = json_array_get(trials, i);
         double bytes = member_number(trial, "memory_bytes");
@@ -88,6 +90,9 @@ static void print_result(const json_t *result)
         json_object_set_new(trial, "megabytes", json_real(bytes / MEGABYTE));
     }
     output_table(trials, columns);
+    if (json_array_size(lighter) > 0)
+        puts("\nUnstamped is publisher.stamp_rows = false, and append-only is `outbox migrate "
+             "--append-only`.");
     printf("\n%s\n\nThe least demanding settings within 5%% of the highest rate:\n\n", advice_on(best));
     printf("publisher = {\n    workers = %d;\n    batch_size = %d;\n};\n", (int)member_int(best, "workers"),
            (int)member_int(best, "batch_size"));

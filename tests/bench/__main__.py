@@ -1,6 +1,7 @@
 """Measures outbox beside Debezium, a textbook relay and its own SQL, on throwaway servers."""
 
 import argparse
+import math
 import signal
 import sys
 import time
@@ -61,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
 def run_scenario(rig: Rig, trials: list[Trial], results: Results, path: Path) -> bool:
     """Takes turns, so that a change in the machine's speed meets every trial. One that fails drops out."""
     succeeded = True
-    rounds = rig.sizes.rounds * trials[0].rounds_factor
+    rounds = math.ceil(rig.sizes.rounds * trials[0].rounds_factor)
     for number in range(1 - WARM_UP_ROUNDS.get(trials[0].scenario, 0), rounds + 1):
         for trial in trials[:: 1 if number % 2 else -1]:
             if len(results.samples.get(trial.name, [])) >= (number if number > 0 else rounds):
@@ -96,8 +97,8 @@ def measure(options: argparse.Namespace, results: Results) -> bool:
         rig = Rig(stack, results.sizes, options.brokers)
         results.describe(rig, own_broker=not options.brokers)
         for _ in range(0 if options.brokers else 3):  # warms the broker's JVM
-            drains.exactly_once(rig, results.sizes.some_events)
-            drains.outbox(rig, results.sizes.some_events)
+            drains.exactly_once(rig, results.sizes.few_events)
+            drains.outbox(rig, results.sizes.few_events)
         scenarios = groupby(chosen, lambda trial: trial.scenario)
         outcomes = [run_scenario(rig, list(trials), results, options.results) for _, trials in scenarios]
     return all(outcomes)

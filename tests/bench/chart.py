@@ -31,7 +31,7 @@ def draw(results: Results, path: Path) -> None:
     rates, latencies = [], []
     for trial in own_trials(results.sizes):
         if trial.scenario == "drain" and (rate := results.median(trial.name)):
-            rates.append((trial.label, rate))
+            rates.append((trial.label.replace("`", ""), rate))
         for percentile in ("p50", "p99") if trial.name in ("latency/outbox", "latency/debezium") else ():
             if latency := results.median(trial.name, f"{percentile}_ms"):
                 latencies.append((f"{trial.label}: {percentile}", latency))

@@ -10,7 +10,7 @@ from support.paths import binary
 
 from . import events, usage
 from .events import DEBEZIUM, KEYS, OWN, Table
-from .rig import Rig, Sample, hold_snapshot, resume_after, run_tool
+from .rig import Rig, Sample, resume_after, run_tool
 
 SLOWEST_RATE = 200
 POLL_SECONDS = 0.1
@@ -23,6 +23,8 @@ class Meter:
         db.sql("CHECKPOINT")
         self._server = db.server
         self._count = count
+        self._db = db
+        self._wal_before = self._wal_bytes()
         self._postgres_before = usage.server_cpu_seconds(db.server)
         self._relay_before = usage.cpu_seconds([running_pid] if running_pid else [])
 
@@ -41,8 +43,12 @@ class Meter:
             * 1e6
             / self._count,
             "relay_us": (usage.cpu_seconds([pid]) - self._relay_before) * 1e6 / self._count,
+            "wal_bytes": (self._wal_bytes() - self._wal_before) / self._count,
             "peak_mb": peak,
         }
+
+    def _wal_bytes(self) -> int:
+        return int(self._db.value("SELECT pg_current_wal_insert_lsn() - '0/0'"))
 
 
 def verified_rate(rig: Rig, topic: str, count: int, keys: int = KEYS, ordered: bool = True) -> Sample:
@@ -74,17 +80,16 @@ def outbox(
         return _drain(rig, db, table, count, keys, settings)
 
 
-def exactly_once(rig: Rig, count: int) -> Sample:
+def exactly_once(rig: Rig, count: int, table: Table = OWN) -> Sample:
     with rig.topic() as transactions:
-        return outbox(
-            rig, count, {"publisher.delivery": "exactly-once", "kafka.transaction_topic": transactions}
-        )
+        settings = {"publisher.delivery": "exactly-once", "kafka.transaction_topic": transactions}
+        return outbox(rig, count, settings, table)
 
 
-def under_old_snapshot(rig: Rig, count: int) -> Sample:
-    with rig.backlog(OWN, count) as db:
-        hold_snapshot(db)
-        return _drain(rig, db, OWN, count, KEYS, None)
+def held_back(rig: Rig, count: int, hold: Callable[[Database], None], table: Table = OWN) -> Sample:
+    with rig.backlog(table, count) as db:
+        hold(db)
+        return _drain(rig, db, table, count, KEYS, None)
 
 
 def while_purging(rig: Rig, count: int) -> Sample:
@@ -155,7 +160,8 @@ def _drain_slot(rig: Rig, count: int, properties: Mapping[str, object]) -> Sampl
 
 @cache
 def warm_up_debezium(rig: Rig) -> None:
-    _drain_slot(rig, 3 * rig.sizes.few_events, debezium.TUNED)
+    for _ in range(2):
+        _drain_slot(rig, 2 * rig.sizes.few_events, debezium.TUNED)
 
 
 def peer(rig: Rig, count: int, properties: Mapping[str, object]) -> Sample:

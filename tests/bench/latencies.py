@@ -73,17 +73,17 @@ def peer(rig: Rig) -> Sample:
         return _steady(rig, db, DEBEZIUM, topic, rig.debezium.pid)
 
 
-def after_quiet(rig: Rig) -> list[Sample]:
+def after_quiet(rig: Rig, table: Table = OWN) -> list[Sample]:
     """All rounds wait at once, each with its own database and instance."""
     with ExitStack() as stack:
         sites = []
         for _ in range(rig.sizes.rounds):
-            db, topic = stack.enter_context(rig.empty(OWN)), stack.enter_context(rig.topic())
-            instance = stack.enter_context(rig.outbox(db, OWN, topic)).start()
-            _send(rig, db, OWN, topic, 1)
+            db, topic = stack.enter_context(rig.empty(table)), stack.enter_context(rig.topic())
+            instance = stack.enter_context(rig.outbox(db, table, topic)).start()
+            _send(rig, db, table, topic, 1)
             sites.append((db, topic, instance.pid))
         loads = [Load(db, pid) for db, _, pid in sites]
         time.sleep(rig.sizes.quiet_seconds)
         idle = [load.over(rig.sizes.quiet_seconds) for load in loads]
-        first = [_send(rig, db, OWN, topic, 1)[0][0] for db, topic, _ in sites]
+        first = [_send(rig, db, table, topic, 1)[0][0] for db, topic, _ in sites]
         return [used | {"first_ms": ms} for used, ms in zip(idle, first, strict=True)]

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import lives
 from .latencies import STEADY_RATE
 from .results import Results
-from .trials import RELEASE, own_trials
+from .trials import MODES, RELEASE, own_trials
 
 BLOCK = re.compile(r"(?<=<!-- scripts/bench --docs writes from here -->\n).*(?=<!-- to here -->)", re.DOTALL)
 
@@ -16,6 +17,9 @@ COLUMNS = {
     "rate": ("Events/s", ",.0f"),
     "postgres_us": ("PostgreSQL CPU, µs/event", ".1f"),
     "relay_us": ("Relay CPU, µs/event", ".1f"),
+    "wal_bytes": ("WAL, bytes/event", ",.0f"),
+    "page_bytes": ("Pages written, bytes/event", ",.0f"),
+    "disk_mb": ("On disk, MB", ",.0f"),
     "peak_mb": ("Peak memory, MB", ",.0f"),
     "p50_ms": ("p50, ms", ".1f"),
     "p99_ms": ("p99, ms", ".1f"),
@@ -24,8 +28,14 @@ COLUMNS = {
     "relay_percent": ("Relay, % of a core", ".1f"),
     "backends_percent": ("Its backends, % of a core", ".1f"),
 }
-DRAINED = ["events", "rate", "postgres_us", "relay_us", "peak_mb"]
-COMPARED = {"latency": ["p50_ms", "p99_ms", "cpu_percent"], "idle": ["first_ms", "cpu_percent"]}
+DRAINED = ["events", "rate", "postgres_us", "relay_us", "wal_bytes", "peak_mb"]
+LIVED = ["postgres_us", "wal_bytes", "page_bytes", "disk_mb", "rate"]
+COMPARED = {
+    "latency": ["p50_ms", "p99_ms", "backends_percent"],
+    "life": ["postgres_us", "wal_bytes"],
+    "idle": ["first_ms", "cpu_percent"],
+}
+PEERS = {"commits": "commits/classic"}  # else the scenario's Debezium
 LOAD = ["relay_percent", "backends_percent"]
 
 
@@ -55,18 +65,20 @@ def _remark(results: Results, trial: str, measure: str, sentence: str) -> list[s
     return [] if value is None else [sentence.format(f"{value:,.0f}") + "\n"]
 
 
-def _beside_release(results: Results) -> list[str]:
+def _ratios(results: Results) -> list[str]:
+    """Each mode's figure, over the release's and the peer's in the same scenario."""
     rows = []
     for trial in own_trials(results.sizes):
+        peer = PEERS.get(trial.scenario, f"{trial.scenario}/debezium")
         for measure in COMPARED.get(trial.scenario, ["rate"]):
-            own, old = (results.median(trial.name + twin, measure) for twin in ("", RELEASE))
-            heading, style = COLUMNS[measure]
-            if own is not None and old:
-                rows.append(
-                    [f"`{trial.name}`", heading, f"{old:{style}}", f"{own:{style}}", f"{own / old:.2f}×"]
-                )
-    headings = ["Trial", "Measure", "4c9e18e", "Now", "Ratio"]
-    return ["### Beside the last release\n", _table(headings, rows)] if rows else []
+            own = [results.median(trial.name + suffix, measure) for suffix, _, _ in MODES]
+            for name, other in (("4c9e18e", trial.name + RELEASE), (peer.partition("/")[2], peer)):
+                if (base := results.median(other, measure)) and results.samples.get(trial.name + RELEASE):
+                    ratios = ["" if figure is None else f"{figure / base:.2f}×" for figure in own]
+                    heading, style = COLUMNS[measure]
+                    rows.append([f"`{trial.name}`", heading, f"{name}: {base:{style}}", *ratios])
+    headings = ["Trial", "Measure", "Beside", "Defaults", "`stamp_rows = false`", "Append-only"]
+    return ["### As ratios, within the run\n", _table(headings, rows)] if rows else []
 
 
 def render(results: Results, chart: str | None = None) -> str:
@@ -74,7 +86,7 @@ def render(results: Results, chart: str | None = None) -> str:
     parts = [
         f"Measured on {results.day}, on {results.machine} shared by all servers, relays and clients.\n"
         f"{results.software}.\n"
-        f"Each figure is the median of its rounds ({sizes.rounds}); brackets hold the range.\n",
+        f"Each figure is the median of its rounds ({sizes.rounds} for most); brackets hold the range.\n",
         *([f"![Events per second and latency of each contender]({chart})\n"] if chart else []),
         *_section(results, "Draining a backlog", ["drain"], DRAINED),
         *_remark(
@@ -83,11 +95,12 @@ def render(results: Results, chart: str | None = None) -> str:
         *_section(
             results, f"Latency at {STEADY_RATE:,} events/s", ["latency"], ["p50_ms", "p99_ms", "rate", *LOAD]
         ),
-        *_section(results, "outbox in other conditions", ["modes", "history"], DRAINED),
+        *_section(results, f"An event's whole life, at {lives.RATE:,} events/s", ["life"], LIVED),
+        *_section(results, "outbox in other conditions", ["modes"], DRAINED),
         *_remark(results, "modes/purging", "purged", "Purging removed {} rows during its drain."),
         *_section(results, f"After {sizes.quiet_seconds:g} quiet seconds", ["idle"], ["first_ms", *LOAD]),
         *_section(results, "The application's commits", ["commits"], ["rate"]),
-        *_beside_release(results),
+        *_ratios(results),
     ]
     return "\n".join(parts)
 

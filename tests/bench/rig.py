@@ -45,12 +45,12 @@ class Sizes:
         return self.events // 10
 
     @property
-    def some_events(self) -> int:
-        return self.events * 3 // 10
+    def history(self) -> int:
+        return self.events * 2
 
     @property
-    def history(self) -> int:
-        return self.events * 10
+    def levelling_seconds(self) -> float:
+        return self.seconds * 5
 
     @property
     def quiet_seconds(self) -> float:
@@ -88,6 +88,17 @@ class Rig:
             yield self
         finally:
             self.program = binary()
+
+    @contextmanager
+    def on_own_server(self, settings: dict[str, str]) -> Iterator[None]:
+        """Meanwhile new databases are on a server that has no others."""
+        shared = self.postgres
+        with Postgres(POSTGRES_SETTINGS | settings) as own:
+            self.postgres = own
+            try:
+                yield
+            finally:
+                self.postgres = shared
 
     def outbox(self, db: Database, table: Table = events.OWN, topic: str | None = None) -> Outbox:
         outbox = Outbox(self.directory, db, self.kafka)
@@ -146,6 +157,11 @@ def resume_after(db: Database, table: Table, processed: int) -> None:
     """Leaves the table as a publisher would that had sent its first rows, and had seen it copied."""
     db.sql(f"SELECT {table.name}_recover()")
     db.sql(f"UPDATE {table.name}_partitions SET watermark = %s", (processed,))
+
+
+def hold_insert(db: Database) -> None:
+    """As an application's transaction that has added an event and is stuck, until the database is closed."""
+    db.insert("stuck", conn=db.connect())
 
 
 def hold_snapshot(db: Database) -> None:

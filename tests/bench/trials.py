@@ -3,20 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from functools import partial
 
 from support.debezium import TUNED
 
-from . import commits, drains, events, latencies
-from .rig import Rig, Sample, Sizes
+from . import commits, drains, events, latencies, lives
+from .events import APPEND_ONLY, OWN, UNSTAMPED, Table
+from .rig import Rig, Sample, Sizes, hold_insert, hold_snapshot
 
 ALONE_AND_DELETING = {"publisher.distributed": False, "retention.processed": "0s"}
 
-# Rounds that do not count. In them the JVMs compile their code for that load, which takes a core.
-WARM_UP_ROUNDS = {"drain": 1, "latency": 2}
+# Rounds that do not count. In them the JVMs compile their code for that load, which takes a core. For
+# drains they are warmed before the first round.
+WARM_UP_ROUNDS = {"latency": 1}
+
+# The three modes: what each adds to a trial's name, its label, and its table.
+MODES = [
+    ("", "outbox, defaults", OWN),
+    ("-unstamped", "outbox, `stamp_rows = false`", UNSTAMPED),
+    ("-append-only", "outbox, append-only", APPEND_ONLY),
+]
 
 # What a trial's twin, which runs the released program, has after its name.
 RELEASE = "@release"
-WITHOUT_TWIN = ["*/debezium*", "*/floor", "*/textbook", "commits/classic", "modes/small", "history/none"]
+WITHOUT_TWIN = ["*/debezium*", "*/floor", "*/textbook", "commits/classic", "*-unstamped", "*-append-only"]
 
 
 @dataclass(frozen=True)
@@ -24,7 +34,7 @@ class Trial:
     name: str
     label: str
     run: Callable[[Rig], Sample | list[Sample]]
-    rounds_factor: int = 1
+    rounds_factor: float = 1
 
     @property
     def scenario(self) -> str:
@@ -43,47 +53,69 @@ def all_trials(sizes: Sizes) -> list[Trial]:
     return [twin for trial in own_trials(sizes) for twin in trial.twins()]
 
 
-def own_trials(sizes: Sizes) -> list[Trial]:
-    many, some, few = sizes.events, sizes.some_events, sizes.few_events
+def in_modes(
+    name: str,
+    run: Callable[..., Sample | list[Sample]],
+    condition: str = "",
+    without: Table | None = None,
+    rounds_factor: float = 1,
+) -> list[Trial]:
     return [
-        Trial("drain/outbox", "outbox, defaults", lambda rig: drains.outbox(rig, many)),
-        Trial("drain/debezium", "Debezium, tuned", lambda rig: drains.peer(rig, many, TUNED)),
-        Trial("drain/floor", "SQL floor, no broker", lambda rig: drains.sql_floor(rig, many)),
         Trial(
-            "drain/alone",
-            "outbox, alone and deleting",
-            lambda rig: drains.outbox(rig, many, ALONE_AND_DELETING),
-        ),
+            name + suffix,
+            f"{condition}{label.removeprefix('outbox')}" if condition else label,
+            partial(run, table=table),
+            rounds_factor,
+        )
+        for suffix, label, table in MODES
+        if table is not without
+    ]
+
+
+def own_trials(sizes: Sizes) -> list[Trial]:
+    many, few = sizes.events, sizes.few_events
+    drain = partial(drains.outbox, count=few)
+    held_back = partial(drains.held_back, count=few)
+    return [
+        *in_modes("drain/outbox", partial(drain, count=many)),
+        Trial("drain/debezium", "Debezium, tuned", lambda rig: drains.peer(rig, many, TUNED)),
         Trial("drain/textbook", "Textbook relay", lambda rig: drains.textbook(rig, few)),
         Trial("drain/debezium-defaults", "Debezium, defaults", lambda rig: drains.peer(rig, few, {})),
-        Trial("latency/outbox", "outbox, defaults", latencies.outbox),
+        *in_modes("latency/outbox", latencies.outbox),
         Trial("latency/debezium", "Debezium, tuned", latencies.peer),
         Trial(
             "latency/snapshot",
             f"outbox, {few:,} rows past an old snapshot",
             lambda rig: latencies.under_old_snapshot(rig, few),
         ),
-        Trial("modes/plain", "Defaults", lambda rig: drains.outbox(rig, some)),
-        Trial("modes/small", "Defaults, a small backlog", lambda rig: drains.outbox(rig, few)),
-        Trial("modes/exactly-once", "Exactly once", lambda rig: drains.exactly_once(rig, some)),
-        Trial("modes/hot-key", "One hot key", lambda rig: drains.outbox(rig, some, keys=1)),
-        Trial("modes/mapped", "A mapped table", lambda rig: drains.outbox(rig, some, table=events.MAPPED)),
+        *in_modes("life/outbox", lives.outbox, rounds_factor=1 / 3),
+        Trial("life/debezium", "Debezium, deleting at once", partial(lives.peer, deletes_at_once=True)),
+        Trial("life/debezium-job", "Debezium, with a job", partial(lives.peer, deletes_at_once=False)),
+        *in_modes("modes/plain", drain, "A small backlog"),
+        *in_modes("modes/exactly-once", partial(drains.exactly_once, count=few), "Exactly once", UNSTAMPED),
+        *in_modes("modes/hot-key", partial(drain, keys=1), "One hot key", UNSTAMPED),
+        *in_modes("modes/snapshot", partial(held_back, hold=hold_snapshot), "An old snapshot"),
+        *in_modes("modes/open-insert", partial(held_back, hold=hold_insert), "An open insert"),
+        Trial("modes/alone", "Alone and deleting", partial(drain, settings=ALONE_AND_DELETING)),
+        Trial("modes/mapped", "A mapped table", partial(drain, table=events.MAPPED)),
         Trial(
             "modes/mapped-index",
             "The same, with its own index of pending rows",
-            lambda rig: drains.outbox(rig, some, table=events.MAPPED_WITH_INDEX),
+            partial(drain, table=events.MAPPED_WITH_INDEX),
         ),
+        Trial("modes/purging", "Purging under way", partial(drains.while_purging, count=few)),
+        Trial("modes/floor", "SQL floor, no broker", partial(drains.sql_floor, count=few)),
         Trial(
-            "modes/snapshot", "An old snapshot held open", lambda rig: drains.under_old_snapshot(rig, some)
+            "modes/history",
+            f"Behind {sizes.history:,} processed rows",
+            partial(drains.after_history, count=few, processed=sizes.history),
         ),
-        Trial("modes/purging", "Purging under way", lambda rig: drains.while_purging(rig, some)),
         Trial("idle/outbox", "outbox, defaults", latencies.after_quiet),
-        Trial("commits/own", "Our table", lambda rig: commits.commit_rate(rig, events.OWN), 4),
-        Trial("commits/classic", "A classic table", lambda rig: commits.commit_rate(rig, events.CLASSIC), 4),
-        Trial("history/none", "No processed rows at first", lambda rig: drains.after_history(rig, some, 0)),
         Trial(
-            "history/long",
-            f"{sizes.history:,} processed rows",
-            lambda rig: drains.after_history(rig, some, sizes.history),
+            "idle/outbox-append-only",
+            "outbox, append-only",
+            partial(latencies.after_quiet, table=APPEND_ONLY),
         ),
+        *in_modes("commits/own", commits.commit_rate, "Our table", UNSTAMPED, rounds_factor=3),
+        Trial("commits/classic", "A classic table", partial(commits.commit_rate, table=events.CLASSIC)),
     ]

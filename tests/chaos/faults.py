@@ -105,7 +105,10 @@ def lock_table(world: World, _: int) -> Iterator[None]:
 @contextmanager
 def _lock_rows(world: World, condition: str) -> Iterator[None]:
     """Most rows are pending for a moment only, so it lies in wait for up to a second."""
-    query = f"SELECT FROM outbox_messages WHERE status = 0 AND {condition} LIMIT 20 FOR UPDATE SKIP LOCKED"
+    table = "outbox_messages_aside" if world.db.kind == "append-only" else "outbox_messages"
+    query = f"""SELECT FROM {table} WHERE status = 0 AND outbox_seq IN (
+                    SELECT outbox_seq FROM {world.db.events} WHERE status = 0 AND {condition})
+                LIMIT 20 FOR UPDATE SKIP LOCKED"""
     with psycopg.connect(world.db.url) as conn:
         end = time.monotonic() + 1
         while not conn.execute(query).rowcount and time.monotonic() < end:
@@ -144,6 +147,15 @@ def set_sequence_back(world: World, n: int) -> Iterator[None]:
 def restart_sequence(world: World, _: int) -> Iterator[None]:
     with psycopg.connect(world.db.url, autocommit=True) as conn:
         conn.execute("ALTER SEQUENCE outbox_messages_seq RESTART")
+    yield
+
+
+@contextmanager
+def purge_now(world: World, _: int) -> Iterator[None]:
+    """On an append-only table this sets aside whatever is unsent or in flight, and empties the segments."""
+    world.outbox.run(
+        "purge", settings={"retention.processed": "1ms"}, expect=None
+    )  # it may meet another fault
     yield
 
 
@@ -192,6 +204,7 @@ KINDS: dict[Inflict, tuple[str, float]] = {
     roll_back_late: ("open transaction {n}", 3),
     set_sequence_back: ("sequence", 3),
     restart_sequence: ("sequence", 3),
+    purge_now: ("purge", 5),
     restart_broker: ("kafka", 0.3),
     kill_broker: ("kafka", 0.4),
     refuse_large_events: ("kafka", 3),

@@ -10,11 +10,12 @@ from chaos.world import open_world
 
 
 @pytest.mark.concurrent
+@pytest.mark.kinds("stamped", "append-only")
 @pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 def test_random_faults_break_no_promise(
-    delivery: str, tmp_path: Path, size: Callable[[int, int], int]
+    delivery: str, table_kind: str, tmp_path: Path, size: Callable[[int, int], int]
 ) -> None:
-    with open_world(tmp_path, delivery) as world:
+    with open_world(tmp_path, delivery, table_kind) as world:
         report = run(world, seed=1, count=size(30, 300))
     assert report.committed > 100
     assert report.rolled_back > 0

@@ -80,7 +80,7 @@ class World:
 
 
 @contextmanager
-def open_world(directory: Path, delivery: str) -> Iterator[World]:
+def open_world(directory: Path, delivery: str, kind: str) -> Iterator[World]:
     with ExitStack() as stack:
         own = stack.enter_context
         postgres = own(Postgres())
@@ -90,6 +90,6 @@ def open_world(directory: Path, delivery: str) -> Iterator[World]:
         links = [(own(Proxy(postgres.port)), own(KafkaProxy(kafka.nodes[0].port))) for _ in range(INSTANCES)]
         outbox = own(Outbox(directory, db, kafka))
         outbox.settings = SETTINGS | delivery_settings(kafka, delivery)
-        outbox.run("migrate")
+        outbox.migrate(kind)
         relays = [Relay(outbox, *link) for link in links]
         yield World(postgres, db, kafka, topics, outbox, relays, Writers(db, topics))

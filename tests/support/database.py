@@ -37,11 +37,16 @@ class Database(Closing):
         self.server = server
         self.name = name
         self.url = self.url_with()
-        self.events = TABLE  # where the helpers read the state of TABLE's events
+        self.kind = "stamped"  # of TABLE
         self._connections: list[Connection] = []
         self._shared: Connection | None = None
         self._numbered = 0
         self._lock = threading.Lock()
+
+    @property
+    def events(self) -> str:
+        """Where the helpers read the state of TABLE's events."""
+        return TABLE if self.kind == "stamped" else f"{TABLE}_events"
 
     def url_with(self, port: int | None = None, user: str | None = None) -> str:
         return f"postgresql://{user or 'postgres'}@127.0.0.1:{port or self.server.port}/{self.name}"

@@ -205,8 +205,7 @@ class Outbox(Closing):
         self.run("migrate", *["--append-only"] * (kind == "append-only"), *args, **options)
         if kind == "unstamped":
             self.env["OUTBOX_PUBLISHER_STAMP_ROWS"] = "false"
-        if kind != "stamped":
-            self.db.events = f"{TABLE}_events"
+        self.db.kind = kind
 
     def json(self, *args: object, **options: Any) -> Any:
         return self.run(*args, "--json", **options).json()

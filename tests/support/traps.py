@@ -25,20 +25,32 @@ STEPS = {
     "mark": ("UPDATE", "NEW.status = 1"),
     "purge": ("DELETE", "true"),
 }
+# The steps that insert a row beside the table, where they do not update its rows.
+BATCH_STEPS = {
+    "lease": ("batches", "NEW.locked_until IS NOT NULL"),
+    "stamp": ("batches", "NEW.transaction IS NOT NULL"),
+}
+STEPS_BESIDE = {
+    "stamped": {},
+    "unstamped": BATCH_STEPS,
+    "append-only": BATCH_STEPS | {"mark": ("receipts", "NOT NEW.is_aside")},
+}
 
 
 class Gate:
     """A trigger that holds every statement of one of the STEPS until open()."""
 
     def __init__(self, db: Database, step: str) -> None:
-        operation, condition = STEPS[step]
+        table, (operation, condition) = TABLE, STEPS[step]
+        if beside := STEPS_BESIDE[db.kind].get(step):
+            table, operation, condition = f"{TABLE}_{beside[0]}", "INSERT", beside[1]
         name = unique("gate")
         self._db = db
         self._holder = db.connect(autocommit=True)
         self._holder.execute("SELECT pg_advisory_lock(1)")
         db.sql(f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
                    AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';
-                   CREATE TRIGGER {name} AFTER {operation} ON {TABLE}
+                   CREATE TRIGGER {name} AFTER {operation} ON {table}
                    FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION {name}()""")
 
     def wait(self) -> None:
@@ -175,7 +187,7 @@ class Traffic(Closing):
 
 def wait_progress(db: Database, timeout: float = 60) -> None:
     """Waits for new events, and until they and all before them are sent."""
-    query = f"SELECT coalesce(max(outbox_seq), 0) FROM {TABLE}"
+    query = f"SELECT coalesce(max(outbox_seq), 0) FROM {db.events}"
     newest = db.value(query) + 1
     wait_until(lambda: db.value(query) >= newest, "new events")
     wait_until(lambda: not db.count("status = 0 AND outbox_seq <= %s", [newest]), "progress", timeout)

@@ -20,12 +20,13 @@ def bench(*arguments):
 def test_a_tiny_run_reports_its_trials(kafka, tmp_path, size):
     results = tmp_path / "results.json"
     tiny = ("--events", 500, "--seconds", 0.1, "--rounds", 1, "--brokers", kafka.brokers)
-    some = ["drain/outbox", "drain/floor", "drain/textbook", "latency/outbox", "modes/mapped", "history/long"]
+    some = ["drain/outbox", "drain/textbook", "latency/outbox", "life/outbox-append-only"]
+    some += ["modes/floor", "modes/mapped", "modes/history"]
 
     report = bench(*size(some, []), *tiny, "--skip", "*/debezium*", "--results", results)
 
     assert set(json.loads(results.read_text())["samples"]) >= set(some)
-    assert "| SQL floor, no broker | 500 |" in report
+    assert "| SQL floor, no broker | 50 |" in report
     assert "Debezium, tuned" not in report
     assert "Textbook relay" in results.with_suffix(".svg").read_text()
 

@@ -94,6 +94,7 @@ def test_a_promoted_standby_takes_over_though_it_lacks_the_last_writes(
         primary.start()
     standby.promote()
     with Database(standby, db.name) as promoted:
+        promoted.kind = db.kind
         promoted.insert_many(500, topic, prefix="later-")
         promoted.wait_processed(timeout=RECOVERY_SECONDS)
         new_outbox(promoted, kafka, migrate=False).verify(topic)
@@ -149,11 +150,11 @@ def pooled_url(db, tmp_path, cleanup):
 
 @pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 def test_everything_works_through_pgbouncer_and_leaves_no_trace_in_a_session(
-    new_outbox, db, kafka, pooled_url, delivery
+    new_outbox, db, kafka, pooled_url, delivery, table_kind
 ):
     outbox = new_outbox(db, kafka, migrate=False)
     outbox.settings = delivery_settings(kafka, delivery) | {"database.url": pooled_url}
-    outbox.run("migrate")
+    outbox.migrate(table_kind)
     with Traffic(db, kafka.topic()):
         instances = [outbox.start(), outbox.start()]
         wait_progress(db)

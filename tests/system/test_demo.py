@@ -46,11 +46,13 @@ def test_the_demo_delivers_everything_and_its_commands_work(scratch, tmp_path, o
     assert demo.returncode == 0, read_log(log)
 
 
-def test_without_options_the_demo_ends_by_itself(scratch):
+@pytest.mark.parametrize(("options", "updated"), [([], 1800), (["--append-only"], 0)])
+def test_the_demo_ends_by_itself_on_either_kind_of_table(scratch, options, updated):
     env = os.environ | {"TMPDIR": scratch}
-    done = subprocess.run([DEMO], env=env, capture_output=True, text=True, check=False, timeout=300)
+    done = subprocess.run([DEMO, *options], env=env, capture_output=True, text=True, check=False, timeout=300)
     assert done.returncode == 0, done.stderr
     assert re.search(VERDICT, done.stdout)
+    assert f"1800 events as sent; {updated} of" in done.stdout
 
 
 @pytest.mark.parametrize("name", ["demo", "setup"])

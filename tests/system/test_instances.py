@@ -162,3 +162,24 @@ def test_200_000_events_pass_three_instances_of_which_one_is_killed_and_one_stop
     delivery = outbox.verify()
     assert len(delivery.messages) - delivery.duplicates == 200_000
     assert len({message.key for message in delivery.messages}) == 1000
+
+
+@pytest.mark.concurrent
+@pytest.mark.kinds("stamped", "append-only")
+def test_one_worker_reads_while_it_keeps_up_and_all_do_for_a_backlog(outbox, db, kafka):
+    topic = kafka.topic()
+    outbox.start({"publisher.workers": 3, "publisher.batch_size": 100})
+    last_statements = """SELECT query_start FROM pg_stat_activity WHERE datname = current_database()
+                         AND application_name LIKE 'outbox worker%%' ORDER BY application_name"""
+
+    def readers(events):
+        before = db.sql(last_statements)
+        db.insert_many(events, topic, keys=40)
+        db.wait_processed()
+        after = db.sql(last_statements)
+        return len(after) == len(before) == 3 and sum(a != b for a, b in zip(before, after, strict=True))
+
+    for _ in range(2):
+        wait_until(lambda: readers(3) == 1, "one worker to have every partition")
+        wait_until(lambda: readers(3_000) == 3, "all workers to read")
+    outbox.verify(duplicates=False)

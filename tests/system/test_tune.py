@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from support import free_port, unique, wait_until
+from support.outbox import KINDS
 
 SMALL = ("tune", "--events", 30, "--workers", 2, "--batch-size", 100)
 OBJECTS = """SELECT relname::text FROM pg_class UNION ALL SELECT proname::text FROM pg_proc
@@ -53,6 +54,18 @@ def test_it_measures_each_pair_and_leaves_real_events_alone(outbox, db, kafka):
     assert_nothing_is_left(db, kafka, objects, result.stderr)
 
 
+@pytest.mark.kinds
+def test_it_measures_the_tables_own_mode_and_then_the_lighter_ones(outbox, db, kafka, table_kind):
+    objects = db.sql(OBJECTS)
+
+    result = outbox.run(*SMALL, "--json")
+
+    trials = [result.json()["best"], *result.json()["lighter_modes"]]
+    assert [trial["mode"] for trial in trials] == list(KINDS[KINDS.index(table_kind) :])
+    assert all(trial["events_per_second"] > 0 for trial in trials)
+    assert_nothing_is_left(db, kafka, objects, result.stderr)
+
+
 def test_its_advice_can_be_pasted_and_it_needs_no_migration(new_outbox, db, kafka):
     db.sql('CREATE SCHEMA "My $hop"')
     outbox = new_outbox(db, kafka, migrate=False)
@@ -61,7 +74,7 @@ def test_its_advice_can_be_pasted_and_it_needs_no_migration(new_outbox, db, kafk
 
     result = outbox.run(*SMALL, settings={"publisher.enabled": False})
 
-    assert re.search(r"^ *2 +100 +[1-9]", result.stdout, re.MULTILINE)
+    assert re.search(r"^stamped +2 +100 +[1-9]", result.stdout, re.MULTILINE)
     assert_nothing_is_left(db, kafka, objects, result.stderr)
     advice = result.stdout[result.stdout.index("publisher = {") :]
     assert "workers = 2;" in advice

@@ -14,12 +14,22 @@ enum {
     NEAR_BEST_PERCENT = 95,
 };
 
+/* From the most work for PostgreSQL to the least. */
+enum mode {
+    MODE_STAMPED,
+    MODE_UNSTAMPED,
+    MODE_APPEND_ONLY,
+};
+
+static const char *const mode_names[] = {"stamped", "unstamped", "append-only"};
+
 struct site {
     const struct tune_plan *plan;
     char *table;
     char *topic;
     struct scratch *scratch;
     bool may_have_topic;
+    enum mode mode;
 };
 
 static G_GNUC_PRINTF(2, 3) void tell(const struct site *site, const char *format, ...)
@@ -52,7 +62,10 @@ static bool set_up(struct site *site, struct error *err)
     const struct settings *settings = site->plan->settings;
 
     tell(site, "creating the table %s and the topic %s", site->table, site->topic);
-    if (!scratch_create(site->scratch, err))
+    site->mode = scratch_real_is_append_only(site->scratch) ? MODE_APPEND_ONLY
+                 : settings->publisher.stamp_rows           ? MODE_STAMPED
+                                                            : MODE_UNSTAMPED;
+    if (!scratch_create(site->scratch, site->mode == MODE_APPEND_ONLY, err))
         return false;
     bool created = topics_create(settings, site->topic, err);
 
@@ -84,7 +97,12 @@ static json_t *try_pair(const struct site *site, struct tune_pair pair, struct e
     settings.publisher.enabled = true;
     settings.publisher.workers = pair.workers;
     settings.publisher.batch_size = pair.batch_size;
-    return tune_trial(site->plan, &settings, site->scratch, err);
+    settings.publisher.stamp_rows = site->mode == MODE_STAMPED;
+    json_t *trial = tune_trial(site->plan, &settings, site->scratch, err);
+
+    if (trial)
+        json_object_set_new(trial, "mode", json_string(mode_names[site->mode]));
+    return trial;
 }
 
 static json_int_t rate_of(const json_t *trial)
@@ -133,13 +151,31 @@ static json_t *choose_best(const json_t *trials)
     return json_array_get(trials, best);
 }
 
+static bool try_lighter_modes(struct site *site, const json_t *best, json_t *trials, struct error *err)
+{
+    struct tune_pair pair = {(int)member_int(best, "workers"), (int)member_int(best, "batch_size")};
+
+    while (site->mode < MODE_APPEND_ONLY) {
+        tell(site, "the best of those, in the mode %s", mode_names[++site->mode]);
+        if (site->mode == MODE_APPEND_ONLY && !scratch_create(site->scratch, true, err))
+            return false;
+        if (json_array_append_new(trials, try_pair(site, pair, err)) != 0)
+            return false;
+    }
+    return true;
+}
+
 json_t *ops_tune(const struct tune_plan *plan, struct error *err)
 {
     g_autofree char *id = g_strdup_printf("%08x%08x", g_random_int(), g_random_int());
     g_autofree char *table = g_strconcat("outbox_tune_", id, NULL);
     g_autofree char *topic = g_strconcat("outbox-tune-", id, NULL);
-    struct site site = {plan, table, topic, scratch_new(&plan->settings->database, table, err), false};
+    struct site site = {.plan = plan,
+                        .table = table,
+                        .topic = topic,
+                        .scratch = scratch_new(&plan->settings->database, table, err)};
     json_auto_t *trials = json_array();
+    json_auto_t *lighter = json_array();
 
     if (!site.scratch)
         return NULL;
@@ -147,13 +183,14 @@ json_t *ops_tune(const struct tune_plan *plan, struct error *err)
     bool measured = reach_kafka(plan->settings, err);
 
     if (measured) {
-        measured = set_up(&site, err) && sweep(&site, trials, err);
+        measured = set_up(&site, err) && sweep(&site, trials, err) &&
+                   try_lighter_modes(&site, choose_best(trials), lighter, err);
         tear_down(&site);
     }
     scratch_free(site.scratch);
     if (!measured)
         return NULL;
-    return json_pack("{sI sI sI sO sO}", "events", (json_int_t)plan->events, "keys", (json_int_t)plan->keys,
-                     "payload_bytes", (json_int_t)plan->payload_bytes, "trials", trials, "best",
-                     choose_best(trials));
+    return json_pack("{sI sI sI sO sO sO}", "events", (json_int_t)plan->events, "keys",
+                     (json_int_t)plan->keys, "payload_bytes", (json_int_t)plan->payload_bytes, "trials",
+                     trials, "best", choose_best(trials), "lighter_modes", lighter);
 }

@@ -15,6 +15,7 @@ struct scratch {
     struct database_settings settings;
     char *schema;
     char *name;
+    bool real_is_append_only;
     struct db *db;
 };
 
@@ -31,6 +32,7 @@ struct scratch *scratch_new(const struct database_settings *real, const char *na
 
     scratch->schema = g_strdup(table->schema);
     scratch->name = g_strdup(name);
+    scratch->real_is_append_only = table_is_append_only(table);
     scratch->settings.url = real->url;
     scratch->settings.table = g_strconcat(schema, ".", name, NULL);
     scratch->db = db_new(&scratch->settings, "tune", DB_PLANS_FREE);
@@ -54,9 +56,14 @@ const struct database_settings *scratch_settings(const struct scratch *scratch)
     return &scratch->settings;
 }
 
-bool scratch_create(struct scratch *scratch, struct error *err)
+bool scratch_real_is_append_only(const struct scratch *scratch)
 {
-    if (migrate_run(&scratch->settings, &(struct migrate_options){0}, err))
+    return scratch->real_is_append_only;
+}
+
+bool scratch_create(struct scratch *scratch, bool append_only, struct error *err)
+{
+    if (migrate_run(&scratch->settings, &(struct migrate_options){.append_only = append_only}, err))
         return true;
     if (strcmp(err->code, MIGRATE_PUBLISHED) == 0)
         error_hint(err,

@@ -12,7 +12,10 @@ void scratch_free(struct scratch *scratch);
 /* For a publisher of the scratch table. */
 const struct database_settings *scratch_settings(const struct scratch *scratch);
 
-MUST_CHECK bool scratch_create(struct scratch *scratch, struct error *err);
+bool scratch_real_is_append_only(const struct scratch *scratch);
+
+/* It may be called again, to make the table append-only. */
+MUST_CHECK bool scratch_create(struct scratch *scratch, bool append_only, struct error *err);
 MUST_CHECK bool scratch_insert(struct scratch *scratch, int64_t events, int64_t keys, int64_t payload_bytes,
                                struct error *err);
 MUST_CHECK bool scratch_empty(struct scratch *scratch, struct error *err);
