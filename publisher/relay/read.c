@@ -3,7 +3,7 @@
 
 enum {
     MIN_POLL_MS = 2,
-    AWAITING_POLL_MS = 4,
+    AWAITING_POLL_MS = 10,
     MAX_SCAN = 20000, /* numbers, or a batch if that is more */
 };
 

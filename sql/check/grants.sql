@@ -9,7 +9,9 @@ WITH needed (name, privileges) AS (
                         {text:changes}, {text:alarms}]), 'SELECT INSERT UPDATE DELETE'
     UNION ALL
     SELECT {text:batches}, 'SELECT INSERT DELETE' WHERE NOT {is_append_only} AND (
-        NOT :stamps::boolean OR pg_relation_size(to_regclass(format('%I.%I', {schema_text}, {text:batches}))) > 0)
+        NOT :stamps::boolean OR EXISTS (
+            SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+            WHERE n.nspname = {schema_text} AND c.relname = {text:batches} AND pg_relation_size(c.oid) > 0))
     UNION ALL
     SELECT r.* FROM ({include:append_only/rights}) r WHERE {is_append_only}
 ), home AS (

@@ -10,10 +10,6 @@ BEGIN
     IF here IS NULL THEN
         EXECUTE format('CREATE SCHEMA %I', {schema_text});
     END IF;
-    IF EXISTS (SELECT FROM pg_class c WHERE c.oid = {table_oid} AND c.relkind = 'p') THEN
-        RAISE 'the outbox table is partitioned, and this script is for a plain one'
-            USING HINT = 'if it is append-only, print the script with --append-only';
-    END IF;
     IF NOT EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = record_table AND a.attname = 'deployment') THEN
         SELECT c.relname INTO obstacle FROM pg_class c
         WHERE c.relnamespace = here

@@ -1,4 +1,4 @@
-"""The append-only table: its rows never change, retention frees whole segments, and a marked table can become one."""
+"""The append-only table: rows never change, whole segments are freed, and a marked table can become one."""
 
 import subprocess
 import uuid
@@ -10,7 +10,7 @@ from support import stays, unique, wait_until
 from support.database import TABLE
 from support.debezium import TABLE_SQL
 from support.tables import CLASSIC, PRISMA
-from support.traps import KafkaTrap, Request, Traffic, delivery_settings, limit_event_size, wait_progress
+from support.traps import KafkaTrap, Request, Traffic, delivery_settings, limit_event_size
 from support.versions import released_grants
 
 RECEIPTS, ASIDE = f"{TABLE}_receipts", f"{TABLE}_aside"
@@ -77,8 +77,8 @@ def test_the_classic_insert_works_and_an_id_may_come_twice(outbox, db, kafka):
     topic, event = kafka.topic(), uuid.uuid4()
     for n in (1, 2):
         db.sql(
-            f"""INSERT INTO {TABLE} (id, event_type, topic, payload, headers, status, created_at, processed_at,
-                                     retry_count, error_message, locked_by, locked_until, partition_key)
+            f"""INSERT INTO {TABLE} (id, event_type, topic, payload, headers, status, created_at,
+                    processed_at, retry_count, error_message, locked_by, locked_until, partition_key)
                 VALUES (%s, 'made', %s, %s, '{{}}', 0, now(), NULL, 0, NULL, NULL, NULL, 7)""",
             [event, topic, f'{{"n": {n}}}'],
         )
@@ -258,11 +258,11 @@ def test_a_marked_table_becomes_append_only_while_it_is_written_and_worked(new_o
     with Traffic(db, kafka.topic()):
         outbox.start()
         outbox.start()
-        wait_progress(db)
+        db.wait_processed(100)
         outbox.migrate("append-only")
         wait_until(lambda: db.count("NOT is_aside", table=RECEIPTS), "the instances to go on")
         db.insert(held, "key", {"n": 10**9})
-        wait_progress(db)
+        db.wait_processed(db.count() + 100)
     assert numbers(kafka, held) == []
 
     outbox.run("retry", failed)
@@ -285,7 +285,8 @@ def test_the_roles_of_a_marked_table_go_on_working_and_gain_nothing(new_outbox, 
 
     with psycopg.connect(db.url_with(user=shop), autocommit=True) as application:
         application.execute(f"INSERT INTO {TABLE} (event_type) VALUES (%s)", [topic])
-    rights = """SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'p')
+    rights = """SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace
+                AND relkind IN ('r', 'p')
                 AND has_table_privilege(%s, oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE')"""
     assert (db.sql(rights, [shop]), db.sql(rights, [reader])) == ([(TABLE,)], [])
     as_relay = {"database.url": db.url_with(user=relay)}
@@ -341,7 +342,8 @@ def test_a_mapped_table_cannot_be_append_only(db_outbox, db):
 @pytest.mark.parametrize("printed", [False, True], ids=["run", "printed"])
 def test_migrate_makes_it_from_any_start_and_remembers(new_outbox, new_release, db, kafka, before, printed):
     outbox, topic = new_outbox(db, kafka, migrate=False), kafka.topic()
-    insert = f"""INSERT INTO {TABLE} (id, event_type, topic, payload, headers, status, created_at, partition_key)
+    insert = f"""INSERT INTO {TABLE} (id, event_type, topic, payload, headers, status, created_at,
+                                      partition_key)
                  VALUES (gen_random_uuid(), 'made', %s, %s, '{{}}', 0, now(), 7)"""
     if before == "classic":
         db.sql(CLASSIC.create)

@@ -12,8 +12,7 @@ from support.traps import KafkaTrap, Request, Traffic, delivery_settings, limit_
 MB = 1 << 20
 BATCH = 1_000
 OURS = "userid = 'relay'::regrole AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())"
-READS = f"{OURS} AND position('AS huge' IN query) > 0"
-SCANS = f"{OURS} AND position('AS has_ended' IN query) > 0"
+SCANS = f"{OURS} AND position('array_send(s.numbers)' IN query) > 0"  # each has one row besides its events
 
 # The audit, and the alarms' look at the failures and the status, come when they like. Their size is capped.
 # These fragments hold no constant or comment, which pg_stat_statements keeps at some times and not at others.
@@ -288,7 +287,7 @@ def test_large_rows_after_small_ones_are_not_all_sent_in_one_read(relay, db, kaf
     db.sql("SELECT pg_stat_statements_reset()")
     db.insert_many(count, topic, size=200_000)
     db.wait_processed()
-    assert db.value(f"SELECT sum(rows) FROM pg_stat_statements WHERE {READS}") < 1.5 * count
+    assert count <= db.value(f"SELECT sum(rows - calls) FROM pg_stat_statements WHERE {SCANS}") < 1.5 * count
     relay.verify(duplicates=False)
 
 

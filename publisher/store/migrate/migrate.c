@@ -85,7 +85,8 @@ static bool plan(struct migration *migration, struct error *err)
     if (settings->copy_from && !copy_define(migration->layout, db, table, err))
         return false;
     const struct column_settings *mapping = table_is_mapped(settings) ? &settings->columns : NULL;
-    bool is_untried = table->exists && (!migration->from || (migration->is_copy && mapping));
+    bool is_untried = table->exists && !table_is_append_only(table) &&
+                      (!migration->from || (migration->is_copy && mapping));
 
     return (!is_untried || preflight_check(db, table, mapping, err)) &&
            (!db || migration->from || migration_report(migration, err));
