@@ -5,6 +5,8 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from support import stays, unique, wait_until
 
+pytestmark = pytest.mark.kinds
+
 PENDING, PROCESSED, FAILED, CANCELLED = range(4)
 FAIL_AT_ONCE = {"retry.max_attempts": 1}
 NO_SUCH_ID = "00000000-0000-0000-0000-000000000000"
@@ -41,6 +43,7 @@ def test_a_change_needs_a_choice_and_touches_only_its_statuses(ops, db, command,
     assert statuses(db, events) == expected
 
 
+@pytest.mark.kinds("stamped", "unstamped")
 def test_events_that_are_left_alone_are_named_with_the_reason(ops, db):
     soon = db.value("SELECT now() + interval '1 hour'")
     free = db.insert("a")

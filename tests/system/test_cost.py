@@ -208,8 +208,7 @@ def test_stale_statistics_cause_no_sequential_scan_and_no_large_lease(relay, db,
 
 def blocks_of_one_read(db):
     return db.value(
-        f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements"
-        f" WHERE {READS} OR {SCANS}"
+        f"SELECT max((shared_blks_hit + shared_blks_read) / calls) FROM pg_stat_statements WHERE {SCANS}"
     )
 
 

@@ -14,6 +14,8 @@ from support.process import end, spawn
 from support.tables import CLASSIC
 from support.traps import ForgetfulProxy, Gate, Traffic, delivery_settings, wait_progress
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 RECOVERY_SECONDS = 30
 
 
@@ -176,6 +178,7 @@ def test_everything_works_through_pgbouncer_and_leaves_no_trace_in_a_session(
 
 
 @pytest.mark.parametrize("classic", [False, True], ids=["own table", "classic table"])
+@pytest.mark.kinds("stamped")
 def test_odd_defaults_of_the_database_change_nothing(postgres, new_outbox, kafka, cleanup, classic):
     db = postgres.create_database("ENCODING 'LATIN1' TEMPLATE template0")
     cleanup.callback(postgres.drop_database, db)
@@ -222,6 +225,7 @@ def test_odd_defaults_of_the_database_change_nothing(postgres, new_outbox, kafka
 
 
 @pytest.mark.parametrize("sequence", ["restored", "left behind"])
+@pytest.mark.kinds("stamped")
 def test_a_copy_in_a_new_cluster_sends_its_pending_and_leased_rows_and_new_ones(
     outbox, db, kafka, new_postgres, new_outbox, sequence
 ):

@@ -10,6 +10,8 @@ from support.database import WAITING
 from support.tables import PRISMA
 from support.traps import KafkaTrap, Request, delivery_settings, limit_event_size
 
+pytestmark = pytest.mark.kinds("stamped", "unstamped")
+
 MODES = {
     "marking": {},
     "alone and deleting": {"publisher.distributed": False, "retention.processed": "0s"},

@@ -16,6 +16,8 @@ from support.traps import (
     wait_transactions_ended,
 )
 
+pytestmark = pytest.mark.kinds
+
 EVENTS = 300
 AT_LEAST_ONCE = {"publisher.delivery": "at-least-once"}
 KAFKA_STEPS = [

@@ -8,6 +8,8 @@ import pytest
 
 from support import stays, wait_until
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 QUICK_RETRIES = {"retry.backoff": "100ms", "retry.max_backoff": "200ms"}
 TOO_LARGE = b"x" * 20_000
 SMALL_EVENTS = {"publisher.max_event_size": "10kB"}
@@ -62,6 +64,7 @@ def test_attempts_are_spaced_by_a_doubling_back_off(outbox, db, kafka):
         assert (later - earlier).total_seconds() >= backoff / 2, "jitter takes at most half"
 
 
+@pytest.mark.kinds("stamped")
 def test_an_event_that_is_mended_between_attempts_goes_before_its_followers(outbox, db, kafka):
     topic = kafka.topic(config={"max.message.bytes": 1000})
     mended = db.insert(topic, "key", payload_bytes=random.Random(1).randbytes(5000))
@@ -79,6 +82,7 @@ def test_an_event_that_is_mended_between_attempts_goes_before_its_followers(outb
 
 @pytest.mark.embedded
 @pytest.mark.parametrize("change", ["status = 0, retry_count = 0, payload_bytes = NULL", "status = 3", None])
+@pytest.mark.kinds("stamped")
 def test_a_hold_outlasts_its_instance_and_ends_with_the_failed_row(outbox, db, kafka, change):
     topic = kafka.topic()
     outbox.settings |= SMALL_EVENTS | {"retry.max_attempts": 1}

@@ -7,6 +7,8 @@ import pytest
 from support import stays, wait_until
 from support.writers import Writers
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 LEASE_SECONDS = 3
 SHORT_LEASE = {"publisher.lease": f"{LEASE_SECONDS}s"}
 
@@ -79,6 +81,7 @@ def test_a_stop_does_not_wait_for_a_broker_that_is_away(outbox, db, kafka, kafka
 
 @pytest.mark.concurrent
 @pytest.mark.embedded
+@pytest.mark.kinds("stamped")
 def test_without_distribution_one_instance_works_and_the_others_stand_by(outbox, db, kafka):
     topic = kafka.topic()
     outbox.settings |= SHORT_LEASE | {"publisher.distributed": False}

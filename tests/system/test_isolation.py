@@ -6,6 +6,8 @@ from support import wait_until
 from support.receiver import Answer, Receiver, http_route, routes
 from support.traps import KafkaTrap, Request, delivery_settings, limit_event_size
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 both_modes = pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 
 NOT_UTF8 = {
@@ -25,7 +27,7 @@ def insert_expressions(db, topic, **expressions):
 
 
 def state(db, event):
-    return db.sql("SELECT status, retry_count FROM outbox_messages WHERE id = %s", [event])[0]
+    return db.sql(f"SELECT status, retry_count FROM {db.events} WHERE id = %s", [event])[0]
 
 
 def assert_fails_alone(outbox, db, topic, bad, follower, timeout=60):
@@ -38,7 +40,7 @@ def assert_fails_alone(outbox, db, topic, bad, follower, timeout=60):
     outbox.drain(expect=1)
     assert state(db, follower) == (0, 0)
     assert len(outbox.verify(duplicates=False).messages) == 2 * GOOD
-    return db.value("SELECT error_message FROM outbox_messages WHERE id = %s", [bad])
+    return db.value(f"SELECT error_message FROM {db.events} WHERE id = %s", [bad])
 
 
 @pytest.fixture

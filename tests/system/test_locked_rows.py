@@ -7,6 +7,8 @@ import pytest
 from support import wait_until
 from support.traps import KafkaTrap, Request, delivery_settings, limit_event_size
 
+pytestmark = pytest.mark.kinds("stamped", "unstamped")
+
 OTHERS = 100  # keys enough to meet every partition
 LONE_AND_DELETING = {"publisher.distributed": False, "retention.processed": "0s"}
 

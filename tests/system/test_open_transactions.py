@@ -5,6 +5,8 @@ import pytest
 from support import Postgres, wait_until
 from support.traps import delivery_settings
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 TRICKLE = 20
 ROLLBACKS = """DO $$ BEGIN FOR i IN 1..{count} LOOP
     INSERT INTO outbox_messages (event_type, message_key, payload) VALUES ('{topic}', i % 100, '0');

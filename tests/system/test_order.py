@@ -7,7 +7,7 @@ import pytest
 from support import stays, wait_until
 from support.traps import Traffic, wait_progress
 
-pytestmark = pytest.mark.embedded
+pytestmark = [pytest.mark.embedded, pytest.mark.kinds]
 
 
 def test_a_late_commit_is_not_skipped_and_a_rollback_never_arrives(outbox, db, kafka):
@@ -75,6 +75,7 @@ def test_a_delayed_event_joins_the_end_of_its_stream_when_due(outbox, db, kafka)
     assert db.count("id IN (%s, %s) AND status = 0 AND retry_count = 0", (distant, never)) == 2
 
 
+@pytest.mark.kinds("stamped", "unstamped")
 def test_a_delayed_event_can_be_brought_forward_by_hand(outbox, db, kafka):
     topic = kafka.topic()
     delayed = db.insert(topic, "key", deliver_at=db.value("SELECT now() + interval '1 day'"))
@@ -86,6 +87,7 @@ def test_a_delayed_event_can_be_brought_forward_by_hand(outbox, db, kafka):
     assert [message.id for message in outbox.verify(ordered=False).messages] == [prompt, delayed]
 
 
+@pytest.mark.kinds("stamped", "unstamped")
 def test_a_row_set_back_to_pending_by_hand_goes_again_under_its_id(outbox, db, kafka):
     topic = kafka.topic(partitions=1)
     event = db.insert(topic, "key")

@@ -12,6 +12,8 @@ from support import wait_until
 from support.admin import IDLE, TOKEN, Admin
 from support.receiver import Receiver
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 DEADLINE_MS = 60_000
 PHONE = {"width": 375, "height": 740}
 ODD = "\"'<script>window.ran=1</script><img src=x onerror=window.ran=1>%s\x1b[2J\u202e" + "x" * 200

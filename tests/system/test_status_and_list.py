@@ -8,6 +8,8 @@ import pytest
 
 from support import wait_until
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 
 @pytest.fixture
 def ops(db_outbox):
@@ -41,6 +43,7 @@ def test_status_counts_small_queues_exactly(ops, db):
     assert "Backlog  701, the oldest due for 2h" in ops.run("status").stdout
 
 
+@pytest.mark.kinds("stamped")
 def test_status_estimates_a_large_backlog_also_behind_processed_rows(ops, db):
     db.insert_many(40_000, "a", keys=3)
     status = ops.json("status")

@@ -7,6 +7,8 @@ import pytest
 from support import stays, wait_until
 from support.traps import Gate, KafkaTrap, Request, limit_event_size
 
+pytestmark = pytest.mark.kinds
+
 VERSIONS = "SELECT id, xmin::text FROM outbox_messages ORDER BY id"
 
 
@@ -109,6 +111,7 @@ def test_acknowledgements_slower_than_the_lease_cause_no_repeat(outbox, db, kafk
 
 
 @pytest.mark.parametrize("instances", [1, 4])
+@pytest.mark.kinds("stamped")
 def test_more_instances_do_not_hasten_the_attempts_of_a_failing_event(outbox, db, kafka, instances):
     topic = kafka.topic()
     limit_event_size(kafka, topic, 1_000)

@@ -13,6 +13,8 @@ from confluent_kafka.admin import (
 
 from support import stays, wait_until
 
+pytestmark = pytest.mark.kinds("stamped", "append-only")
+
 # Were waiting charged, these would fail an event at once.
 IMPATIENT = {"retry.max_attempts": 1, "retry.backoff": "100ms", "publisher.lease": "5s"}
 LOGIN = {
@@ -134,6 +136,7 @@ def test_events_of_a_missing_topic_go_in_order_once_rerouted(outbox, db, kafka):
     assert len(outbox.verify(duplicates=False).messages) == 600
 
 
+@pytest.mark.kinds("stamped")
 def test_events_wait_for_a_topic_that_is_deleted_and_created_again(outbox, db, kafka):
     topic, other = kafka.topic(), kafka.topic()
     outbox.start(IMPATIENT)
