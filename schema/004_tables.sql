@@ -100,6 +100,7 @@ CREATE UNLOGGED TABLE IF NOT EXISTS {own:instances} (
 -- `routes` is a fingerprint of the instance's routes. One that is `stopped` by a condition takes no partitions.
 ALTER TABLE {own:instances}
     ADD COLUMN IF NOT EXISTS routes bigint,
+    ADD COLUMN IF NOT EXISTS leases_batches boolean NOT NULL DEFAULT false,
     ADD COLUMN IF NOT EXISTS stopped boolean NOT NULL DEFAULT false;
 
 CREATE UNLOGGED TABLE IF NOT EXISTS {own:leases} (
@@ -109,10 +110,13 @@ CREATE UNLOGGED TABLE IF NOT EXISTS {own:leases} (
 );
 
 -- Leases that are kept beside the table. A bucket is a run of event numbers, and a row names some of its events, each
--- by its number XOR its identity. An event's latest row counts; one without locked_until has released it.
+-- by its number XOR its identity. An event's latest row counts; one without locked_until has released it. `writer`
+-- stands for the relay, and `turn` counts its statements.
 CREATE TABLE IF NOT EXISTS {own:batches} (
     bucket bigint NOT NULL,
     id bigint GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME {own:batches_seq}),
+    writer bigint NOT NULL,
+    turn bigint NOT NULL,
     locked_until timestamptz,
     locked_by text,
     transaction text,

@@ -45,11 +45,12 @@ static bool audit(struct janitor *janitor, struct error *err)
 {
     int64_t retention_ms = janitor->shared->settings->retention.processed_ms;
     const struct segments_plan plan = {.retention_ms = retention_ms, .is_cancelled = &janitor->ending};
+    int64_t began_ms = clock_ms();
     int64_t purged = 0;
     int64_t rescued;
     struct block_walk walk;
 
-    janitor->audit_ms = clock_ms() + AUDIT_MS;
+    janitor->audit_ms = began_ms + AUDIT_MS;
     if (!audit_step(janitor->db, &walk, &rescued, err))
         return false;
     if (rescued > 0)
@@ -62,6 +63,7 @@ static bool audit(struct janitor *janitor, struct error *err)
                   segments_purge(janitor->db, &plan, &purged, err)));
 
     janitor->shared->counters->purged += (uint64_t)purged;
+    janitor->audit_ms = MAX(janitor->audit_ms, clock_ms() + REST_FACTOR * (clock_ms() - began_ms));
     return done;
 }
 

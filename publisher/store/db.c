@@ -88,12 +88,17 @@ static struct layout *load_layout(struct db *db, struct error *err)
     return layout;
 }
 
-/* A layout lasts no longer than the session that read it, like the statements that were fitted to it. */
-static bool has_layout(struct db *db)
+/* A layout counts no longer than the session that read it, like the statements that were fitted to it. */
+static bool has_layout(const struct db *db)
 {
-    if (db->disconnects != connection_disconnects(db->connection))
-        g_clear_pointer(&db->layout, layout_free);
-    return db->layout != NULL;
+    return db->layout && db->disconnects == connection_disconnects(db->connection);
+}
+
+/* A connection that finds a change tells all others, even if it was cut off when the change was made. */
+static void compare_layouts(const struct db *db, const struct layout *fresh)
+{
+    if (db->layout && db->layout_changes == layout_changes && !layout_equal(db->layout, fresh))
+        layout_changes++;
 }
 
 const struct layout *db_layout(struct db *db, struct error *err)
@@ -101,11 +106,18 @@ const struct layout *db_layout(struct db *db, struct error *err)
     if (has_layout(db) && db->layout_changes != layout_changes && !connection_in_transaction(db->connection))
         connection_close(db->connection);
     if (!has_layout(db)) {
-        db->layout_changes = layout_changes;
-        db->layout = load_layout(db, err);
+        unsigned changes = layout_changes;
+        struct layout *fresh = load_layout(db, err);
+
+        if (!fresh)
+            return NULL;
+        compare_layouts(db, fresh);
+        layout_free(db->layout);
+        db->layout = fresh;
+        db->layout_changes = changes;
         db->disconnects = connection_disconnects(db->connection);
     }
-    return db->layout && connection_open(db->connection, err) ? db->layout : NULL;
+    return connection_open(db->connection, err) ? db->layout : NULL;
 }
 
 bool db_is_append_only(struct db *db, bool *is_append_only, struct error *err)
@@ -124,8 +136,7 @@ bool db_renew_layout(struct db *db, struct error *err)
 
     if (!fresh)
         return false;
-    if (has_layout(db) && !layout_equal(db->layout, fresh))
-        layout_changes++;
+    compare_layouts(db, fresh);
     layout_free(fresh);
     return true;
 }

@@ -15,7 +15,8 @@ BEGIN
             WHEN 'pg_trigger'::regclass THEN (
                 SELECT NOT t.tgisinternal AND f.proname NOT IN ({text:number}, {text:refile}, {text:reroute}, {text:deleted})
                 FROM pg_trigger t JOIN pg_proc f ON f.oid = t.tgfoid WHERE t.oid = d.objid)
-            WHEN 'pg_class'::regclass THEN (SELECT i.indisunique FROM pg_index i WHERE i.indexrelid = d.objid)
+            WHEN 'pg_class'::regclass THEN (SELECT i.indisunique FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid
+                                            WHERE c.oid = d.objid AND c.relname <> {text:aside_id})
             ELSE d.classid IN ('pg_rewrite'::regclass, 'pg_policy'::regclass, 'pg_publication_rel'::regclass,
                                'pg_proc'::regclass) END
         UNION ALL
@@ -29,6 +30,11 @@ BEGIN
     IF FOUND THEN
         RAISE '% cannot become append-only, as % would not apply to its new events', old, obstacle
             USING HINT = 'remove that first, or keep the table as it is';
+    END IF;
+    IF EXISTS (SELECT FROM pg_proc f JOIN ({include:migrate/own}) o ON o.oid = f.oid
+               WHERE o.kind = 'FUNCTION' AND f.prosrc ~ 'ON CONFLICT [(]id[)]') THEN
+        RAISE 'a source is copied by an older function, which would fail on an append-only table'
+            USING HINT = 'first migrate without --append-only, as the owner of every source';
     END IF;
     ALTER TABLE {named_table} RENAME TO {name:aside};
     PERFORM set_config('outbox.converts', 'on', true);

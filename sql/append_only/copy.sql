@@ -1,5 +1,5 @@
 -- The CTEs that set aside the events of the CTE `chosen`: each is copied, with its state, and gets a receipt that hides
--- the original. Nothing is lost or doubled, as long as no mark and no other copy of these events runs meanwhile.
+-- the original. Nothing is lost or doubled, as long as no mark of these events runs meanwhile.
 noted AS (
     INSERT INTO {own:receipts} (bucket, is_aside, events)
     SELECT {bucket}, true, array_agg({event_hash}) FROM chosen e GROUP BY 1
@@ -11,5 +11,6 @@ noticed AS (
 copied AS (
     INSERT INTO {table} AS e ({include:append_only/columns}, {include:append_only/receipt_columns})
     SELECT {include:append_only/columns}, {include:append_only/receipt_columns} FROM chosen
+    ON CONFLICT DO NOTHING
     RETURNING {include:marked/reference} AS reference
 )

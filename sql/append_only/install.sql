@@ -42,6 +42,9 @@ CREATE INDEX IF NOT EXISTS {name:segments_id} ON {named_table} (id);
 CREATE INDEX IF NOT EXISTS {name:segments_created} ON {named_table} (created_at);
 {include:append_only/aside_index}
 
+-- Where a publication has every table, the aside table's updates need this.
+ALTER TABLE {table} REPLICA IDENTITY USING INDEX {name:aside_id};
+
 -- A receipt says of some events of one bucket that they were sent, to one destination, or that they were set aside. It
 -- names them as a batch lease does, and has the partition and offset of each.
 CREATE TABLE IF NOT EXISTS {own:receipts} (

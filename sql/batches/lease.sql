@@ -12,8 +12,8 @@ verdict AS MATERIALIZED (
           ) AS free OFFSET 0) v
 ),
 leased AS (
-    INSERT INTO {own:batches} (bucket, events, locked_by, locked_until, transaction)
-    SELECT r.bucket, (:events::bigint[])[r.first : r.last], :locked_by::text,
+    INSERT INTO {own:batches} (bucket, writer, turn, events, locked_by, locked_until, transaction)
+    SELECT r.bucket, :writer::bigint, :turn::bigint, (:events::bigint[])[r.first : r.last], :locked_by::text,
            now() + :lease_ms::bigint * interval '1 ms', :transaction::text
     FROM {include:batches/runs} WHERE (SELECT v.goes FROM verdict v)
 )

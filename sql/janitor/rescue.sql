@@ -3,7 +3,8 @@
 WITH hidden AS MATERIALIZED (
     SELECT h.tid, {own:next_number}() AS seq FROM (
         SELECT e.ctid AS tid FROM {table} e
-        WHERE e.ctid >= :first::tid AND e.ctid < :end::tid AND {status} + 0 <> 1 AND NOT coalesce(
+        WHERE e.ctid >= :first::tid AND e.ctid < :end::tid AND {include:marked/is_marked}
+          AND {status} + 0 <> 1 AND NOT coalesce(
             -- A notice is enough, or an entry that fits.
             (SELECT bool_or(w.xid <> 0 OR {status} <> 0 OR w.stream IS NOT NULL
                             OR (w.state = 'delayed' AND {deliver_at} > w.due_at - interval '1 s') IS TRUE)

@@ -7,5 +7,4 @@ SELECT k.id::text, {include:ops/status_name}[k.status + 1] AS status,
             ELSE 'changed' END AS outcome
 FROM locked k
 UNION ALL
-SELECT s.id::text, {include:ops/status_name}[s.status + 1], 'locked'
-FROM seen s WHERE s.id NOT IN (SELECT k.id FROM locked k)
+SELECT s.id::text, NULL, 'locked' FROM (SELECT s.id FROM seen s EXCEPT ALL SELECT k.id FROM locked k) s

@@ -2,10 +2,10 @@
 -- and so cannot deadlock with a worker over two. The record outlives the event, so it takes no HTTP response.
 -- :statuses has a bit for each status that may change.
 seen AS MATERIALIZED (
-    SELECT {id} AS id, {status}::int AS status FROM {events} e WHERE {id} = ANY (:ids)
+    SELECT {id} AS id FROM {events} e WHERE {id} = ANY (:ids)
 ),
 locked AS MATERIALIZED (
-    SELECT * FROM (SELECT {include:ops/before_change} FROM {table} e WHERE {id} = ANY (:ids)
+    SELECT * FROM (SELECT {include:ops/before_change} FROM {table} e WHERE {id} = ANY (:ids) AND {include:marked/is_marked}
                    FOR NO KEY UPDATE OF e SKIP LOCKED) k
     UNION ALL
     -- An event in a segment is changed only once it has been set aside.

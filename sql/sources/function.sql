@@ -40,15 +40,17 @@ BEGIN
         ) INTO copy_id, copy_type, copy_topic, copy_key, copy_payload, copy_bytes, copy_headers, copy_created_at,
                copy_deliver_at USING NEW;
     END;
-    LOOP
+    FOR attempt IN 1..2 LOOP
         INSERT INTO {named_table} (id, event_type, topic, message_key, payload, payload_bytes, headers, created_at,
                              deliver_at)
         VALUES (coalesce(copy_id, gen_random_uuid()::%1$s), copy_type, copy_topic, copy_key, copy_payload, copy_bytes,
                 copy_headers, copy_created_at, copy_deliver_at)
-        {on_used_id};
-        EXIT WHEN FOUND;
+        ON CONFLICT DO NOTHING;
+        IF FOUND THEN
+            RETURN NULL;
+        END IF;
         -- An id that is used again must neither lose the event nor fail the application's transaction.
         copy_id := NULL;
     END LOOP;
-    RETURN NULL;
+    RAISE unique_violation USING MESSAGE = 'a unique index on the outbox table refuses the event';
 END

@@ -25,15 +25,16 @@ STEPS = {
     "mark": ("UPDATE", "NEW.status = 1"),
     "purge": ("DELETE", "true"),
 }
-# The steps that insert a row beside the table, where they do not update its rows.
+# Where the other kinds of table take a step, if not only in the table's own rows.
 BATCH_STEPS = {
-    "lease": ("batches", "NEW.locked_until IS NOT NULL"),
-    "stamp": ("batches", "NEW.transaction IS NOT NULL"),
+    "lease": [("_batches", "INSERT", "NEW.locked_until IS NOT NULL")],
+    "stamp": [("_batches", "INSERT", "NEW.transaction IS NOT NULL")],
 }
 STEPS_BESIDE = {
     "stamped": {},
     "unstamped": BATCH_STEPS,
-    "append-only": BATCH_STEPS | {"mark": ("receipts", "NOT NEW.is_aside")},
+    "append-only": BATCH_STEPS
+    | {"mark": [("_receipts", "INSERT", "NOT NEW.is_aside"), ("_aside", *STEPS["mark"])]},
 }
 
 
@@ -41,17 +42,15 @@ class Gate:
     """A trigger that holds every statement of one of the STEPS until open()."""
 
     def __init__(self, db: Database, step: str) -> None:
-        table, (operation, condition) = TABLE, STEPS[step]
-        if beside := STEPS_BESIDE[db.kind].get(step):
-            table, operation, condition = f"{TABLE}_{beside[0]}", "INSERT", beside[1]
         name = unique("gate")
         self._db = db
         self._holder = db.connect(autocommit=True)
         self._holder.execute("SELECT pg_advisory_lock(1)")
         db.sql(f"""CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql
-                   AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END';
-                   CREATE TRIGGER {name} AFTER {operation} ON {table}
-                   FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION {name}()""")
+                   AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN NULL; END'""")
+        for suffix, operation, condition in STEPS_BESIDE[db.kind].get(step, [("", *STEPS[step])]):
+            db.sql(f"""CREATE TRIGGER {name} AFTER {operation} ON {TABLE}{suffix}
+                       FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION {name}()""")
 
     def wait(self) -> None:
         wait_until(self._held, "a statement to reach the gate")

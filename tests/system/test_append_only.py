@@ -2,6 +2,7 @@
 
 import subprocess
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -230,7 +231,7 @@ def test_a_dump_has_every_event_with_its_state(outbox, db, kafka, new_postgres, 
     restored.verify(held, topic, duplicates=False)
 
 
-def test_a_source_is_copied_into_it_before_and_after_it_becomes_append_only(new_outbox, db, kafka):
+def test_a_source_is_copied_into_it_before_while_and_after_it_becomes_append_only(new_outbox, db, kafka):
     aggregate = unique("Order")
     topic = kafka.topic(f"outbox.event.{aggregate}")
     insert = "INSERT INTO outbox (aggregatetype, aggregateid, type, payload) VALUES (%s, 'key', 'Made', %s)"
@@ -238,14 +239,23 @@ def test_a_source_is_copied_into_it_before_and_after_it_becomes_append_only(new_
     outbox = new_outbox(db, kafka, migrate=False)
     outbox.migrate(settings={"database.copy_from": "outbox"})
     db.sql(insert, [aggregate, '{"n": 1}'])
-    outbox.migrate("append-only")
-    db.sql(insert, [aggregate, '{"n": 2}'])
+    reader = db.connect()
+    reader.execute(f"SELECT FROM {TABLE}")
+    migrate = outbox.start(args=("migrate", "--append-only"))
+    wait_until(lambda: db.count("NOT granted AND mode = 'AccessExclusiveLock'", table="pg_locks"), "migrate")
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(db.connect(autocommit=True).execute, insert, [aggregate, '{"n": 2}'])
+        wait_until(lambda: waiting.done() or db.count("NOT granted", table="pg_locks") == 2, "the insert")
+        reader.close()
+        waiting.result()
+    migrate.wait()
+    db.sql(insert, [aggregate, '{"n": 3}'])
 
     outbox.run("check")
     outbox.drain()
 
-    assert numbers(kafka, topic) == [1, 2]
-    assert stored(db) == 1
+    assert numbers(kafka, topic) == [1, 2, 3]
+    assert stored(db) >= 1
 
 
 @pytest.mark.concurrent
@@ -271,6 +281,25 @@ def test_a_marked_table_becomes_append_only_while_it_is_written_and_worked(new_o
     outbox.verify(duplicates=delivery == "at-least-once")
     assert db.count("status <> 1") == 0
     outbox.run("check")
+
+
+def test_workers_learn_of_the_change_though_the_keeper_was_cut_off(new_outbox, db, kafka):
+    outbox, topic = new_outbox(db, kafka, migrate=False), kafka.topic()
+    outbox.migrate()
+    instance = outbox.start()
+    db.insert_many(20, topic)
+    db.wait_processed()
+    instance.freeze()
+    db.insert_many(20, topic)
+    outbox.migrate("append-only")
+    db.sql("""SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+              WHERE application_name = 'outbox keeper' AND datname = current_database()""")
+    db.insert_many(20, topic)
+    instance.thaw()
+
+    db.wait_processed()
+    outbox.verify(duplicates=False)
+    assert db.value(f"SELECT count(*) FROM {TABLE} WHERE status <> 0") == 0
 
 
 def test_the_roles_of_a_marked_table_go_on_working_and_gain_nothing(new_outbox, db, kafka):

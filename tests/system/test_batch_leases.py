@@ -133,3 +133,22 @@ def test_a_table_that_has_the_views_name_is_left_alone(db_outbox, db):
     db.sql(f"CREATE TABLE {VIEW} AS SELECT 1 AS mine")
     db_outbox.run("migrate")
     assert db.sql(f"SELECT * FROM {VIEW}") == [(1,)]
+
+
+def test_a_lease_that_lands_late_hides_no_later_transaction(outbox, db, kafka):
+    topic = kafka.topic()
+    outbox.settings |= delivery_settings(kafka, "exactly-once") | UNSTAMPED | {"publisher.lease": "2s"}
+    db.insert_many(100, topic)
+    gate = Gate(db, "mark")
+    first = outbox.start()
+    gate.wait()
+    first.kill()
+    gate.terminate()
+    gate.open()
+    db.sql(f"""INSERT INTO {TABLE}_batches (bucket, writer, turn, events, locked_until, transaction)
+               SELECT bucket, writer, 0, events, locked_until, 'given-up-' || transaction FROM {TABLE}_batches""")
+
+    outbox.drain()
+
+    wait_transactions_ended(kafka, topic)
+    outbox.verify(duplicates=False)

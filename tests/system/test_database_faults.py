@@ -39,6 +39,7 @@ def test_every_worker_resumes_after_its_backend_is_terminated(outbox, db, kafka,
     assert_all_sent(outbox)
 
 
+@pytest.mark.kinds("stamped")
 def test_purging_resumes_after_its_backend_is_terminated(outbox, db, kafka):
     db.insert_many(500, kafka.topic())
     gate = Gate(db, "purge")

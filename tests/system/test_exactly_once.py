@@ -174,7 +174,8 @@ def test_a_producer_that_someone_fences_is_replaced(outbox, db, kafka, topic, tr
     trap.hold(Request.END_TXN)
     outbox.start({"kafka.brokers": trap.address})
     trap.wait()
-    stamps = db.sql("SELECT DISTINCT outbox_transaction FROM outbox_messages WHERE outbox_transaction <> ''")
+    stamps = db.sql("""SELECT outbox_transaction FROM outbox_messages WHERE outbox_transaction <> ''
+                       UNION SELECT transaction FROM outbox_messages_batches WHERE transaction <> ''""")
     for transactional_id in {stamp.partition(":")[0] for (stamp,) in stamps}:
         kafka.producer(transactional_id=transactional_id).init_transactions(60)
     trap.release()

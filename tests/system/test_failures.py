@@ -47,6 +47,7 @@ def test_an_oversized_event_fails_alone_and_holds_its_stream(outbox, db, kafka, 
     assert len(outbox.verify(duplicates=False).messages) == 991
 
 
+@pytest.mark.kinds("stamped")
 def test_attempts_are_spaced_by_a_doubling_back_off(outbox, db, kafka):
     db.sql("""CREATE TABLE attempts (number int, at timestamptz DEFAULT clock_timestamp());
               CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS

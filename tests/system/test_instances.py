@@ -5,6 +5,7 @@ import time
 import pytest
 
 from support import stays, wait_until
+from support.traps import Gate
 from support.writers import Writers
 
 pytestmark = pytest.mark.kinds("stamped", "append-only")
@@ -81,7 +82,6 @@ def test_a_stop_does_not_wait_for_a_broker_that_is_away(outbox, db, kafka, kafka
 
 @pytest.mark.concurrent
 @pytest.mark.embedded
-@pytest.mark.kinds("stamped")
 def test_without_distribution_one_instance_works_and_the_others_stand_by(outbox, db, kafka):
     topic = kafka.topic()
     outbox.settings |= SHORT_LEASE | {"publisher.distributed": False}
@@ -97,20 +97,6 @@ def test_without_distribution_one_instance_works_and_the_others_stand_by(outbox,
     assert len(outbox.verify(duplicates=False).messages) == 600
 
 
-def block_marks(db):
-    """Marks wait until the returned connection closes."""
-    gate = db.connect(autocommit=True)
-    gate.execute("""SELECT pg_advisory_lock(4);
-                    CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS
-                        'BEGIN PERFORM pg_advisory_xact_lock_shared(4); RETURN NEW; END';
-                    CREATE TRIGGER gate BEFORE UPDATE ON outbox_messages FOR EACH ROW
-                        WHEN (NEW.status = 1) EXECUTE FUNCTION gate()""")
-    return gate
-
-
-BLOCKED = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'advisory'"
-
-
 @pytest.mark.parametrize(
     "moment", ["before sending", "before the acknowledgement", "before the mark", "in the mark"]
 )
@@ -120,7 +106,7 @@ def test_a_killed_instance_loses_nothing_and_is_replaced(outbox, db, kafka, kafk
     db.insert_many(100, topic)
     db.wait_processed()
 
-    gate = block_marks(db)
+    gate = Gate(db, "mark")
     if "mark" not in moment:
         kafka_proxy.silence("requests" if moment == "before sending" else "replies")
     db.insert_many(1000, topic)
@@ -130,13 +116,13 @@ def test_a_killed_instance_loses_nothing_and_is_replaced(outbox, db, kafka, kafk
     if moment != "before sending":
         kafka.wait_for(topic, 101)
     if "mark" in moment:
-        wait_until(lambda: db.sql(f"SELECT 1 {BLOCKED}"), "a mark")
+        gate.wait()
     victim.kill()
     killed_at = time.monotonic()
     kafka_proxy.cut()
     if moment == "before the mark":
-        db.sql(f"SELECT pg_terminate_backend(pid, 60000) {BLOCKED}")
-    gate.close()
+        gate.terminate()
+    gate.open()
 
     outbox.start()
     db.wait_processed(1100)

@@ -62,7 +62,7 @@ def test_a_row_that_is_not_utf8_fails_alone(ascii_outbox, kafka, column, deliver
 
     assert "UTF8" in assert_fails_alone(outbox, db, topic, bad, follower)
 
-    db.sql("DELETE FROM outbox_messages WHERE id = %s", [bad])
+    db.sql(f"DELETE FROM outbox_messages{'_aside' * (db.kind == 'append-only')} WHERE id = %s", [bad])
     outbox.drain(expect=None)
     assert state(db, follower) == ((2, 1) if "key" in column else (1, 0))
 

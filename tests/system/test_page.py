@@ -195,6 +195,7 @@ def test_the_page_signs_in_and_out_and_says_when_its_figures_are_old(
     assert page.request.get(f"{admin.url}/api/status").status == 401
 
 
+@pytest.mark.kinds("stamped")
 def test_a_broken_condition_is_shown_with_its_remedy(outbox, db, page):
     db.sql("ALTER TABLE outbox_messages SET UNLOGGED")
     sign_in(page, Admin(outbox))

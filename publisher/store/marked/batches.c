@@ -66,6 +66,12 @@ static void take_answer(const pg_result *row, void *context)
                          GINT_TO_POINTER((int)result_decode_int(named.bytes, named.size)));
 }
 
+static void bind_turn(db_params *params, struct marked *self)
+{
+    bind_int(params, "writer", self->writer);
+    bind_int(params, "turn", ++self->turn);
+}
+
 /* `noted` rises first, as a statement that fails may still have had its effect. */
 bool batches_write(struct marked *self, const char *statement, db_params *params, const GPtrArray *deliveries,
                    batch_answer *answer, struct error *err)
@@ -77,6 +83,7 @@ bool batches_write(struct marked *self, const char *statement, db_params *params
         if (marked_is_appended(delivery_at(deliveries, i)))
             array_add_int(appended, hash_of(delivery_at(deliveries, i)));
     }
+    bind_turn(params, self);
     answer->named = g_hash_table_new(NULL, NULL);
     return db_stream(self->db, statement, params, take_answer, &(struct answering){deliveries, answer}, err);
 }
@@ -89,6 +96,7 @@ bool batches_release(struct marked *self, const GPtrArray *deliveries, struct er
     for (guint i = 0; i < deliveries->len; i++)
         if (delivery_at(deliveries, i)->reference.number <= self->noted)
             g_ptr_array_add(noted, deliveries->pdata[i]);
+    bind_turn(&params, self);
     marked_bind_events(&params, noted);
     marked_bind_fence_of(&params, noted, false);
     return noted->len == 0 || db_execute(self->db, "batches/release", &params, err);

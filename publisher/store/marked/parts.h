@@ -15,6 +15,7 @@ struct marked {
     struct source source;
     struct db *db;
     const struct settings *settings;
+    int64_t writer, turn; /* as in the table of batch leases */
     int64_t noted; /* no event of ours with a higher number has a batch lease, or a receipt for being sent */
 };
 

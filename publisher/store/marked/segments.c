@@ -60,12 +60,12 @@ static bool turn(struct db *db, struct segment segments[LAYOUT_SEGMENTS], struct
     return true;
 }
 
-/* For statements that take no parameters. */
-static bool run_on(struct db *db, const char *path, const struct segment *segment, struct error *err)
+/* Locks the segment for a moment, in which it runs the statements `then`. Those take no parameters. */
+static bool lock(struct db *db, const char *then, const struct segment *segment, struct error *err)
 {
     const char *const names[] = {"{number}", "{first}", "{last}"};
     const int64_t values[] = {segment->number, segment->first, segment->last};
-    g_autoptr(GString) text = g_string_new(embedded_text(path));
+    g_autoptr(GString) text = g_string_append(g_string_new(embedded_text("sql/append_only/lock.sql")), then);
 
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *value = g_strdup_printf("%" G_GINT64_FORMAT, values[i]);
@@ -141,8 +141,7 @@ static bool free_segment(struct db *db, const struct segments_plan *plan, const 
     struct walk walk = {.next = segment->last, .survivors = survivors};
 
     g_assert(!segment->is_empty && (plan->only_counts || !segment->is_current));
-    if (!(plan->only_counts || run_on(db, "sql/append_only/await_writers.sql", segment, err)) ||
-        !find_survivors(db, plan, segment, &walk, err))
+    if (!(plan->only_counts || lock(db, "", segment, err)) || !find_survivors(db, plan, segment, &walk, err))
         return false;
     while (walk.is_through && !plan->only_counts && survivors->len > 0) {
         if (is_cancelled(plan))
@@ -150,7 +149,8 @@ static bool free_segment(struct db *db, const struct segments_plan *plan, const 
         if (!set_some_aside(db, survivors, err))
             return false;
     }
-    if (walk.is_through && !plan->only_counts && !run_on(db, "sql/append_only/free.sql", segment, err))
+    if (walk.is_through && !plan->only_counts &&
+        !lock(db, embedded_text("sql/append_only/free.sql"), segment, err))
         return false;
     if (!walk.is_through && plan->is_eager)
         log_warning("segment %d stays, as more than %d of its events have not expired", segment->number,

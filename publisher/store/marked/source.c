@@ -1,5 +1,7 @@
 #include "store/marked/parts.h"
 
+#include "store/leases.h"
+
 #include <string.h>
 
 GPtrArray *marked_choose(const GPtrArray *deliveries, bool appended)
@@ -89,6 +91,7 @@ struct source *marked_source_open(struct db *db, const struct settings *settings
                                        .close = close_source},
                             .db = db,
                             .settings = settings,
+                            .writer = leases_random_id(),
                             .noted = INT64_MIN};
     return &self->source;
 }

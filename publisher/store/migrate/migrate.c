@@ -214,7 +214,9 @@ static bool convert(const struct migration *migration, const char *migrations, s
     layout_make_append_only(migration->layout);
     if (!migration_alter(migration, migrations, err))
         return false;
-    log_info("table %s is now append-only", migration->table->shown);
+    log_warning("table %s is now append-only: read the state of its events from its view, and take any ON "
+                "CONFLICT (id) out of its INSERTs",
+                migration->table->shown);
     return true;
 }
 

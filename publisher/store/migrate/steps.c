@@ -10,11 +10,12 @@ enum {
     STEP_MS = 800,
     PATIENCE_MS = 60 * 1000,
     PAUSE_US = 700 * 1000,
-    PARTS = 3, /* what comes before an index, and the two groups of index_pattern */
+    PARTS = 4, /* what comes before an index, and the three groups of index_pattern */
 };
 
 /* A migration's statement of this shape is built concurrently where the table is in use. */
-static const char index_pattern[] = "^CREATE INDEX IF NOT EXISTS \\{name:(\\w+)\\}(\\s+ON \\{table\\}[^;]*);";
+static const char index_pattern[] =
+    "^CREATE ((?:UNIQUE )?INDEX) IF NOT EXISTS \\{name:(\\w+)\\}(\\s+ON \\{table\\}[^;]*);";
 
 char *migration_guarded(const struct migration *migration, const char *text)
 {
@@ -91,15 +92,16 @@ bool migration_alter(const struct migration *migration, const char *text, struct
 }
 
 /* An interrupted build leaves an invalid index, which IF NOT EXISTS would take for a finished one. */
-static bool build_index(const struct migration *migration, const char *name, const char *rest,
-                        struct error *err)
+static bool build_index(const struct migration *migration, char *const *groups, struct error *err)
 {
+    const char *name = groups[1];
     g_autofree char *question =
         g_strdup_printf("SELECT i.indisvalid FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid"
                         " WHERE i.indrelid = {table_regclass} AND c.relname = {text:%s}",
                         name);
     g_autofree char *drop = g_strdup_printf("DROP INDEX CONCURRENTLY IF EXISTS {own:%s}", name);
-    g_autofree char *create = g_strdup_printf("CREATE INDEX CONCURRENTLY {name:%s}%s", name, rest);
+    g_autofree char *create =
+        g_strdup_printf("CREATE %s CONCURRENTLY {name:%s}%s", groups[0], name, groups[2]);
     g_autoptr(pg_result) found = migration_query(migration, question, err);
 
     if (!found || (result_rows(found) && result_bool(found, 0, 0)))
@@ -114,7 +116,7 @@ bool migration_build_indexes(const struct migration *migration, const char *text
     g_auto(GStrv) parts = g_regex_split_simple(index_pattern, text, G_REGEX_MULTILINE, 0);
 
     for (char **part = parts; part[0] && part[1]; part += PARTS)
-        if (!build_index(migration, part[1], part[2], err))
+        if (!build_index(migration, part + 1, err))
             return false;
     return true;
 }
@@ -133,7 +135,7 @@ bool migration_alter_live(const struct migration *migration, const char *text, s
             return false;
         if (!part[1])
             break;
-        if (!build_index(migration, part[1], part[2], err))
+        if (!build_index(migration, part + 1, err))
             return false;
     }
     return true;

@@ -140,7 +140,6 @@ static const char *const by_kind[][3] = {
     {"last_receipt", "NULL", "(SELECT max(r.bucket) FROM {own:receipts} r)"},
     {"set_aside_events", "'{}'::bigint[]", "{include:append_only/set_aside_events}"},
     {"set_aside_pending", "", "{include:append_only/set_aside_pending}"},
-    {"on_used_id", "ON CONFLICT (id) DO NOTHING", ""},
     {"convert", "", "{include:append_only/convert}"},
     {"install_segments", "", "{include:append_only/install}"},
 };
