@@ -146,7 +146,8 @@ def test_a_lease_that_lands_late_hides_no_later_transaction(outbox, db, kafka):
     gate.terminate()
     gate.open()
     db.sql(f"""INSERT INTO {TABLE}_batches (bucket, writer, turn, events, locked_until, transaction)
-               SELECT bucket, writer, 0, events, locked_until, 'given-up-' || transaction FROM {TABLE}_batches""")
+               SELECT bucket, writer, 0, events, locked_until, 'given-up-' || transaction
+               FROM {TABLE}_batches""")
 
     outbox.drain()
 
