@@ -17,31 +17,39 @@ enum {
     STATUS_KEPT_MS = 200,      /* /metrics is open, and must not be a way to keep the database busy */
 };
 
-struct admin {
+/* What serves the requests under one configuration. Each request holds a reference. */
+struct site {
+    _Atomic int references;
+    struct config *config;
     const struct settings *settings;
     const struct counters *counters;
     struct readiness_check readiness;
     struct access *access;
     struct pool *api_pool;
-    struct http_server *server;
 
     struct pool *metrics_pool; /* of one connection, whose holder owns the members below */
     json_t *status;
     int64_t status_ms;
 };
 
-static void serve_health(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+struct admin {
+    struct http_server *server;
+    GMutex lock; /* guards the pointer to the site */
+    struct site *site;
+};
+
+static void serve_health(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
-    (void)admin, (void)request;
+    (void)site, (void)request;
     http_reply_text(reply, HTTP_OK, PLAIN_TEXT, "alive\n");
 }
 
-static void serve_readiness(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_readiness(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
     struct error err = {0};
 
     (void)request;
-    if (admin->readiness.check(admin->readiness.context, &err)) {
+    if (site->readiness.check(site->readiness.context, &err)) {
         http_reply_text(reply, HTTP_OK, PLAIN_TEXT, "ready\n");
         return;
     }
@@ -52,26 +60,26 @@ static void serve_readiness(struct admin *admin, const struct http_request *requ
 
 static json_t *recent_status(struct db *db, void *context, struct error *err)
 {
-    struct admin *admin = context;
+    struct site *site = context;
 
-    if (!admin->status || clock_ms() - admin->status_ms >= STATUS_KEPT_MS) {
-        json_decref(admin->status);
-        admin->status = ops_status(db, err);
-        admin->status_ms = clock_ms();
+    if (!site->status || clock_ms() - site->status_ms >= STATUS_KEPT_MS) {
+        json_decref(site->status);
+        site->status = ops_status(db, err);
+        site->status_ms = clock_ms();
     }
-    return json_deep_copy(admin->status);
+    return json_deep_copy(site->status);
 }
 
-static void serve_metrics(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_metrics(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
     struct error err = {0};
-    json_auto_t *status = pool_read(admin->metrics_pool, recent_status, admin, &err);
+    json_auto_t *status = pool_read(site->metrics_pool, recent_status, site, &err);
 
     (void)request;
     if (!status)
         log_debug("cannot read the table for /metrics: %s", err.message);
-    bool ready = admin->readiness.check(admin->readiness.context, &err);
-    g_autofree char *text = metrics_render(admin->counters, ready, status);
+    bool ready = site->readiness.check(site->readiness.context, &err);
+    g_autofree char *text = metrics_render(site->counters, ready, status);
     http_reply_text(reply, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 }
 
@@ -95,59 +103,59 @@ static bool reply_with_file(struct http_reply *reply, enum http_status status, c
 }
 
 /* The page's files hold no data, and the sign-in form needs them. */
-static void serve_file(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_file(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
-    (void)admin;
+    (void)site;
     if (!reply_with_file(reply, HTTP_OK, request->path))
         http_refuse(reply, HTTP_NOT_FOUND, "there is no such file", NULL);
 }
 
 /* A stranger gets the refusal's status with the page, which then shows the sign-in form or the reason. */
-static void serve_page(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_page(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
     struct visitor visitor;
-    bool known = access_identify(admin->access, request, &visitor, reply);
+    bool known = access_identify(site->access, request, &visitor, reply);
 
     reply_with_file(reply, known ? HTTP_OK : reply->status, "/page/index.html");
 }
 
-static void serve_sign_in(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_sign_in(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
-    if (access_check_origin(admin->access, request, reply))
-        access_sign_in(admin->access, request, reply);
+    if (access_check_origin(site->access, request, reply))
+        access_sign_in(site->access, request, reply);
 }
 
-static void serve_sign_out(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_sign_out(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
-    if (access_check_origin(admin->access, request, reply))
+    if (access_check_origin(site->access, request, reply))
         access_sign_out(reply);
 }
 
-static bool admit(struct admin *admin, const struct http_request *request, struct visitor *visitor,
+static bool admit(struct site *site, const struct http_request *request, struct visitor *visitor,
                   struct http_reply *reply)
 {
-    return access_identify(admin->access, request, visitor, reply) &&
-           access_check_origin(admin->access, request, reply);
+    return access_identify(site->access, request, visitor, reply) &&
+           access_check_origin(site->access, request, reply);
 }
 
 /* Needs no database, so that the page opens while that is away. */
-static void serve_session(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_session(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
     struct visitor visitor;
 
-    if (admit(admin, request, &visitor, reply))
+    if (admit(site, request, &visitor, reply))
         http_reply_json(reply, HTTP_OK,
                         json_pack("{s:s, s:b, s:s, s:f}", "name", visitor.name, "signed_in",
                                   visitor.method == ACCESS_COOKIE, "version", OUTBOX_VERSION,
-                                  "max_age_seconds", (double)admin->settings->alarm.max_age_ms / 1000));
+                                  "max_age_seconds", (double)site->settings->alarm.max_age_ms / 1000));
 }
 
-static void serve_api(struct admin *admin, const struct http_request *request, struct http_reply *reply)
+static void serve_api(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
     struct visitor visitor;
 
-    if (admit(admin, request, &visitor, reply))
-        api_answer(admin->settings, admin->api_pool, &visitor, request, reply);
+    if (admit(site, request, &visitor, reply))
+        api_answer(site->settings, site->api_pool, &visitor, request, reply);
 }
 
 /* The first that matches applies. */
@@ -155,7 +163,7 @@ static const struct path {
     const char *pattern;
     const char *method; /* NULL: any */
     bool open;          /* served even where no way in is configured */
-    void (*serve)(struct admin *admin, const struct http_request *request, struct http_reply *reply);
+    void (*serve)(struct site *site, const struct http_request *request, struct http_reply *reply);
 } paths[] = {
     {"/healthz", "GET", true, serve_health},      {"/readyz", "GET", true, serve_readiness},
     {"/metrics", "GET", true, serve_metrics},     {"/", "GET", false, serve_page},
@@ -173,43 +181,97 @@ static const struct path *find_path(const char *text)
     return NULL;
 }
 
+static void site_unref(struct site *site)
+{
+    if (--site->references > 0)
+        return;
+    json_decref(site->status);
+    pool_free(site->metrics_pool);
+    pool_free(site->api_pool);
+    access_free(site->access);
+    config_unref(site->config);
+    g_free(site);
+}
+
+/* The settings must have passed admin_check. */
+static struct site *site_new(struct config *config, const struct counters *counters,
+                             struct readiness_check readiness)
+{
+    const struct settings *settings = config_settings(config);
+    struct site *site = g_new(struct site, 1);
+
+    *site = (struct site){
+        .references = 1,
+        .config = config_ref(config),
+        .settings = settings,
+        .counters = counters,
+        .readiness = readiness,
+        .access = access_new(&settings->admin, &(struct error){0}),
+        .api_pool = pool_new(&settings->database, "api", API_CONNECTIONS, API_TIMEOUT_MS),
+        .metrics_pool = pool_new(&settings->database, "metrics", 1, METRICS_TIMEOUT_MS),
+    };
+    g_assert(site->access);
+    return site;
+}
+
 static void handle(void *context, const struct http_request *request, struct http_reply *reply)
 {
     struct admin *admin = context;
     const struct path *path = find_path(request->path);
 
+    g_mutex_lock(&admin->lock);
+    struct site *site = admin->site;
+
+    site->references++;
+    g_mutex_unlock(&admin->lock);
     if (!path)
         http_refuse(reply, HTTP_NOT_FOUND, "there is no such route", NULL);
-    else if (!path->open && !access_is_on(admin->access))
+    else if (!path->open && !access_is_on(site->access))
         http_refuse(reply, HTTP_NOT_FOUND, "the page and the API are off",
                     "set admin.token, or admin.email_header for a sign-in proxy");
     else if (!path->method || http_require_method(request, path->method, reply))
-        path->serve(admin, request, reply);
+        path->serve(site, request, reply);
+    site_unref(site);
 }
 
-struct admin *admin_start(const struct settings *settings, const struct counters *counters,
+bool admin_check(const struct admin_settings *settings, struct error *err)
+{
+    struct access *access = access_new(settings, err);
+    bool is_sound = access != NULL;
+
+    access_free(access);
+    return is_sound;
+}
+
+struct admin *admin_start(struct config *config, const struct counters *counters,
                           struct readiness_check readiness, struct error *err)
 {
-    struct admin *admin = g_new(struct admin, 1);
+    const struct admin_settings *settings = &config_settings(config)->admin;
 
-    *admin = (struct admin){
-        .settings = settings,
-        .counters = counters,
-        .readiness = readiness,
-        .access = access_new(&settings->admin, err),
-        .api_pool = pool_new(&settings->database, "api", API_CONNECTIONS, API_TIMEOUT_MS),
-        .metrics_pool = pool_new(&settings->database, "metrics", 1, METRICS_TIMEOUT_MS),
-    };
-    if (admin->access)
-        admin->server = http_server_start(settings->admin.listen, handle, admin, err);
-    if (!admin->server) {
+    if (!admin_check(settings, err))
+        return NULL;
+    struct admin *admin = g_new0(struct admin, 1);
+
+    admin->site = site_new(config, counters, readiness);
+    if (!(admin->server = http_server_start(settings->listen, handle, admin, err))) {
         admin_stop(admin);
         return NULL;
     }
     log_info("serving %s on %s",
-             access_is_on(admin->access) ? "health, metrics and the page" : "health and metrics",
-             settings->admin.listen);
+             access_is_on(admin->site->access) ? "health, metrics and the page" : "health and metrics",
+             settings->listen);
     return admin;
+}
+
+void admin_reload(struct admin *admin, struct config *config)
+{
+    struct site *old = admin->site;
+    struct site *site = site_new(config, old->counters, old->readiness);
+
+    g_mutex_lock(&admin->lock);
+    admin->site = site;
+    g_mutex_unlock(&admin->lock);
+    site_unref(old);
 }
 
 void admin_stop(struct admin *admin)
@@ -217,9 +279,7 @@ void admin_stop(struct admin *admin)
     if (!admin)
         return;
     http_server_stop(admin->server);
-    json_decref(admin->status);
-    pool_free(admin->metrics_pool);
-    pool_free(admin->api_pool);
-    access_free(admin->access);
+    site_unref(admin->site);
+    g_mutex_clear(&admin->lock);
     g_free(admin);
 }

@@ -2,7 +2,7 @@
  * instance, so no client can slow publishing. Its creator owns it. */
 #pragma once
 
-#include "base/settings.h"
+#include "config/config.h"
 #include "metrics/counters.h"
 
 /* Called on the server's threads, and must not wait. */
@@ -13,8 +13,12 @@ struct readiness_check {
 
 struct admin;
 
-struct admin *admin_start(const struct settings *settings, const struct counters *counters,
+struct admin *admin_start(struct config *config, const struct counters *counters,
                           struct readiness_check readiness, struct error *err);
+
+/* Later requests are served under this configuration, which must have passed the check. The port stays. */
+MUST_CHECK bool admin_check(const struct admin_settings *settings, struct error *err);
+void admin_reload(struct admin *admin, struct config *config);
 
 /* Waits for the requests in progress, which db_set_last_deadline cuts short. */
 void admin_stop(struct admin *admin);

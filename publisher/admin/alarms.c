@@ -241,6 +241,7 @@ struct alarms *alarms_start(const struct settings *settings, const struct counte
 
     alarms->settings = settings;
     alarms->counters = counters;
+    alarms->failures_noted = counters->failed;
     alarms->db = db_new(&settings->database, "alarms", DB_PLANS_INDEXED);
     waker_init(&alarms->waker);
     alarms->thread = thread_start("alarms", watch, alarms);

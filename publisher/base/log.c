@@ -17,8 +17,8 @@ enum {
 };
 
 static const char *const level_names[] = {"debug", "info", "warning", "error"};
-static enum log_level threshold = LOG_LEVEL_INFO;
-static enum log_format style = LOG_FORMAT_TEXT;
+static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
+static _Atomic enum log_format style = LOG_FORMAT_TEXT;
 static _Thread_local char thread_context[32];
 
 void log_configure(enum log_level level, enum log_format format)

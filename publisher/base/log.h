@@ -1,4 +1,4 @@
-/* The log, on stderr, one line an entry. Any thread, once log_configure has been called from main's. */
+/* The log, on stderr, one line an entry. Any thread. */
 #pragma once
 
 #include "base/error.h"

@@ -75,6 +75,7 @@ struct column_settings {
 
 struct database_settings {
     char *url;
+    char **password_command; /* its arguments, ended by NULL; or NULL */
     char *table;
     char **copy_from; /* tables whose inserts a trigger copies into `table`; NULL, or ended by it */
     struct column_settings columns;
@@ -87,7 +88,11 @@ static inline bool table_is_mapped(const struct database_settings *database)
 
 struct kafka_settings {
     char *brokers;
-    char **properties; /* "name=value", NULL-terminated and never NULL; a later one wins */
+    char **properties;     /* "name=value", NULL-terminated and never NULL; a later one wins */
+    char *properties_file; /* its properties are among those */
+    char **token_command;  /* as a password_command */
+    char *token_file;
+    char **token_extensions; /* "name=value"; NULL, or ended by it */
     char *default_topic;
     enum format default_format;
     char *transaction_topic;

@@ -9,6 +9,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 const struct command *const commands[] = {
 #define COMMAND(name) &command_##name,
@@ -34,6 +35,21 @@ static const struct command *find_command(const char *name, struct error *err)
     return NULL;
 }
 
+static bool load_settings(struct invocation *invocation, struct error *err)
+{
+    struct config_sources sources = {
+        .path = flag_text(invocation, "config"),
+        .environment = (const char *const *)environ,
+        .assignments = flag_texts(invocation, "set"),
+    };
+
+    if (!(invocation->config = config_load(&sources, err)))
+        return false;
+    invocation->settings = config_settings(invocation->config);
+    config_apply_to_log(invocation->config);
+    return config_check(invocation->config, invocation->command->uses, err);
+}
+
 static bool invoke(struct invocation *invocation, struct error *err)
 {
     const struct command *command = invocation->command;
@@ -44,7 +60,7 @@ static bool invoke(struct invocation *invocation, struct error *err)
         help_print_command(command);
         return true;
     }
-    if (!settings_load(invocation, err))
+    if (!load_settings(invocation, err))
         return false;
     if (command->statement_ms) {
         invocation->db = db_new(&invocation->settings->database, command->name, DB_PLANS_INDEXED);
@@ -59,7 +75,7 @@ static bool run_command(const struct command *command, char **words, struct erro
     bool success = flags_parse(&invocation, words, err) && invoke(&invocation, err);
 
     db_free(invocation.db);
-    config_free(invocation.config);
+    config_unref(invocation.config);
     flags_free(&invocation);
     return success;
 }

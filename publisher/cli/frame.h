@@ -6,6 +6,3 @@
 
 /* `words` is argv after the program's name. */
 int frame_run(char **words);
-
-/* settings.c: sets the invocation's `settings`, and its `config`, which the caller frees in any case. */
-MUST_CHECK bool settings_load(struct invocation *invocation, struct error *err);

@@ -97,7 +97,7 @@ static bool settle(struct config *config, struct error *err)
 {
     struct settings *settings = &config->settings;
 
-    if (!settle_backoff(config, err))
+    if (!settle_backoff(config, err) || !properties_file_read(config, err) || !properties_settle(config, err))
         return false;
     if (!settings->publisher.name) {
         g_autofree char *host = text_cut(g_get_host_name(), 56);
@@ -129,12 +129,15 @@ static struct config *config_new(const struct config_sources *sources)
 {
     struct config *config = g_new0(struct config, 1);
 
+    config->references = 1;
     config->environment = g_strdupv((char **)sources->environment);
     /* A value from a file, such as a Kubernetes secret, often comes with the end of its line. */
     for (char **entry = config->environment; *entry; entry++)
         for (size_t end = strlen(*entry); end > 0 && strchr("\r\n", (*entry)[end - 1]); end--)
             (*entry)[end - 1] = '\0';
     config->path = choose_path(sources->path, config->environment);
+    config->assignments = g_strdupv((char **)sources->assignments);
+    config->digests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     config->warnings = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(config->warnings, NULL);
     config->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -148,22 +151,51 @@ static struct config *config_new(const struct config_sources *sources)
     return config;
 }
 
-struct config *config_load(const struct config_sources *sources, struct error *err)
+/* `text` stands for the file's content unless it is NULL. */
+static struct config *load(const struct config_sources *sources, const char *text, struct error *err)
 {
     struct config *config = config_new(sources);
-    bool success = (!config->path || file_read_settings(config, err)) && read_environment(config, err);
 
-    for (const char *const *assignment = sources->assignments; success && *assignment; assignment++)
+    if (config->path)
+        config->text = text ? g_strdup(text) : source_text_read_settings(config->path, err);
+    bool success =
+        (!config->path || (config->text && file_read_settings(config, err))) && read_environment(config, err);
+
+    for (char **assignment = config->assignments; success && *assignment; assignment++)
         success = read_assignment(config, *assignment, err);
     if (success && settle(config, err))
         return config;
-    config_free(config);
+    config_unref(config);
     return NULL;
 }
 
-void config_free(struct config *config)
+struct config *config_load(const struct config_sources *sources, struct error *err)
 {
-    if (!config)
+    return load(sources, NULL, err);
+}
+
+struct config *config_load_again(const struct config *config, bool with_file, struct error *err)
+{
+    const struct config_sources sources = {config->path, (const char *const *)config->environment,
+                                           (const char *const *)config->assignments};
+
+    /* A pipe would now read as empty, and the routes would be gone. */
+    if (with_file && config->path && !g_file_test(config->path, G_FILE_TEST_IS_REGULAR)) {
+        error_set(err, ERROR_USAGE, "the configuration file %s is gone, or is no regular file", config->path);
+        return NULL;
+    }
+    return load(&sources, with_file ? NULL : config->text ?: "", err);
+}
+
+struct config *config_ref(struct config *config)
+{
+    config->references++;
+    return config;
+}
+
+void config_unref(struct config *config)
+{
+    if (!config || --config->references > 0)
         return;
     for (const struct option *option = options; option->path; option++) {
         if (!option_is_in(option, ROUTES_GROUP))
@@ -174,6 +206,9 @@ void config_free(struct config *config)
     g_free(config->settings.database.columns.id);
     g_free(config->settings.routes);
     g_free(config->path);
+    g_free(config->text);
+    g_strfreev(config->assignments);
+    g_hash_table_unref(config->digests);
     g_strfreev(config->environment);
     g_ptr_array_unref(config->warnings);
     g_hash_table_unref(config->origins);
@@ -249,4 +284,11 @@ const char *config_property_origin(const struct config *config, const char *name
 const char *const *config_warnings(const struct config *config)
 {
     return (const char *const *)config->warnings->pdata;
+}
+
+void config_apply_to_log(const struct config *config)
+{
+    log_configure(config->settings.log.level, config->settings.log.format);
+    for (const char *const *warning = config_warnings(config); *warning; warning++)
+        log_warning("%s", *warning);
 }

@@ -1,4 +1,5 @@
-/* Reads the settings from the file, the environment and --set, and owns them. Only main's thread. */
+/* Reads the settings from the file, the environment and --set, and owns them. Only main's thread loads;
+ * any thread may hold a reference. */
 #pragma once
 
 #include "base/settings.h"
@@ -14,10 +15,23 @@ struct config;
 
 /* A setting that names an unset ${NAME} is no error yet: it keeps its default, and a route's url is "". */
 struct config *config_load(const struct config_sources *sources, struct error *err);
-void config_free(struct config *config);
+
+/* Loads anew from the same sources. Without `with_file` the configuration file counts as it was, so that an
+ * edit that nobody has asked for yet does not come in with a new secret. */
+struct config *config_load_again(const struct config *config, bool with_file, struct error *err);
+
+/* A file that has changed since the loading, of those that have secrets, properties or certificates; or NULL.
+ */
+const char *config_changed_file(const struct config *config);
+
+struct config *config_ref(struct config *config);
+void config_unref(struct config *config);
 
 /* Fails if a setting that belongs to one of `uses` is missing, or names an unset ${NAME}. */
 MUST_CHECK bool config_require(const struct config *config, unsigned uses, struct error *err);
+
+/* The same, and fails too if libpq or librdkafka refuses what it would be given. */
+MUST_CHECK bool config_check(const struct config *config, unsigned uses, struct error *err);
 
 /* Fails, with the first, if the file has an open question: a "# DECIDE:" whose setting is not given. */
 MUST_CHECK bool config_is_decided(const struct config *config, struct error *err);
@@ -34,3 +48,6 @@ const char *config_property_origin(const struct config *config, const char *name
 
 /* What was ignored, such as unknown variables; ends with NULL. */
 const char *const *config_warnings(const struct config *config);
+
+/* Gives the log its settings, and writes those warnings to it. */
+void config_apply_to_log(const struct config *config);

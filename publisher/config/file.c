@@ -1,4 +1,4 @@
-/* Walks the file's groups and routes, and puts the environment's values in place of ${NAME}. */
+/* Walks the file's groups and routes. */
 #include "config/loading.h"
 
 #include "base/spelling.h"
@@ -14,61 +14,6 @@ static char *origin_of(const struct config *config, const config_setting_t *sett
 static const config_setting_t *element(const config_setting_t *parent, int index)
 {
     return config_setting_get_elem(parent, (unsigned)index);
-}
-
-/* Appends `text` to `expanded`. The first variable that is not set becomes `*unset`. */
-static bool expand(struct config *config, const char *text, GString *expanded, const char **unset)
-{
-    while (*text) {
-        if (!g_str_has_prefix(text, "${")) {
-            bool escaped = g_str_has_prefix(text, "$${");
-
-            g_string_append_c(expanded, *text);
-            text += escaped ? 2 : 1;
-            continue;
-        }
-        size_t length = strspn(text + 2, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
-        if (length == 0 || text[2 + length] != '}')
-            return false;
-        g_autofree char *name = g_strndup(text + 2, length);
-        const char *value = g_environ_getenv(config->environment, name);
-
-        g_hash_table_add(config->referenced, g_strdup(name));
-        if (value)
-            g_string_append(expanded, value);
-        else if (!*unset)
-            *unset = g_intern_string(name);
-        text += length + 3;
-    }
-    return true;
-}
-
-/* Sets `*resolved` to the text with its variables' values; or, if one is not set, to NULL, leaving a gap. */
-static bool resolve(struct config *config, const struct option *option, const char *text, const char *origin,
-                    char **resolved, struct gap *gap, struct error *err)
-{
-    g_autoptr(GString) expanded = g_string_new(NULL);
-    const char *unset = NULL;
-
-    if (!expand(config, text, expanded, &unset)) {
-        error_set(err, ERROR_USAGE, "%s: %s has a \"${\" that does not begin a ${NAME}", origin,
-                  option->path);
-        return error_hint(err, "a name has letters, digits and \"_\"; write \"$${\" for the text itself");
-    }
-    gap->use = option->use;
-    if (unset) {
-        error_set(&gap->error, ERROR_USAGE, "%s: %s needs the environment variable %s, which is not set",
-                  origin, option->path, unset);
-        error_hint(&gap->error, "set %s, or change the setting", unset);
-    } else if (option_is_in(option, ROUTES_GROUP) &&
-               expanded->str[strspn(expanded->str, " \t\r\n")] == '\0') {
-        /* The default would quietly send the events elsewhere, or unsigned. */
-        error_set(&gap->error, ERROR_USAGE, "%s: %s is empty", origin, option->path);
-        error_hint(&gap->error, "give it a value, or leave it out");
-    } else {
-        *resolved = g_strdup(expanded->str);
-    }
-    return true;
 }
 
 static bool wrong_type(const struct option *option, const char *origin, struct error *err)
@@ -127,11 +72,34 @@ static bool read_property(struct config *config, const struct option *option, co
         return error_hint(err, "write it as \"name=value\", such as \"compression.type=lz4\"");
     }
     struct gap gap = {.key = g_intern_string(g_strstrip(parts[0]))};
-    if (!resolve(config, option, g_strstrip(parts[1]), origin, &value, &gap, err) ||
+    if (!expand_text(config, option, g_strstrip(parts[1]), origin, &value, &gap, err) ||
         !properties_set(config, parts[0], value, origin, err))
         return false;
     if (!value)
         g_array_append_val(config->gaps, gap);
+    return true;
+}
+
+/* Each argument is expanded and quoted alone, so that no value can become two. */
+static bool expand_command(struct config *config, const struct option *option,
+                           const config_setting_t *arguments, const char *origin, char **resolved,
+                           struct gap *gap, struct error *err)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+
+    for (int i = 0; i < config_setting_length(arguments); i++) {
+        g_autofree char *argument = NULL;
+
+        if (!expand_text(config, option, config_setting_get_string_elem(arguments, i), origin, &argument, gap,
+                         err))
+            return false;
+        if (!argument)
+            return true;
+        g_autofree char *quoted = g_shell_quote(argument);
+
+        g_string_append_printf(line, " %s", quoted);
+    }
+    *resolved = g_strdup(line->str);
     return true;
 }
 
@@ -142,8 +110,9 @@ static bool read_value(struct config *config, const struct option *option, void 
     g_autofree char *text = text_of(option, setting);
     g_autofree char *value = NULL;
     struct gap gap = {.key = option_field(option, owner)};
+    bool is_command = option->type == OPTION_COMMAND;
 
-    if (option->type == OPTION_PROPERTIES ? !is_strings(setting) : !text)
+    if (option->type == OPTION_PROPERTIES || is_command ? !is_strings(setting) : !text)
         return wrong_type(option, origin, err);
     if (option->type == OPTION_PROPERTIES) {
         for (int i = 0; i < config_setting_length(setting); i++)
@@ -151,7 +120,8 @@ static bool read_value(struct config *config, const struct option *option, void 
                 return false;
         return true;
     }
-    if (!resolve(config, option, text, origin, &value, &gap, err))
+    if (!(is_command ? expand_command(config, option, setting, origin, &value, &gap, err)
+                     : expand_text(config, option, text, origin, &value, &gap, err)))
         return false;
     if (value)
         return loading_assign(config, option, owner, value, origin, err);
@@ -225,13 +195,10 @@ static bool read_top_level(struct config *config, const config_setting_t *settin
 
 bool file_read_settings(struct config *config, struct error *err)
 {
-    g_autofree char *text = source_text_read(config->path, err);
     config_t tree;
 
-    if (!text)
-        return false;
     config_init(&tree);
-    bool success = config_read_string(&tree, text);
+    bool success = config_read_string(&tree, config->text);
     if (!success) {
         error_set(err, ERROR_USAGE, "%s:%d: %s", config->path, config_error_line(&tree),
                   config_error_text(&tree));
@@ -241,7 +208,7 @@ bool file_read_settings(struct config *config, struct error *err)
     for (int i = 0; success && i < config_setting_length(config_root_setting(&tree)); i++)
         success = read_top_level(config, element(config_root_setting(&tree), i), err);
     if (success)
-        questions_read(config, text, config_root_setting(&tree));
+        questions_read(config, config->text, config_root_setting(&tree));
     config_destroy(&tree);
     return success;
 }

@@ -7,9 +7,13 @@
 #include <libconfig.h>
 
 struct config {
+    _Atomic int references;
     struct settings settings;
     char *path;
+    char *text; /* of that file */
     char **environment;
+    char **assignments;
+    GHashTable *digests; /* of the files that settings were read from, or name; by path */
     GPtrArray *warnings;
     GHashTable *origins;    /* a field's address, or a property's interned name -> origin, once it is given */
     GArray *gaps;           /* of struct gap */
@@ -17,7 +21,7 @@ struct config {
     GArray *questions;      /* of struct gap */
 };
 
-/* A setting that is still to be given: its ${NAME} is not in the environment, or a question asks for it. */
+/* A setting that is still to be given: its variable or file is not there, or a question asks for it. */
 struct gap {
     const void *key; /* as in `origins`; NULL for a question that no setting answers */
     enum config_use use;
@@ -32,10 +36,24 @@ void loading_note(struct config *config, const void *key, const char *origin);
 bool loading_is_given(const struct config *config, const void *key);
 void loading_warn(struct config *config, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* source_text.c: the file's text, to be freed with g_free. */
-char *source_text_read(const char *path, struct error *err);
+/* source_text.c: a file's text in UTF-8 and with "\n", to be freed with g_free. `what` is its name in
+ * messages. */
+char *source_text_read(const char *what, const char *path, struct error *err);
+/* The same for the configuration file, made fit for libconfig. */
+char *source_text_read_settings(const char *path, struct error *err);
 
-/* file.c */
+/* expand.c: sets `*resolved` to the text with its ${...} replaced; or leaves it NULL, and says why in `gap`.
+ */
+MUST_CHECK bool expand_text(struct config *config, const struct option *option, const char *text,
+                            const char *origin, char **resolved, struct gap *gap, struct error *err);
+
+/* watched.c: has a file watched for changes. Call it before reading the file, so that none is missed. */
+void watched_add(struct config *config, const char *path);
+
+/* properties_file.c: puts the file's properties below those that are given. */
+MUST_CHECK bool properties_file_read(struct config *config, struct error *err);
+
+/* file.c: reads the config's `text`. */
 MUST_CHECK bool file_read_settings(struct config *config, struct error *err);
 
 /* routes.c: makes room for `count` routes and the last one, with their defaults. */

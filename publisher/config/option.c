@@ -102,7 +102,8 @@ void option_clear(const struct option *option, void *owner)
 
     if (option->type == OPTION_TEXT)
         g_clear_pointer((char **)field, g_free);
-    else if (option->type == OPTION_LIST || option->type == OPTION_PROPERTIES)
+    else if (option->type == OPTION_LIST || option->type == OPTION_COMMAND ||
+             option->type == OPTION_PROPERTIES)
         g_clear_pointer((char ***)field, g_strfreev);
 }
 
@@ -117,6 +118,8 @@ bool option_store(const struct option *option, void *owner, const char *text)
         return text_is_allowed(option, text);
     case OPTION_LIST:
         return store_list(option, field, text);
+    case OPTION_COMMAND:
+        return g_shell_parse_argv(text, NULL, field, NULL);
     case OPTION_SWITCH:
         return store_switch(field, text);
     case OPTION_CHOICE:
@@ -164,6 +167,8 @@ char *option_allowed_values(const struct option *option)
         return allowed_choices(option->choices);
     case OPTION_LIST:
         return g_strdup("a list of names");
+    case OPTION_COMMAND:
+        return g_strdup("an array with a program and its arguments");
     default:
         return option->max ? g_strdup_printf("a line of at most %s characters", option->max)
                            : g_strdup("a line of text");

@@ -40,11 +40,20 @@ static bool is_broker_list(const char *text)
     return !strpbrk(text, "@;\"'") && text[strspn(text, ", ")] != '\0';
 }
 
+/* As RFC 7628 has them. */
+static bool is_extension(const char *text)
+{
+    return g_regex_match_simple("^(?!auth=)[A-Za-z]+=[ -~]+$", text, 0, 0);
+}
+
 /* clang-format off */
 const struct option options[] = {
     {.path = "database.url", .offset = SETTING(database.url), .use = USES_DATABASE, .secret = true,
      .form = "a libpq URL or connection string",
      .help = "The database that holds the outbox table. Required."},
+    {.path = "database.password_command", .type = OPTION_COMMAND, .offset = SETTING(database.password_command),
+     .use = USES_DATABASE, .secret = true,
+     .help = "A command that prints the password. It is run for each new connection, without a shell."},
     {.path = "database.table", .offset = SETTING(database.table), .fallback = "outbox_messages",
      .help = "The outbox table, as \"table\" or \"schema.table\"."},
     {.path = "database.copy_from", .type = OPTION_LIST, .offset = SETTING(database.copy_from),
@@ -107,6 +116,16 @@ const struct option options[] = {
     {.path = "kafka.properties", .type = OPTION_PROPERTIES, .offset = SETTING(kafka.properties),
      .use = USES_KAFKA, .secret = true, .form = "an array of \"name=value\" strings",
      .help = "Properties for librdkafka, such as TLS, SASL and compression."},
+    {.path = "kafka.properties_file", .offset = SETTING(kafka.properties_file), .use = USES_KAFKA,
+     .help = "A client's properties file, in librdkafka's form or Java's. What is set here overrides it."},
+    {.path = "kafka.token_command", .type = OPTION_COMMAND, .offset = SETTING(kafka.token_command),
+     .use = USES_KAFKA, .secret = true,
+     .help = "A command that prints a token for SASL OAUTHBEARER. It is run again before the token expires."},
+    {.path = "kafka.token_file", .offset = SETTING(kafka.token_file), .use = USES_KAFKA,
+     .help = "A file with such a token, which something else renews. It is read every second."},
+    {.path = "kafka.token_extensions", .type = OPTION_LIST, .offset = SETTING(kafka.token_extensions),
+     .use = USES_KAFKA, .accepts = is_extension, .form = "a list of \"name=value\", with names of letters",
+     .help = "SASL extensions to send with the token."},
     {.path = "kafka.default_topic", .offset = SETTING(kafka.default_topic), .fallback = "{event_type}",
      .accepts = is_topic_pattern, .form = TOPIC_FORM,
      .help = "The topic of an event for which neither its route nor its row names one."},
@@ -180,7 +199,7 @@ const struct option options[] = {
      .help = "Where alarms are posted. Without it they are only logged."},
 
     {.path = "admin.listen", .offset = SETTING(admin.listen), .use = USES_ADMIN, .form = "address:port",
-     .help = "Where to serve health, metrics, the API and the page. Without it no port is opened."},
+     .help = "Where to serve health, metrics, the API and the page. Without it no port is opened. A change needs a restart."},
     {.path = "admin.token", .offset = SETTING(admin.token), .use = USES_ADMIN, .secret = true,
      .help = "The token that opens the API and the page."},
     {.path = "admin.email_header", .offset = SETTING(admin.email_header), .use = USES_ADMIN,

@@ -53,8 +53,12 @@ static const struct reserved_property *find_reserved(const char *name)
     return NULL;
 }
 
-static bool is_refused(const struct reserved_property *reserved, const char *value)
+bool properties_refuses(const char *name, const char *value)
 {
+    const struct reserved_property *reserved = find_reserved(name);
+
+    if (!reserved || !value || !*value)
+        return false;
     if (reserved->refused)
         return is_listed(reserved->refused, value);
     return !reserved->allowed || !is_listed(reserved->allowed, value);
@@ -86,7 +90,7 @@ bool properties_set(struct config *config, const char *name, const char *value, 
     }
     if (value && !*value)
         value = NULL;
-    if (value && reserved && is_refused(reserved, value)) {
+    if (properties_refuses(name, value)) {
         error_set(err, ERROR_USAGE, "%s: the Kafka property \"%s\" is refused: %s", origin, name,
                   reserved->reason);
         return error_hint(err, "remove it");
@@ -94,4 +98,50 @@ bool properties_set(struct config *config, const char *name, const char *value, 
     replace(&config->settings.kafka.properties, name, reserved && !reserved->refused ? NULL : value);
     loading_note(config, g_intern_string(name), origin);
     return true;
+}
+
+/* Of the last property whose name begins so; or NULL. */
+static const char *value_of(const struct config *config, const char *prefix)
+{
+    const char *value = NULL;
+
+    for (char **property = config->settings.kafka.properties; *property; property++)
+        if (g_str_has_prefix(*property, prefix))
+            value = strchr(*property, '=') + 1;
+    return value;
+}
+
+static bool settle_token(struct config *config, struct error *err)
+{
+    const struct kafka_settings *kafka = &config->settings.kafka;
+    const char *origin = g_hash_table_lookup(
+        config->origins, kafka->token_file ? (const void *)&kafka->token_file : &kafka->token_command);
+    const char *protocol = value_of(config, "security.protocol=");
+    const char *mechanism = value_of(config, "sasl.mechanism");
+
+    if (!origin)
+        return true;
+    if (kafka->token_command && kafka->token_file) {
+        error_set(err, ERROR_USAGE, "%s: both kafka.token_command and kafka.token_file are set", origin);
+        return error_hint(err, "keep one");
+    }
+    if ((protocol && g_ascii_strncasecmp(protocol, "sasl_", strlen("sasl_")) != 0) ||
+        (mechanism && strcmp(mechanism, "OAUTHBEARER") != 0) ||
+        is_listed("oidc", value_of(config, "sasl.oauthbearer.method=") ?: "")) {
+        error_set(err, ERROR_USAGE,
+                  "%s: the token would not be used, as the Kafka properties name another login", origin);
+        return error_hint(err, "it needs security.protocol=SASL_SSL and sasl.mechanism=OAUTHBEARER, which it "
+                               "sets by itself, and no sasl.oauthbearer.method");
+    }
+    return (protocol || properties_set(config, "security.protocol", "SASL_SSL", origin, err)) &&
+           (mechanism || properties_set(config, "sasl.mechanism", "OAUTHBEARER", origin, err));
+}
+
+bool properties_settle(struct config *config, struct error *err)
+{
+    for (char **property = config->settings.kafka.properties; *property; property++)
+        if (g_regex_match_simple("^ssl\\.(ca|certificate|crl|key|keystore)\\.location=", *property,
+                                 G_REGEX_RAW, 0))
+            watched_add(config, strchr(*property, '=') + 1);
+    return settle_token(config, err);
 }

@@ -35,7 +35,7 @@ static int line_at(const char *text, size_t offset)
     return line;
 }
 
-static GString *read_bytes(const char *path, struct error *err)
+static GString *read_bytes(const char *what, const char *path, struct error *err)
 {
     FILE *file = fopen(path, "rbe");
     GString *bytes = g_string_sized_new(MAX_FILE_BYTES + 1);
@@ -50,8 +50,7 @@ static GString *read_bytes(const char *path, struct error *err)
     if (!problem)
         return bytes;
     g_string_free(bytes, TRUE);
-    error_set(err, ERROR_USAGE, "cannot read the configuration file %s: %s", path, problem);
-    error_hint(err, "name the file with -c or OUTBOX_CONFIG; `outbox init` prints one");
+    error_set(err, ERROR_USAGE, "cannot read %s %s: %s", what, path, problem);
     return NULL;
 }
 
@@ -106,15 +105,24 @@ static gboolean mend(const GMatchInfo *match, GString *result, gpointer data)
     return mending->failed = true;
 }
 
-char *source_text_read(const char *path, struct error *err)
+char *source_text_read(const char *what, const char *path, struct error *err)
 {
-    g_autoptr(GString) text = read_bytes(path, err);
+    g_autoptr(GString) text = read_bytes(what, path, err);
 
-    if (!text || !decode(text, path, err))
+    return text && decode(text, path, err) ? g_strdup(text->str) : NULL;
+}
+
+char *source_text_read_settings(const char *path, struct error *err)
+{
+    g_autofree char *text = source_text_read("the configuration file", path, err);
+
+    if (!text && !*err->hint)
+        error_hint(err, "name the file with -c or OUTBOX_CONFIG; `outbox init` prints one");
+    if (!text)
         return NULL;
     struct mending mending = {.path = path, .err = err};
     g_autoptr(GRegex) regex = g_regex_new(pitfalls, G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-    g_autofree char *mended = g_regex_replace_eval(regex, text->str, -1, 0, 0, mend, &mending, NULL);
+    g_autofree char *mended = g_regex_replace_eval(regex, text, -1, 0, 0, mend, &mending, NULL);
 
     if (!mended)
         error_set(err, ERROR_USAGE, "%s: this is not a configuration file", path);

@@ -1,23 +1,37 @@
 #include "daemon/daemon.h"
 
 #include "admin/admin.h"
-#include "admin/alarms.h"
 #include "base/clock.h"
-#include "daemon/drain.h"
+#include "daemon/service.h"
 #include "daemon/signals.h"
+#include "store/db.h"
 
 enum {
-    LAST_STATEMENT_MS = INSTANCE_GRACE_MS - 700
+    LAST_STATEMENT_MS = INSTANCE_GRACE_MS - 700,
+    WATCH_MS = 1000,
+    REFUSED_WATCH_MS = 5000,
+    JOIN_MS = 3000,
+    JOIN_POLL_US = 10000,
+};
+
+/* What asks for a reload. Each is refused on its own: a new secret does not mend a mistake in the file. */
+enum reason {
+    REASON_SIGNAL,
+    REASON_SECRET,
+    REASON_COUNT,
 };
 
 struct daemon {
+    bool drains;
+    const char *listen; /* as at the start */
     struct counters counters;
-    struct instance *instance; /* NULL if publishing is not enabled */
-    struct alarms *alarms;
     struct admin *admin;
+    int64_t watch_ms; /* when to look at the files with secrets again */
+    struct error refusals[REASON_COUNT];
 
-    GMutex lock;            /* keeps a readiness check from an instance that is being started or stopped */
-    const char *transition; /* "starting", "stopping" or NULL */
+    GMutex lock;             /* guards changes of these two against a readiness check */
+    struct service *service; /* NULL during a transition */
+    const char *transition;  /* "starting" or "stopping" */
 };
 
 static bool is_ready(void *context, struct error *err)
@@ -25,92 +39,147 @@ static bool is_ready(void *context, struct error *err)
     struct daemon *daemon = context;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&daemon->lock);
 
-    if (daemon->transition)
-        return error_set(err, ERROR_UNAVAILABLE, "the instance is %s", daemon->transition);
-    return !daemon->instance || instance_is_ready(daemon->instance, err);
+    return daemon->service ? service_is_ready(daemon->service, err)
+                           : error_set(err, ERROR_UNAVAILABLE, "the instance is %s", daemon->transition);
 }
 
-static void set_transition(struct daemon *daemon, const char *transition)
+/* Stops the one that was there. */
+static void replace_service(struct daemon *daemon, struct service *service)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&daemon->lock);
+    struct service *old = daemon->service;
 
-    daemon->transition = transition;
+    g_mutex_lock(&daemon->lock);
+    daemon->service = service;
+    daemon->transition = "stopping";
+    g_mutex_unlock(&daemon->lock);
+    service_stop(old);
 }
 
-/* A table that is not there will not come by itself; a server that is away may. */
-static bool check_table(const struct settings *settings, struct error *err)
+/* A reload makes nothing worse: while the present settings work, new ones take over only if both servers let
+ * them in. So a password may be changed in its file before it is on the server. */
+static bool apply(struct daemon *daemon, struct config *config, struct error *err)
 {
-    struct db *db = db_new(&settings->database, "run", DB_PLANS_FREE);
-    bool may_start = db_renew_layout(db, err) || err->kind == ERROR_UNAVAILABLE;
+    const struct settings *settings = config_settings(config);
+    struct error unused;
 
-    db_free(db);
-    return may_start;
-}
-
-static bool start(struct daemon *daemon, const struct settings *settings, bool drain, struct error *err)
-{
-    const struct publisher_settings *publisher = &settings->publisher;
-
-    if (!publisher->enabled && drain)
-        return error_set(err, ERROR_FAILED, "publisher.enabled is false, so nothing is drained");
-
-    /* First, so that /healthz answers while a silent database is waited for. */
-    if (settings->admin.listen &&
-        !(daemon->admin =
-              admin_start(settings, &daemon->counters, (struct readiness_check){is_ready, daemon}, err)))
+    if (!config_check(config, USES_EVERYTHING, err) ||
+        (daemon->admin && !admin_check(&settings->admin, err)) ||
+        (service_is_ready(daemon->service, &unused) && !service_can_log_in(settings, err)))
         return false;
-    if (!publisher->enabled) {
-        log_info("publisher.enabled is false: nothing is published or purged");
-    } else {
-        if (!check_table(settings, err))
-            return false;
-        log_info("outbox %s starts as \"%s\", with %d workers", OUTBOX_VERSION, publisher->name,
-                 publisher->workers);
-        if (!(daemon->instance = instance_start(settings, &daemon->counters, err)))
-            return false;
-        daemon->alarms = alarms_start(settings, &daemon->counters);
-    }
-    set_transition(daemon, NULL);
+    struct service *service = service_start(config, &daemon->counters, daemon->drains, err);
+
+    if (!service)
+        return false;
+    config_apply_to_log(config);
+    if (g_strcmp0(settings->admin.listen, daemon->listen) != 0)
+        log_warning("admin.listen has changed, which needs a restart");
+    if (daemon->admin)
+        admin_reload(daemon->admin, config);
+
+    /* So that /readyz does not fail in between. */
+    for (int64_t until_ms = clock_ms() + JOIN_MS;
+         !service_is_ready(service, &unused) && clock_ms() < until_ms;)
+        g_usleep(JOIN_POLL_US);
+    replace_service(daemon, service);
+    daemon->counters.reloads++;
     return true;
+}
+
+/* In the log, once; and in `status` and the metrics until the same reason gives ERROR_NONE. */
+static void tell_refusal(struct daemon *daemon, enum reason reason, const struct error *cause)
+{
+    struct error *refusal = &daemon->refusals[reason];
+    struct error last = *refusal;
+
+    error_set(refusal, cause->kind, "%s is refused, and the old one stays at work: %s",
+              reason == REASON_SIGNAL ? "the new configuration" : "a new secret", cause->message);
+    error_hint(refusal, "%s", cause->hint);
+    if (cause->kind != ERROR_NONE && (reason == REASON_SIGNAL || last.kind == ERROR_NONE)) {
+        g_autofree char *text = error_text(refusal);
+
+        log_error("%s", text);
+    }
+    refusal = &daemon->refusals[daemon->refusals[REASON_SIGNAL].kind ? REASON_SIGNAL : REASON_SECRET];
+    daemon->counters.is_reload_refused = refusal->kind != ERROR_NONE;
+    if (daemon->service->instance)
+        instance_warn(daemon->service->instance, refusal);
+}
+
+static bool reload(struct daemon *daemon, enum reason reason, const char *why)
+{
+    struct error err = {0};
+    struct config *config = config_load_again(daemon->service->config, reason == REASON_SIGNAL, &err);
+    bool is_applied = config && apply(daemon, config, &err);
+
+    config_unref(config);
+    tell_refusal(daemon, reason, is_applied ? &(struct error){0} : &err);
+    if (is_applied)
+        log_info("reloaded the configuration, %s", why);
+    return is_applied;
+}
+
+static void watch_secrets(struct daemon *daemon)
+{
+    const char *path = config_changed_file(daemon->service->config);
+    g_autofree char *why = path ? g_strdup_printf("as %s has changed", path) : NULL;
+
+    if (!path)
+        tell_refusal(daemon, REASON_SECRET, &(struct error){0});
+    bool is_refused = path && !reload(daemon, REASON_SECRET, why);
+
+    daemon->watch_ms = clock_ms() + (is_refused ? REFUSED_WATCH_MS : WATCH_MS);
+}
+
+static bool start(struct daemon *daemon, struct config *config, struct error *err)
+{
+    /* First, so that /healthz answers while a silent database is waited for. */
+    if (daemon->listen && !(daemon->admin = admin_start(config, &daemon->counters,
+                                                        (struct readiness_check){is_ready, daemon}, err)))
+        return false;
+    struct service *service = service_start(config, &daemon->counters, daemon->drains, err);
+
+    replace_service(daemon, service);
+    return service != NULL;
+}
+
+/* False, with the cause, if a drain has left something undelivered. */
+static bool serve(struct daemon *daemon, struct error *err)
+{
+    for (enum request request;
+         (request = signals_await(daemon->drains ? DRAIN_TICK_MS : WATCH_MS)) != REQUEST_STOP;) {
+        if (request == REQUEST_RELOAD)
+            reload(daemon, REASON_SIGNAL, "on SIGHUP");
+        if (clock_ms() >= daemon->watch_ms)
+            watch_secrets(daemon);
+        if (daemon->drains && drain_is_over(daemon->service->drain, err))
+            return err->kind == ERROR_NONE;
+    }
+    return !daemon->drains ||
+           error_set(err, ERROR_FAILED, "stopped by a signal before the outbox was drained");
 }
 
 static void stop(struct daemon *daemon, bool succeeded)
 {
     signals_exit_after(INSTANCE_GRACE_MS, succeeded ? 0 : 1);
     db_set_last_deadline(clock_ms() + LAST_STATEMENT_MS);
-    set_transition(daemon, "stopping");
-    alarms_wind_down(daemon->alarms);
-    instance_stop(daemon->instance);
-    alarms_stop(daemon->alarms);
+    replace_service(daemon, NULL);
     admin_stop(daemon->admin);
 }
 
-static bool serve(struct daemon *daemon, const struct settings *settings, bool drain, struct error *err)
+bool daemon_run(struct config *config, bool drains, struct error *err)
 {
-    if (!drain) {
-        while (!signals_await_stop(G_MAXINT))
-            continue;
-        log_info("stopping");
-        return true;
-    }
-    struct db *db = db_new(&settings->database, "drain", DB_PLANS_INDEXED);
-    bool drained = drain_await(daemon->instance, settings, &daemon->counters, db, err);
-
-    db_free(db);
-    if (!drained)
-        log_warning("stopping: %s", err->message);
-    return drained;
-}
-
-bool daemon_run(const struct settings *settings, bool drain, struct error *err)
-{
-    struct daemon daemon = {.transition = "starting"};
+    struct daemon daemon = {
+        .drains = drains, .listen = config_settings(config)->admin.listen, .transition = "starting"};
 
     signals_hold();
     counters_init(&daemon.counters);
-    bool started = start(&daemon, settings, drain, err);
-    bool succeeded = started && serve(&daemon, settings, drain, err);
+    bool started = start(&daemon, config, err);
+    bool succeeded = started && serve(&daemon, err);
 
+    if (started && !succeeded)
+        log_warning("stopping: %s", err->message);
+    else if (started && !drains)
+        log_info("stopping");
     stop(&daemon, succeeded);
     if (started)
         log_info("stopped, after publishing %" G_GUINT64_FORMAT " events",

@@ -1,8 +1,8 @@
-/* `outbox run`: starts the instance, the alarms and the admin server, and stops them in order. Only main's
+/* `outbox run`: starts the service and the admin server, reloads them, and stops them in order. Only main's
  * thread. */
 #pragma once
 
-#include "base/settings.h"
+#include "config/config.h"
 
-/* Until SIGTERM or SIGINT; with `drain`, until nothing more can be sent now. */
-MUST_CHECK bool daemon_run(const struct settings *settings, bool drain, struct error *err);
+/* Until SIGTERM or SIGINT; if it `drains`, until nothing more can be sent now. */
+MUST_CHECK bool daemon_run(struct config *config, bool drains, struct error *err);

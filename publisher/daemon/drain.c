@@ -2,12 +2,10 @@
 
 #include "base/clock.h"
 #include "base/reason.h"
-#include "daemon/signals.h"
 #include "store/backlog.h"
 #include "store/check/conditions.h"
 
 enum {
-    TICK_MS = 20,
     IDLE_LOOK_MS = 50,
     BUSY_LOOK_MS = 2000, /* a look costs more while the watermarks lag */
 
@@ -18,6 +16,11 @@ enum {
 };
 
 struct drain {
+    struct instance *instance;
+    const struct settings *settings;
+    const struct counters *counters;
+    struct db *db;
+
     struct backlog backlog;
     uint64_t done; /* attempts, of any outcome */
     int64_t moved_ms;
@@ -26,11 +29,11 @@ struct drain {
     int64_t blind_ms; /* since when looks have failed with the workers idle; else 0 */
 };
 
-static bool look(struct drain *drain, struct db *db, struct error *err)
+static bool look(struct drain *drain, struct error *err)
 {
     int64_t progress = drain->backlog.progress;
 
-    bool known = backlog_read(db, &drain->backlog, err);
+    bool known = backlog_read(drain->db, &drain->backlog, err);
     drain->looked_ms = clock_ms();
     if (known || !drain->blind_ms)
         drain->blind_ms = known ? 0 : drain->looked_ms;
@@ -40,7 +43,7 @@ static bool look(struct drain *drain, struct db *db, struct error *err)
 }
 
 /* Whether it is over; then `err` is filled unless all went well. */
-static bool is_over(const struct drain *drain, const struct settings *settings, bool idle, struct error *err)
+static bool has_ended(const struct drain *drain, bool idle, struct error *err)
 {
     const struct backlog *backlog = &drain->backlog;
     int64_t still_ms = drain->looked_ms - drain->moved_ms;
@@ -55,7 +58,7 @@ static bool is_over(const struct drain *drain, const struct settings *settings, 
         return !error_hint(err, "run `outbox resume`");
     } else if (!backlog->has_ready && idle && !drain->troubled_ms && still_ms >= WAITING_PATIENCE_MS) {
         error_set(err, ERROR_FAILED, "events are still waiting for %s", waiting_cause);
-    } else if (still_ms >= settings->publisher.lease_ms + SLOW_PATIENCE_MS) {
+    } else if (still_ms >= drain->settings->publisher.lease_ms + SLOW_PATIENCE_MS) {
         error_set(err, ERROR_FAILED, "events are pending, and none has moved for %d s",
                   (int)(still_ms / 1000));
     } else {
@@ -66,11 +69,11 @@ static bool is_over(const struct drain *drain, const struct settings *settings, 
     return true;
 }
 
-static bool has_given_up(struct drain *drain, struct instance *instance, struct error *err)
+static bool has_given_up(struct drain *drain, struct error *err)
 {
     int64_t now_ms = clock_ms();
 
-    if (instance_is_ready(instance, err))
+    if (instance_is_ready(drain->instance, err))
         drain->troubled_ms = 0;
     else if (!drain->troubled_ms)
         drain->troubled_ms = now_ms;
@@ -78,45 +81,56 @@ static bool has_given_up(struct drain *drain, struct instance *instance, struct 
 }
 
 /* Never a false all-clear: a table that looks empty proves nothing unless the conditions hold. */
-static bool conditions_hold(struct db *db, const struct settings *settings, struct error *err)
+static void test_conditions(struct drain *drain, struct error *err)
 {
-    g_autoptr(GArray) findings = conditions_test(db, settings, err);
+    g_autoptr(GArray) findings = conditions_test(drain->db, drain->settings, err);
     const struct finding *problem = findings ? conditions_problem(findings) : NULL;
 
-    if (problem) {
+    if (problem)
         *err = problem->what;
-        err->kind = ERROR_FAILED;
-    }
-    return findings && !problem;
+    if (findings)
+        err->kind = problem ? ERROR_FAILED : ERROR_NONE;
 }
 
-bool drain_await(struct instance *instance, const struct settings *settings, const struct counters *counters,
-                 struct db *db, struct error *err)
+bool drain_is_over(struct drain *drain, struct error *err)
 {
-    struct drain drain = {.moved_ms = clock_ms()};
+    uint64_t done = drain->counters->published + drain->counters->retried + drain->counters->failed;
+    bool idle = instance_is_idle(drain->instance);
 
-    while (!signals_await_stop(TICK_MS)) {
-        uint64_t done = counters->published + counters->retried + counters->failed;
-        bool idle = instance_is_idle(instance);
+    if (done != drain->done)
+        drain->moved_ms = drain->looked_ms = clock_ms();
+    drain->done = done;
+    if (!idle)
+        drain->blind_ms = 0; /* a look may time out on a long history that the workers are crossing */
+    if (has_given_up(drain, err))
+        return true;
+    if (!instance_has_begun(drain->instance) ||
+        clock_ms() - drain->looked_ms < (idle ? IDLE_LOOK_MS : BUSY_LOOK_MS))
+        return false;
+    if (!look(drain, err))
+        return drain->looked_ms - drain->blind_ms >= TROUBLE_PATIENCE_MS;
+    *err = (struct error){0};
+    if (!has_ended(drain, idle, err))
+        return false;
+    if (err->kind == ERROR_NONE)
+        test_conditions(drain, err);
+    return true;
+}
 
-        if (done != drain.done)
-            drain.moved_ms = drain.looked_ms = clock_ms();
-        drain.done = done;
-        if (!idle)
-            drain.blind_ms = 0; /* a look may time out on a long history that the workers are crossing */
-        if (has_given_up(&drain, instance, err))
-            return false;
-        if (!instance_has_begun(instance) ||
-            clock_ms() - drain.looked_ms < (idle ? IDLE_LOOK_MS : BUSY_LOOK_MS))
-            continue;
-        if (!look(&drain, db, err)) {
-            if (drain.looked_ms - drain.blind_ms >= TROUBLE_PATIENCE_MS)
-                return false;
-            continue;
-        }
-        *err = (struct error){0};
-        if (is_over(&drain, settings, idle, err))
-            return err->kind == ERROR_NONE && conditions_hold(db, settings, err);
-    }
-    return error_set(err, ERROR_FAILED, "stopped by a signal before the outbox was drained");
+struct drain *drain_new(struct instance *instance, const struct settings *settings,
+                        const struct counters *counters)
+{
+    struct drain *drain = g_new(struct drain, 1);
+
+    *drain = (struct drain){instance, settings, counters,
+                            db_new(&settings->database, "drain", DB_PLANS_INDEXED), .moved_ms = clock_ms()};
+    return drain;
+}
+
+void drain_free(struct drain *drain)
+{
+    if (!drain)
+        return;
+    db_free(drain->db);
+    g_free(drain);
 }

@@ -2,8 +2,17 @@
 #pragma once
 
 #include "instance/instance.h"
-#include "store/db.h"
 
-/* Waits until nothing more can be sent now. False, with the cause, unless every due event was delivered. */
-MUST_CHECK bool drain_await(struct instance *instance, const struct settings *settings,
-                            const struct counters *counters, struct db *db, struct error *err);
+enum {
+    DRAIN_TICK_MS = 20
+};
+
+struct drain;
+
+struct drain *drain_new(struct instance *instance, const struct settings *settings,
+                        const struct counters *counters);
+void drain_free(struct drain *drain);
+
+/* To be asked at each tick: whether nothing more can be sent now. Then `err` has the cause, or is of the kind
+ * ERROR_NONE if every due event was delivered. */
+bool drain_is_over(struct drain *drain, struct error *err);

@@ -6,30 +6,32 @@
 
 static volatile sig_atomic_t late_status;
 
-static sigset_t stop_signals(void)
+static sigset_t our_signals(void)
 {
     sigset_t set;
 
     sigemptyset(&set);
     sigaddset(&set, SIGTERM);
     sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGHUP);
     return set;
 }
 
 void signals_hold(void)
 {
-    sigset_t set = stop_signals();
+    sigset_t set = our_signals();
 
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     (void)signal(SIGPIPE, SIG_IGN);
 }
 
-bool signals_await_stop(int timeout_ms)
+enum request signals_await(int timeout_ms)
 {
-    sigset_t set = stop_signals();
+    sigset_t set = our_signals();
     const struct timespec timeout = {timeout_ms / 1000, timeout_ms % 1000 * 1000000L};
+    int number = sigtimedwait(&set, NULL, &timeout);
 
-    return sigtimedwait(&set, NULL, &timeout) > 0;
+    return number == SIGHUP ? REQUEST_RELOAD : number > 0 ? REQUEST_STOP : REQUEST_NONE;
 }
 
 static void exit_now(int signal_number)

@@ -21,6 +21,7 @@ struct board {
     GMutex lock; /* guards the rest, but for the wakers */
     int used;    /* how many of the workers get partitions */
     struct view now;
+    struct error warning;
     struct thread threads[]; /* the keeper, then the workers */
 };
 
@@ -140,6 +141,21 @@ bool board_is_healthy(struct board *board, struct error *err)
                              (int)(silent_ms / 1000));
     }
     return true;
+}
+
+void board_warn(struct board *board, const struct error *warning)
+{
+    LOCKED(board);
+
+    board->warning = *warning;
+}
+
+bool board_has_warning(struct board *board, struct error *warning)
+{
+    LOCKED(board);
+
+    *warning = board->warning;
+    return warning->kind != ERROR_NONE;
 }
 
 bool board_has_begun(struct board *board)

@@ -32,6 +32,10 @@ void board_check_in(struct board *board, int thread, const struct relay_state *s
 /* False, with the cause, if a thread is troubled or stuck. */
 bool board_is_healthy(struct board *board, struct error *err);
 
+/* What operators should know, though it stops nothing. ERROR_NONE withdraws it. */
+void board_warn(struct board *board, const struct error *warning);
+bool board_has_warning(struct board *board, struct error *warning);
+
 /* Whether the keeper has got to work, whether no worker has any, and whether one has more to read. */
 bool board_has_begun(struct board *board);
 bool board_is_idle(struct board *board);

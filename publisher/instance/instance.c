@@ -41,6 +41,11 @@ bool instance_is_ready(struct instance *instance, struct error *err)
     return shared_is_ready(&instance->shared, err);
 }
 
+void instance_warn(struct instance *instance, const struct error *warning)
+{
+    board_warn(instance->shared.board, warning);
+}
+
 bool instance_has_begun(struct instance *instance)
 {
     return board_has_begun(instance->shared.board);

@@ -17,6 +17,9 @@ struct instance *instance_start(const struct settings *settings, struct counters
 /* Whether it reaches both ends and no worker is stuck; else `err` says why. Any thread; it never waits. */
 bool instance_is_ready(struct instance *instance, struct error *err);
 
+/* Has `status` show the warning for this instance, until it is given one of the kind ERROR_NONE. */
+void instance_warn(struct instance *instance, const struct error *warning);
+
 /* Whether it has joined the other instances, and whether it has no rows in hand or in sight. Any thread. */
 bool instance_has_begun(struct instance *instance);
 bool instance_is_idle(struct instance *instance);

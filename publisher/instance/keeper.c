@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "instance/share.h"
 #include "instance/staffing.h"
+#include "sink/kafka/renewer.h"
 #include "store/check/conditions.h"
 #include "store/leases.h"
 
@@ -99,6 +100,13 @@ static bool watch_is_due(const struct keeper *keeper)
     return !keeper->watched_ms || clock_ms() - keeper->watched_ms >= (healthy ? WATCH_MS : TROUBLED_WATCH_MS);
 }
 
+/* The worst of what `status` should show. */
+static bool has_trouble(const struct shared *shared, struct error *why)
+{
+    return !shared_is_ready(shared, why) || renewer_is_failing(&shared->settings->kafka, why) ||
+           board_has_warning(shared->board, why);
+}
+
 static bool beat(struct keeper *keeper, struct error *err)
 {
     const struct shared *shared = keeper->shared;
@@ -108,7 +116,7 @@ static bool beat(struct keeper *keeper, struct error *err)
                                   .published = shared->counters->published,
                                   .stopped = is_stopped(keeper),
                                   .leases = keeper->leases};
-    bool troubled = keeper->heartbeat_ms && !shared_is_ready(shared, &why);
+    bool troubled = keeper->heartbeat_ms && has_trouble(shared, &why);
     g_autofree char *cause = troubled ? error_text(&why) : NULL;
     g_autofree char *trouble = troubled ? text_cut(cause, MAX_TROUBLE_CHARACTERS) : NULL;
 
@@ -297,6 +305,7 @@ struct keeper *keeper_start(const struct shared *shared)
     keeper->shared = shared;
     keeper->db = db_new(&shared->settings->database, "keeper", DB_PLANS_INDEXED);
     keeper->instance = leases_random_id();
+    keeper->published = shared->counters->published;
     keeper->leases = g_array_new(FALSE, FALSE, sizeof(struct lease));
     keeper->findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
     horizon_finder_init(&keeper->finder);

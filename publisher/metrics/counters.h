@@ -21,6 +21,8 @@ struct counters {
     _Atomic uint64_t purged;
     _Atomic uint64_t leases_lost;
     _Atomic uint64_t partitions_owned;
+    _Atomic uint64_t reloads;
+    atomic_bool is_reload_refused;
     _Atomic uint64_t awake_us;          /* of all workers: computing, or waiting for PostgreSQL */
     _Atomic uint64_t awaiting_sinks_us; /* of all workers: asleep until events are acknowledged */
     struct histogram latency_ms;        /* from when an event was due until its acknowledgement */

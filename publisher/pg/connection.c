@@ -2,7 +2,10 @@
 
 #include "base/embedded.h"
 #include "base/log.h"
+#include "base/secret.h"
 #include "pg/wire.h"
+
+#include <string.h>
 
 enum {
     DEFAULT_TIMEOUT_MS = 8000,
@@ -18,7 +21,7 @@ struct statement {
 };
 
 struct connection {
-    const char *url;
+    const struct database_settings *settings;
     char *application_name;
     bool pins_plans;
     int timeout_ms;
@@ -59,11 +62,11 @@ static void statement_free(void *pointer)
     g_free(statement);
 }
 
-struct connection *connection_new(const char *url, const char *role, bool pins_plans)
+struct connection *connection_new(const struct database_settings *settings, const char *role, bool pins_plans)
 {
     struct connection *connection = g_new0(struct connection, 1);
 
-    connection->url = url;
+    connection->settings = settings;
     connection->application_name = g_strconcat("outbox ", role, NULL);
     connection->pins_plans = pins_plans;
     connection->configuration = statement_new(embedded_text("sql/session.sql"));
@@ -205,8 +208,25 @@ static void log_notice(void *unused, const pg_result *notice)
     log_debug("PostgreSQL: %s", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
+/* Leaves `*password` NULL if there is no command. */
+static bool ask_for_password(const struct database_settings *settings, char **password, struct error *err)
+{
+    if (!settings->password_command)
+        return true;
+    if (!(*password = secret_run_command("database.password_command", settings->password_command, NULL, err)))
+        return false;
+    return (**password && !strpbrk(*password, "\r\n")) ||
+           error_set(err, ERROR_UNAVAILABLE,
+                     "database.password_command did not print one line with a password");
+}
+
 static bool log_in(struct connection *connection, struct error *err)
 {
+    g_autofree char *password = NULL;
+
+    if (!ask_for_password(connection->settings, &password, err))
+        return false;
+
     /* The URL overrides what stands before "dbname". */
     const char *const options[][2] = {
         {"connect_timeout", "5"},
@@ -215,7 +235,8 @@ static bool log_in(struct connection *connection, struct error *err)
         {"keepalives_count", "3"},
         {"target_session_attrs", "primary"},
         {"fallback_application_name", connection->application_name},
-        {"dbname", connection->url},
+        {"dbname", connection->settings->url},
+        {"password", password},
         {"client_encoding", "UTF8"},
         {NULL, NULL},
     };
@@ -229,7 +250,8 @@ static bool log_in(struct connection *connection, struct error *err)
     PGconn *server = connection->wire.server = PQconnectdbParams(names, values, 1);
     if (PQstatus(server) != CONNECTION_OK || PQsetnonblocking(server, 1) != 0) {
         wire_lost(&connection->wire, err);
-        return error_hint(err, "check database.url, and that the server is up and lets this role in");
+        return error_hint(err, "check database.url%s, and that the server is up and lets this role in",
+                          password ? " and database.password_command" : "");
     }
     if (PQserverVersion(server) < MIN_SERVER_VERSION * 10000) {
         error_set(err, ERROR_FAILED, "the server is PostgreSQL %s, and outbox needs %d or later",

@@ -2,14 +2,15 @@
  * server's defaults and behind a transaction pooler. One thread owns each. A NULL result is a failure. */
 #pragma once
 
-#include "base/error.h"
+#include "base/settings.h"
 #include "pg/params.h"
 #include "pg/result.h"
 
 struct connection;
 
-/* `url` is not copied. `role` ends the application_name. sql/session.sql says what `pins_plans` does. */
-struct connection *connection_new(const char *url, const char *role, bool pins_plans);
+/* `settings` is not copied. `role` ends the application_name. sql/session.sql says what `pins_plans` does. */
+struct connection *connection_new(const struct database_settings *settings, const char *role,
+                                  bool pins_plans);
 void connection_free(struct connection *connection);
 
 /* Every statement opens the connection if need be. A failure may close it, which forgets what was prepared.

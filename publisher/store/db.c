@@ -20,7 +20,7 @@ struct db *db_new(const struct database_settings *settings, const char *role, en
     struct db *db = g_new0(struct db, 1);
 
     db->settings = settings;
-    db->connection = connection_new(settings->url, role, plans == DB_PLANS_INDEXED);
+    db->connection = connection_new(settings, role, plans == DB_PLANS_INDEXED);
     return db;
 }
 

@@ -139,3 +139,54 @@ def test_wrong_usage_is_status_2_with_a_hint(cli):
     assert "did you mean `outbox migrate`?" in cli.run("migrat", expect=2).stderr
     assert "did you mean --print?" in cli.run("migrate", "--prnt", expect=2).stderr
     assert "\x1b" not in cli.run("migrate", settings={"log.level": "\x1b[2J"}, expect=2).stderr
+
+
+JAAS = "sasl.jaas.config=org.example.LoginModule required;\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (None, "cannot read kafka.properties_file .*No such file"),
+        (f"linger.ms=1\n{SECRET}", 'client.properties:2: the line has no "="'),
+        (f"compression.type={SECRET}", 'client.properties: .* refuses the value of "compression.type"'),
+        (f"bootstrap.servers=user:{SECRET}@host", "kafka.brokers has a value that is not allowed"),
+        (
+            "ssl.truststore.location=my trust.jks",
+            "(?s)Java keystore.*keytool -list -rfc -keystore 'my trust.jks'",
+        ),
+        (f"{JAAS}ssl.keystore.location=client.jks", "(?s)JKS keystore.*keytool -importkeystore"),
+        ("sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;", "(?s)IAM.*token_command"),
+    ],
+)
+def test_a_clients_file_that_cannot_be_used_is_refused_with_the_remedy(cli, tmp_path, text, message):
+    if text is not None:
+        (tmp_path / "client.properties").write_text(text)
+    cli.settings = {"kafka.properties_file": "client.properties", "database.url": "host=127.0.0.1 port=1"}
+    refusal = cli.run("run", expect=2).stderr
+    assert re.search(message, refusal)
+    assert SECRET not in refusal
+
+
+def test_a_missing_file_stops_only_the_commands_that_need_it(cli):
+    config = 'kafka = { properties_file = "absent"; properties = [ "sasl.password=${file:absent}" ]; };'
+    assert "CREATE TABLE" in cli.run("migrate", "--print", config=config).stdout
+    refusal = cli.run("run", config=config, expect=2).stderr
+    assert re.search(r"conf:1: kafka.properties: cannot read the file absent: No such file", refusal)
+
+
+@pytest.mark.parametrize(
+    ("entries", "message"),
+    [
+        ('token_command = "signer --now";', "(?s)wrong type.*an array with a program"),
+        (
+            'token_command = [ "signer" ]; token_file = "token";',
+            "both kafka.token_command and kafka.token_file",
+        ),
+        ('token_file = "token"; properties = [ "security.protocol=ssl" ];', "token would not be used"),
+        ('token_file = "token"; properties = [ "sasl.mechanisms=PLAIN" ];', "token would not be used"),
+        ('token_file = "token"; token_extensions = [ "no_value" ];', "name=value"),
+    ],
+)
+def test_a_token_that_is_set_wrongly_is_refused(cli, entries, message):
+    assert re.search(message, cli.run("run", config=f"kafka = {{ {entries} }};", expect=2).stderr)

@@ -26,7 +26,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     (void)state;
-    g_clear_pointer(&config, config_free);
+    g_clear_pointer(&config, config_unref);
     int status = g_unlink(path);
     g_free(path);
     return status;
@@ -37,7 +37,7 @@ static void attempt(const char *bytes, gssize length, const char *const *environ
 {
     assert_int_equal(truncate(path, 0), 0);
     assert_true(g_file_set_contents_full(path, bytes, length, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
-    config_free(config);
+    config_unref(config);
     err = (struct error){0};
     config = config_load(&(struct config_sources){path, environment, assignments}, &err);
 }

@@ -1,27 +1,13 @@
 /* Tests the brokers, the topics and what exactly-once needs. */
 #include "ops/check/check.h"
 
-#include "base/clock.h"
 #include "relay/route.h"
 #include "sink/kafka/cluster.h"
 #include "sink/kafka/transactions.h"
 
 enum {
-    PATIENCE_MS = 6000,
-    POLL_US = 10000,
+    PATIENCE_MS = 6000
 };
-
-static bool await_cluster(struct cluster *cluster, struct error *err)
-{
-    int64_t deadline_ms = clock_ms() + PATIENCE_MS;
-
-    while (!cluster_is_reachable(cluster, err)) {
-        if (clock_ms() > deadline_ms)
-            return false;
-        g_usleep(POLL_US);
-    }
-    return true;
-}
 
 static void check_topic(json_t *findings, struct cluster *cluster, const char *topic)
 {
@@ -66,7 +52,7 @@ static void check_cluster(json_t *findings, const struct settings *settings, GTr
     struct error err = {0};
     struct cluster *cluster = cluster_open(settings, NULL, NULL, &err);
 
-    if (cluster && await_cluster(cluster, &err)) {
+    if (cluster && cluster_await(cluster, &err)) {
         check_add(findings, "brokers", CHECK_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
         for (GTreeNode *node = g_tree_node_first(topics); node; node = g_tree_node_next(node))
             check_topic(findings, cluster, g_tree_node_key(node));

@@ -1,5 +1,6 @@
 #include "sink/kafka/client.h"
 
+#include "sink/kafka/renewer.h"
 #include "sink/shortage.h"
 
 enum {
@@ -64,7 +65,8 @@ rd_kafka_conf_t *kafka_configure(const struct settings *settings, const struct p
     return g_steal_pointer(&conf);
 }
 
-rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct error *err)
+rd_kafka_t *kafka_client_open(const struct settings *settings, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                              struct error *err)
 {
     char reason[512];
 
@@ -75,14 +77,23 @@ rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struc
     bool is_short = shortage_of_descriptors(err);
     rd_kafka_t *client = is_short ? NULL : rd_kafka_new(type, conf, reason, sizeof reason);
 
-    if (client)
+    if (client) {
+        renewer_add(&settings->kafka, client);
         return client;
+    }
     rd_kafka_conf_destroy(conf);
     if (!is_short && !shortage_is_in(reason, err)) {
         error_set(err, ERROR_USAGE, "cannot create a Kafka client: %s", reason);
         error_hint(err, "check kafka.properties and the files that they name");
     }
     return NULL;
+}
+
+/* None of our consumers joins a group, so none has one to leave. */
+void kafka_client_close(rd_kafka_t *client)
+{
+    renewer_remove(client);
+    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
 }
 
 bool kafka_succeeded(rd_kafka_error_t *error, const char *what, struct error *err)

@@ -5,7 +5,6 @@
 
 #include <librdkafka/rdkafka.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_t, rd_kafka_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_conf_t, rd_kafka_conf_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_event_t, rd_kafka_event_destroy)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_queue_t, rd_kafka_queue_destroy)
@@ -27,7 +26,11 @@ rd_kafka_conf_t *kafka_configure(const struct settings *settings, const struct p
                                  struct error *err);
 
 /* Takes over `conf`; a NULL `conf` gives NULL and leaves `err` alone. */
-rd_kafka_t *kafka_client_open(rd_kafka_type_t type, rd_kafka_conf_t *conf, struct error *err);
+rd_kafka_t *kafka_client_open(const struct settings *settings, rd_kafka_type_t type, rd_kafka_conf_t *conf,
+                              struct error *err);
+void kafka_client_close(rd_kafka_t *client);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(rd_kafka_t, kafka_client_close)
 
 /* True if there is no `error`; else it is freed, and `err` says that we could not do `what`. */
 bool kafka_succeeded(rd_kafka_error_t *error, const char *what, struct error *err);

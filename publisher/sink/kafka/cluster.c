@@ -18,6 +18,7 @@ enum {
     BUSY_MS = 50,
     BUSY_ROUND_TRIPS = 5,
     PATIENCE_MS = 1000,
+    CONTACT_MS = 6000,
     AWAITED_RECENT_MS = 500,
     FIRST_RETRY_MS = 100,
     MAX_RETRY_MS = 1000,
@@ -359,6 +360,16 @@ bool cluster_is_reachable(struct cluster *cluster, struct error *err)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
 
+    return check_reachable(cluster, err);
+}
+
+bool cluster_await(struct cluster *cluster, struct error *err)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+    int64_t until_us = g_get_monotonic_time() + CONTACT_MS * G_TIME_SPAN_MILLISECOND;
+
+    while (!cluster->reachable && g_cond_wait_until(&cluster->answered, &cluster->lock, until_us))
+        continue;
     return check_reachable(cluster, err);
 }
 

@@ -17,6 +17,9 @@ void cluster_close(struct cluster *cluster);
 /* False, with the cause (a refused login, a bad certificate, ...), also before the first contact. */
 bool cluster_is_reachable(struct cluster *cluster, struct error *err);
 
+/* The same, once Kafka has answered, or has had some seconds to. */
+bool cluster_await(struct cluster *cluster, struct error *err);
+
 /* False, with the cause, unless metadata has confirmed the topic. It waits for a recent answer until
  * `wait_ms` after the first question; a topic that is not ready is looked up again for as long as someone
  * asks. */

@@ -14,7 +14,8 @@ bool group_read_offset(const struct settings *settings, const char *group, const
 {
     const struct property fixed[] = {
         {"group.id", group}, {"isolation.level", "read_committed"}, {"enable.auto.commit", "false"}, {0}};
-    rd_kafka_t *client = kafka_client_open(RD_KAFKA_CONSUMER, kafka_configure(settings, fixed, err), err);
+    rd_kafka_t *client =
+        kafka_client_open(settings, RD_KAFKA_CONSUMER, kafka_configure(settings, fixed, err), err);
 
     if (!client)
         return false;
@@ -26,7 +27,7 @@ bool group_read_offset(const struct settings *settings, const char *group, const
         code = offsets->elems[0].err;
     *offset = offsets->elems[0].offset;
     rd_kafka_topic_partition_list_destroy(offsets);
-    rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    kafka_client_close(client);
     return !code || error_set(err, ERROR_UNAVAILABLE, "cannot read the offset of group \"%s\": %s", group,
                               rd_kafka_err2str(code));
 }

@@ -16,6 +16,9 @@ struct kafka_sink_options {
  * is first asked whether it accepts. `deployment` begins the ids of its transactions. */
 struct sink *kafka_sink_open(const struct kafka_sink_options *options, const char *deployment);
 
+/* Whether librdkafka has a property of that name, in this build or another. */
+bool kafka_has_property(const char *name);
+
 /* Whether librdkafka takes the user's `properties`, which are "name=value" and end with NULL. On failure
  * `*culprit` is the name, to be freed with g_free. */
 MUST_CHECK bool kafka_properties_check(char *const *properties, char **culprit, struct error *err);

@@ -3,6 +3,7 @@
 #include "sink/kafka/lookup.h"
 
 #include "base/clock.h"
+#include "sink/kafka/renewer.h"
 #include "sink/shortage.h"
 
 #include <string.h>
@@ -66,7 +67,7 @@ struct lookup *lookup_new(const struct settings *settings)
 void lookup_free(struct lookup *lookup)
 {
     g_hash_table_destroy(lookup->handles);
-    g_clear_pointer(&lookup->client, rd_kafka_destroy);
+    g_clear_pointer(&lookup->client, kafka_client_close);
     g_mutex_clear(&lookup->preparing);
     g_free(lookup);
 }
@@ -91,7 +92,7 @@ static rd_kafka_t *open_client(struct lookup *lookup, struct error *err)
         rd_kafka_conf_set_socket_cb(conf, open_socket);
         rd_kafka_conf_set_opaque(conf, lookup);
     }
-    return kafka_client_open(RD_KAFKA_PRODUCER, conf, err);
+    return kafka_client_open(lookup->settings, RD_KAFKA_PRODUCER, conf, err);
 }
 
 static void add_handle(struct lookup *lookup, const char *name)
@@ -120,19 +121,26 @@ bool lookup_prepare(struct lookup *lookup, const GPtrArray *names, bool is_urgen
     for (guint i = 0; lookup->client && i < names->len; i++)
         add_handle(lookup, names->pdata[i]);
     g_mutex_unlock(&lookup->preparing);
-    g_clear_pointer(&old, rd_kafka_destroy);
+    g_clear_pointer(&old, kafka_client_close);
     return lookup->client != NULL;
 }
 
 static void explain(const struct lookup *lookup, rd_kafka_resp_err_t code, struct error *err)
 {
-    if (shortage_is_in(lookup->complaint, err) || shortage_of_descriptors(err))
+    const struct kafka_settings *kafka = &lookup->settings->kafka;
+
+    if (shortage_is_in(lookup->complaint, err) || shortage_of_descriptors(err) ||
+        renewer_is_failing(kafka, err))
         return;
     error_set(err, ERROR_UNAVAILABLE, "cannot reach Kafka: %s",
               *lookup->complaint ? lookup->complaint : rd_kafka_err2str(code));
-    error_hint(err, lookup->complaint_is_specific
-                        ? "check the login and the certificates in kafka.properties"
-                        : "check kafka.brokers, the security protocol, and that the brokers are up");
+    if (!lookup->complaint_is_specific)
+        error_hint(err, "check kafka.brokers, the security protocol, and that the brokers are up");
+    else
+        error_hint(err, "check %sthe login and the certificates in kafka.properties",
+                   kafka->token_command ? "the token of kafka.token_command, and "
+                   : kafka->token_file  ? "the token in kafka.token_file, and "
+                                        : "");
 
     /* Kafka 4 answers an old librdkafka's SCRAM as it does a wrong password, and librdkafka does not show a
      * broker's version. So neither cause can be ruled out. */

@@ -168,7 +168,7 @@ struct producer *producer_open(const struct kafka_sink_options *options, const s
         rd_kafka_conf_set_closesocket_cb(conf, close_socket);
         producer->has_large_batches = !options->single && has_large_batches(conf);
     }
-    producer->client = kafka_client_open(RD_KAFKA_PRODUCER, conf, err);
+    producer->client = kafka_client_open(options->settings, RD_KAFKA_PRODUCER, conf, err);
     if (!producer->client) {
         g_free(producer);
         return NULL;
@@ -290,7 +290,7 @@ void producer_wind_up(struct producer *producer, int patience_ms)
             break;
     }
     g_hash_table_remove_all(producer->topics);
-    g_clear_pointer(&producer->client, rd_kafka_destroy);
+    g_clear_pointer(&producer->client, kafka_client_close);
     for (GList *link; (link = g_queue_pop_head_link(&producer->in_flight));)
         producer_return(producer, link->data);
     assert(g_hash_table_size(producer->large) == 0);

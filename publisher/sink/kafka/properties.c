@@ -77,6 +77,20 @@ static const char *lack_in(const char *reason)
     return lacks ? strchr(reason, ':') : NULL;
 }
 
+static bool is_unknown(rd_kafka_conf_res_t result, const char *reason)
+{
+    return result != RD_KAFKA_CONF_OK &&
+           (result == RD_KAFKA_CONF_UNKNOWN || g_str_has_prefix(reason, "Java "));
+}
+
+bool kafka_has_property(const char *name)
+{
+    g_autoptr(rd_kafka_conf_t) conf = rd_kafka_conf_new();
+    char reason[256];
+
+    return !is_unknown(rd_kafka_conf_set(conf, name, "", reason, sizeof reason), reason);
+}
+
 /* librdkafka's own `reason` is never shown whole, as it quotes the value, which may be a secret. */
 bool kafka_set_property(rd_kafka_conf_t *conf, const char *name, const char *value, struct error *err)
 {
@@ -91,7 +105,7 @@ bool kafka_set_property(rd_kafka_conf_t *conf, const char *name, const char *val
         error_set(err, ERROR_USAGE, "this build of librdkafka %s cannot do what \"%s\" asks for%s",
                   rd_kafka_version_str(), name, lack);
         error_hint(err, "remove the property, or install a librdkafka that was built with what it needs");
-    } else if (result == RD_KAFKA_CONF_UNKNOWN || g_str_has_prefix(reason, "Java ")) {
+    } else if (is_unknown(result, reason)) {
         explain_name(name, err);
     } else {
         explain_value(name, err);

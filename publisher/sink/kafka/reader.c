@@ -48,7 +48,7 @@ struct reader *reader_open(const struct settings *settings, struct error *err)
     struct reader *reader = g_new0(struct reader, 1);
     rd_kafka_conf_set_opaque(conf, reader);
     rd_kafka_conf_set_error_cb(conf, note_cause);
-    reader->client = kafka_client_open(RD_KAFKA_CONSUMER, conf, err);
+    reader->client = kafka_client_open(settings, RD_KAFKA_CONSUMER, conf, err);
     if (!reader->client)
         g_clear_pointer(&reader, g_free);
     return reader;
@@ -58,7 +58,7 @@ void reader_close(struct reader *reader)
 {
     if (!reader)
         return;
-    rd_kafka_destroy(reader->client);
+    kafka_client_close(reader->client);
     g_free(reader);
 }
 

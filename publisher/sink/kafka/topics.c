@@ -53,7 +53,7 @@ static bool administer(const struct settings *settings, request_sender *send, co
                        const char *name, struct error *err)
 {
     g_autoptr(rd_kafka_t) client =
-        kafka_client_open(RD_KAFKA_PRODUCER, kafka_configure(settings, NULL, err), err);
+        kafka_client_open(settings, RD_KAFKA_PRODUCER, kafka_configure(settings, NULL, err), err);
     char reason[128];
 
     if (!client)

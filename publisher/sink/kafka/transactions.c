@@ -28,7 +28,7 @@ static bool fence(const struct settings *settings, const char *id, struct error 
 {
     const struct property fixed[] = {{"transactional.id", id}, {0}};
     g_autoptr(rd_kafka_t) client =
-        kafka_client_open(RD_KAFKA_PRODUCER, kafka_configure(settings, fixed, err), err);
+        kafka_client_open(settings, RD_KAFKA_PRODUCER, kafka_configure(settings, fixed, err), err);
 
     return client &&
            kafka_succeeded(rd_kafka_init_transactions(client, STEP_TIMEOUT_MS), "fence a producer", err);

@@ -146,6 +146,6 @@ int main(void)
     }
     printf("%f\n", (double)(g_get_monotonic_time() - start_us) / G_USEC_PER_SEC);
     g_free(workers);
-    config_free(config);
+    config_unref(config);
     return 0;
 }

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 typedef struct config owned_config;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_config, config_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_config, config_unref)
 
 static struct error err;
 
