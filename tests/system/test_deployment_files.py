@@ -2,12 +2,18 @@
 
 import contextlib
 import http.client
+import os
+import re
 import shlex
+import signal
+import subprocess
 
 import pytest
 import yaml
 
 from support import free_port, paths, wait_until
+from support.certificates import Authority
+from support.process import end, spawn
 from support.shell import shell
 
 
@@ -51,6 +57,41 @@ def test_the_unit_is_valid_and_confined(tmp_path):
     (tmp_path / "outbox.service").write_text(text.replace("/usr/bin/outbox", str(paths.binary())))
     assert shell("systemd-analyze verify --man=no ./outbox.service 2>&1", tmp_path) == ""
     shell("systemd-analyze security --offline=true --threshold=15 ./outbox.service", tmp_path)
+
+
+def unit_setting(name):
+    (value,) = re.findall(rf"^{name}=(.*)", (paths.ROOT / "config/outbox.service").read_text(), re.MULTILINE)
+    return value
+
+
+def test_reloading_the_unit_sends_sighup(tmp_path, cleanup):
+    service = spawn(["sleep", "600"], tmp_path / "log")
+    cleanup.callback(end, service)
+    subprocess.run(
+        shlex.split(unit_setting("ExecReload").replace("${MAINPID}", str(service.pid))), check=True
+    )
+    assert service.wait(60) == -signal.SIGHUP
+
+
+def test_the_units_view_of_home_leaves_tls_to_postgres_working(new_postgres, tmp_path):
+    """libpq looks for a client certificate in the home directory, and drops TLS if it may not look."""
+    server = new_postgres(hba="host all postgres 127.0.0.1/32 trust\nhostssl all relay 127.0.0.1/32 trust\n")
+    identity = Authority(tmp_path, "authority").issue("postgres")
+    server.install_file("server.crt", identity.certificate.read_bytes())
+    server.install_file("server.key", identity.key.read_bytes())
+    server.configure({"ssl": "on"})
+    server.restart()
+
+    # What systemd puts in the place of /home, and a program without the capability to get past it.
+    homes = tmp_path / "home"
+    homes.mkdir({"yes": 0o000, "tmpfs": 0o555}[unit_setting("ProtectHome")])
+    confined = "setpriv --bounding-set=-all --inh-caps=-all" if os.geteuid() == 0 else ""
+    with server.create_database() as db:
+        db.sql("CREATE ROLE relay LOGIN SUPERUSER")
+        for mode in ("prefer", "require"):
+            env = {"OUTBOX_DATABASE_URL": db.url_with(user="relay"), "PGSSLMODE": mode}
+            shell(f"HOME={homes}/outbox {confined} {paths.binary()} migrate", tmp_path, env)
+        assert db.count() == 0
 
 
 def test_the_kubernetes_probes_pass_during_a_broker_outage(outbox, kafka_proxy):
