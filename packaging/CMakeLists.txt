@@ -22,6 +22,7 @@ install(FILES ${made}/outbox.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-comp
 install(FILES ${made}/outbox.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(FILES ${made}/_outbox DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions COMPONENT local)
 install(DIRECTORY ../docs ../config DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES copyright DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
 # Only the package has these: a plain install touches nothing outside its prefix.
@@ -47,6 +48,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/conffiles debian/postinst debian/prerm)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/conffiles debian/postinst debian/prerm debian/postrm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 include(CPack)
