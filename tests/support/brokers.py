@@ -123,8 +123,10 @@ class KafkaCluster(Kafka):
         heap: str = "256m",
         quick: bool = True,
         format_args: Sequence[str] = (),
+        java_options: Sequence[str] = (),
     ) -> None:
-        java = ["java", f"-Xmx{heap}", *(QUICK_START if quick else []), "-cp", f"{kafka_jars()}/*"]
+        java = ["java", f"-Xmx{heap}", *(QUICK_START if quick else []), *java_options]
+        java += ["-cp", f"{kafka_jars()}/*"]
         protocols = dict.fromkeys(["PLAINTEXT", "INTERNAL", "CONTROLLER"], "PLAINTEXT") | dict(
             listeners or {}
         )
