@@ -58,6 +58,14 @@ groups:
           summary: "{{ $labels.instance }} lost a lease"
           description: It was silent for longer than publisher.lease, or PostgreSQL failed over. Events may have been sent twice.
 
+      - alert: OutboxReloadRefused
+        expr: outbox_reload_refused == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} refuses its new configuration or secret"
+          description: The old one is still at work, but a restart would fail. `outbox status` gives the cause.
+
       - alert: OutboxPaused
         expr: max by (job) (outbox_table_pauses) > 0
         for: 1h

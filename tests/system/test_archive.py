@@ -7,12 +7,15 @@ import time
 from pathlib import Path
 
 import pytest
+from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 
 from support import KafkaCluster, wait_until
 from support.certificates import Authority
 from support.issuer import Issuer, SigningKey
 from support.paths import ROOT
+from support.secrets import Volume
 from support.shell import shell
+from support.writers import Writers
 
 PASSWORD = "right-Sesame42"
 SCRAM = ("SCRAM-SHA-256", "SCRAM-SHA-512")
@@ -129,6 +132,29 @@ def test_scram_publishes_with_the_right_password_only(relay, db, kafka, mechanis
     assert len(relay.verify(duplicates=False).messages) == 100
 
 
+def test_a_scram_password_is_rotated_while_events_flow(relay, db, kafka, tmp_path):
+    def set_password(password):
+        kind = ScramCredentialInfo(ScramMechanism.SCRAM_SHA_512, 4096)
+        change = UserScramCredentialUpsertion("rotated", kind, password.encode())
+        kafka.admin.alter_user_scram_credentials([change])["rotated"].result(60)
+
+    set_password("old")
+    volume = Volume(tmp_path, {"password": "old\n"})
+    use(relay, sasl_mechanism="SCRAM-SHA-512", sasl_username="rotated")
+    instance = relay.start(
+        config=f'kafka = {{ properties = [ "sasl.password=${{file:{volume.path}/password}}" ]; }};'
+    )
+    with Writers(db, kafka.topic(), 10_000_000, pause=0.2) as writers:
+        db.wait_processed(200)
+        set_password("new")
+        volume.replace({"password": "new\n"})
+        instance.wait_log("reloaded the configuration")
+        db.wait_processed(writers.committed + 200)
+    db.wait_processed()
+    assert len(relay.verify(duplicates=False).messages) == writers.committed
+    assert db.count("retry_count > 0") == 0
+
+
 def test_oidc_goes_on_publishing_as_its_tokens_expire(relay, db, kafka, issuer):
     issuer.lifetime = 5
     use_oidc(relay, issuer)
@@ -148,6 +174,18 @@ def test_oidc_goes_on_publishing_as_its_tokens_expire(relay, db, kafka, issuer):
     assert len(relay.verify(duplicates=False).messages) == 150
     assert db.count("retry_count > 0") == 0
     assert [secret for secret in [PASSWORD, *issuer.granted] if secret in instance.log] == []
+
+
+def test_a_java_clients_file_logs_in_with_oidc(relay, db, kafka, issuer, tmp_path):
+    (tmp_path / "client.properties").write_text(
+        f"""sasl.mechanism=OAUTHBEARER
+            sasl.oauthbearer.token.endpoint.url={issuer.url}
+            sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required \\
+                clientId='relay' clientSecret='{PASSWORD}' extension_logicalCluster='lkc-1';"""
+    )
+    db.insert(kafka.topic())
+    relay.drain({"kafka.properties_file": "client.properties"})
+    assert len(relay.verify().messages) == 1
 
 
 def test_a_token_of_another_signer_is_refused_and_costs_no_attempt(relay, db, kafka, issuer, tmp_path):

@@ -190,3 +190,15 @@ def test_a_missing_file_stops_only_the_commands_that_need_it(cli):
 )
 def test_a_token_that_is_set_wrongly_is_refused(cli, entries, message):
     assert re.search(message, cli.run("run", config=f"kafka = {{ {entries} }};", expect=2).stderr)
+
+
+@pytest.mark.parametrize(
+    "example",
+    re.findall(r"```text\n(.*?)```", (paths.ROOT / "docs/managed.md").read_text(), re.DOTALL),
+    ids=lambda example: re.search(r"\w+\.\w+[:/]", example)[0],
+)
+def test_the_settings_for_managed_services_are_accepted(cli, example):
+    """`migrate --print` connects to no server that the example names."""
+    settings = {"database.url": "", "database.password_command": ""}
+    env = dict.fromkeys(re.findall(r"\$\{(\w+)\}", example), "made-up")
+    assert cli.run("migrate", "--print", config=example, settings=settings, env=env).stderr == ""

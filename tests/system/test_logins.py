@@ -376,6 +376,9 @@ def client_files(kafka, authority):
 def test_a_clients_file_logs_in_whatever_its_form_and_line_ends(outbox, db, kafka, authority, tmp_path):
     topic = kafka.topic()
     del outbox.env["OUTBOX_KAFKA_BROKERS"]
+    # librdkafka 2.0.2 never frees some certificates that it has parsed. We call no OpenSSL ourselves.
+    (tmp_path / "leaks").write_text("leak:CRYPTO_zalloc\n")
+    outbox.env["LSAN_OPTIONS"] = f"suppressions={tmp_path}/leaks"
     saved = [("\n", "utf-8"), ("\r\n", "utf-8-sig"), ("\r", "utf-8"), ("\r\n", "utf-16"), ("\r\n", "utf-8")]
     for (form, text), (line_end, encoding) in zip(client_files(kafka, authority).items(), saved, strict=True):
         file = tmp_path / "client.properties"

@@ -199,7 +199,7 @@ static void a_mistake_outside_the_file_names_its_source(void **state)
     attempt("", -1, nothing, WORDS("log.levl=debug"));
     assert_error("--set: there is no setting", "\"log.level\"");
     attempt("", -1, nothing, WORDS("database.url:postgresql://u:hunter2@h/d?sslmode=require"));
-    assert_error("--set: there is no setting", "the group database has url, table");
+    assert_error("--set: there is no setting", "the group database has url, password_command, table");
     attempt("", -1, nothing, WORDS("admin.token hunter2"));
     assert_error("has no \"=\"", "--set");
     attempt("", -1, nothing, WORDS("routes.topic=a"));

@@ -149,7 +149,7 @@ static void explain(const struct lookup *lookup, rd_kafka_resp_err_t code, struc
         error_hint(
             err,
             "check sasl.username and sasl.password; if they are right, the cause is that librdkafka %s "
-            "cannot log in to Kafka 4 with SCRAM: use librdkafka 2.6.1 or later, as in Debian 13, or "
+            "cannot log in to Kafka 4 with SCRAM: use librdkafka 2.6.1 or later, as in our archive, or "
             "another mechanism",
             rd_kafka_version_str());
 }
