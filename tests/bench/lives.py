@@ -48,7 +48,7 @@ def _live(rig: Rig, db: Database, topic: str, chore: Callable[[], object] = lamb
         for _ in range(max(round(seconds / PURGE_SECONDS), 1)):
             time.sleep(PURGE_SECONDS)
             chore()
-            sizes.append(db.value(SIZE))
+            sizes.append(int(db.value(SIZE)))
         return sizes
 
     def counters() -> list[float]:
