@@ -20,9 +20,14 @@ static const char *const level_names[] = {"debug", "info", "warning", "error"};
 static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
 static _Atomic enum log_format style = LOG_FORMAT_TEXT;
 static _Thread_local char thread_context[32];
+static GMutex causes_lock;
+static guint standing[MAX_CAUSES]; /* the hashes of causes that were logged, and have not ended */
 
 void log_configure(enum log_level level, enum log_format format)
 {
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&causes_lock);
+
+    memset(standing, 0, sizeof standing);
     threshold = level;
     style = format;
 }
@@ -95,12 +100,10 @@ void log_detach(void)
 /* Notes that a cause begins or ends, and returns whether it was news. It knows only the latest few. */
 static bool note_cause(const struct error *err, bool stands)
 {
-    static GMutex lock;
-    static guint standing[MAX_CAUSES];
     static unsigned next;
     guint cause = g_str_hash(err->message) | 1;
     bool is_news = true;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&causes_lock);
 
     for (int i = 0; i < MAX_CAUSES; i++)
         if (standing[i] == cause) {

@@ -17,6 +17,7 @@ enum log_format {
     LOG_FORMAT_JSON,
 };
 
+/* Under a new configuration, every cause is news again. */
 void log_configure(enum log_level level, enum log_format format);
 
 /* For a daemon, before it starts a thread: lines are dropped rather than waited for. See log_output.h. */

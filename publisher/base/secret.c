@@ -15,7 +15,6 @@
 
 enum {
     MAX_BYTES = 1 << 20,
-    COMMAND_MS = 10000,
     SLICE_MS = 20,
 };
 
@@ -91,7 +90,7 @@ static int spawn(char *const *command, int output, pid_t *pid)
  * the output, which an agent that the command has started may keep open. */
 static int await_end(pid_t pid, int fd, const atomic_bool *is_cancelled, GString *bytes, int *status)
 {
-    int64_t deadline_ms = clock_ms() + COMMAND_MS;
+    int64_t deadline_ms = clock_ms() + SECRET_COMMAND_MS;
     int stopped_by = EAGAIN;
 
     while (stopped_by != EFBIG && clock_ms() < deadline_ms && !(is_cancelled && *is_cancelled)) {
@@ -131,7 +130,7 @@ char *secret_run_command(const char *what, char *const *command, const atomic_bo
     int failure = run(command, is_cancelled, bytes, &status);
 
     if (failure == ETIMEDOUT)
-        error_set(err, ERROR_UNAVAILABLE, "%s did not end within %d s", what, COMMAND_MS / 1000);
+        error_set(err, ERROR_UNAVAILABLE, "%s did not end within %d s", what, SECRET_COMMAND_MS / 1000);
     else if (failure == EFBIG)
         error_set(err, ERROR_UNAVAILABLE, "%s printed more than 1MB", what);
     else if (failure)

@@ -20,7 +20,8 @@ const struct command command_run = {
     .description =
         "Any number of instances may run at once; they share the partitions by themselves. A server "
         "that is away is waited for. It never migrates.\n"
-        "On either signal it finishes what is in flight, hands its partitions back, and exits within 9 s. "
+        "On either signal it finishes what is in flight, hands its partitions back, and exits within 9 s, "
+        "once any reload is over. "
         "On SIGHUP it reads the configuration again, and keeps the old one if the new one has a mistake.",
     .example = "outbox run\n"
                "outbox run --drain --set publisher.workers=4",

@@ -16,6 +16,12 @@ static const char *const renamed[][2] = {
     {"jaas.clientId", "sasl.oauthbearer.client.id"},
     {"jaas.clientSecret", "sasl.oauthbearer.client.secret"},
     {"jaas.scope", "sasl.oauthbearer.scope"},
+    {"jaas.oauth.client.id", "sasl.oauthbearer.client.id"}, /* Strimzi's */
+    {"jaas.oauth.client.secret", "sasl.oauthbearer.client.secret"},
+    {"jaas.oauth.scope", "sasl.oauthbearer.scope"},
+    {"jaas.oauth.token.endpoint.uri", "sasl.oauthbearer.token.endpoint.url"},
+    {"ssl.cipher.suites",
+     "Java-ssl.cipher.suites"}, /* librdkafka's has other values, so it is to be skipped */
     {"jaas.keyTab", "sasl.kerberos.keytab"},
     {"jaas.principal", "sasl.kerberos.principal"},
     {"sasl.oauthbearer.client.credentials.client.id", "sasl.oauthbearer.client.id"},
@@ -153,14 +159,15 @@ static char *with_pem_lines(const char *text)
     return g_regex_replace(piece, text, -1, 0, "\\1\n", 0, NULL);
 }
 
-static gboolean take_jaas_option(void *name, void *value, void *extensions)
+static gboolean take_extension(void *name, void *value, void *extensions)
 {
-    static const char extension[] = "jaas.extension_";
+    static const char prefix[] = "jaas.extension_";
 
-    if (g_str_has_prefix(name, extension))
-        g_string_append_printf(extensions, "%s%s=%s", ((GString *)extensions)->len ? "," : "",
-                               (const char *)name + strlen(extension), (const char *)value);
-    return g_str_has_prefix(name, "jaas.");
+    if (!g_str_has_prefix(name, prefix))
+        return false;
+    g_string_append_printf(extensions, "%s%s=%s", ((GString *)extensions)->len ? "," : "",
+                           (const char *)name + strlen(prefix), (const char *)value);
+    return true;
 }
 
 bool java_client_translate(GHashTable *properties, GHashTable *given, struct error *err)
@@ -181,13 +188,12 @@ bool java_client_translate(GHashTable *properties, GHashTable *given, struct err
                                                                         : g_strdup(value));
         g_hash_table_remove(properties, renamed[i][0]);
     }
-    g_hash_table_foreach_remove(properties, take_jaas_option, extensions);
+    g_hash_table_foreach_remove(properties, take_extension, extensions);
     if (extensions->len > 0)
         set(properties, "sasl.oauthbearer.extensions", extensions->str);
     if (g_hash_table_contains(properties, "sasl.oauthbearer.token.endpoint.url"))
         set(properties, "sasl.oauthbearer.method", "oidc");
     if (has_value(properties, "sasl.mechanism", "AWS_MSK_IAM"))
         set(properties, "sasl.mechanism", "OAUTHBEARER");
-    g_hash_table_remove(properties, "ssl.cipher.suites"); /* the same name, but with other values */
     return true;
 }

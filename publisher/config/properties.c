@@ -111,6 +111,17 @@ static const char *value_of(const struct config *config, const char *prefix)
     return value;
 }
 
+/* As after a Java client's file, which leaves that to a class. */
+static void lack_token(struct config *config)
+{
+    struct gap gap = {.use = USES_KAFKA};
+
+    error_set(&gap.error, ERROR_USAGE,
+              "the login to Kafka needs a token, as with IAM or OAuth, and nothing gives one");
+    error_hint(&gap.error, "set kafka.token_command or kafka.token_file; docs/managed.md has examples");
+    g_array_append_val(config->gaps, gap);
+}
+
 static bool settle_token(struct config *config, struct error *err)
 {
     const struct kafka_settings *kafka = &config->settings.kafka;
@@ -118,7 +129,11 @@ static bool settle_token(struct config *config, struct error *err)
         config->origins, kafka->token_file ? (const void *)&kafka->token_file : &kafka->token_command);
     const char *protocol = value_of(config, "security.protocol=");
     const char *mechanism = value_of(config, "sasl.mechanism");
+    bool has_other_source = is_listed("oidc", value_of(config, "sasl.oauthbearer.method=") ?: "") ||
+                            value_of(config, "enable.sasl.oauthbearer.unsecure.jwt=");
 
+    if (!origin && !has_other_source && g_strcmp0(mechanism, "OAUTHBEARER") == 0)
+        lack_token(config);
     if (!origin)
         return true;
     if (kafka->token_command && kafka->token_file) {
@@ -126,8 +141,7 @@ static bool settle_token(struct config *config, struct error *err)
         return error_hint(err, "keep one");
     }
     if ((protocol && g_ascii_strncasecmp(protocol, "sasl_", strlen("sasl_")) != 0) ||
-        (mechanism && strcmp(mechanism, "OAUTHBEARER") != 0) ||
-        is_listed("oidc", value_of(config, "sasl.oauthbearer.method=") ?: "")) {
+        (mechanism && strcmp(mechanism, "OAUTHBEARER") != 0) || has_other_source) {
         error_set(err, ERROR_USAGE,
                   "%s: the token would not be used, as the Kafka properties name another login", origin);
         return error_hint(err, "it needs security.protocol=SASL_SSL and sasl.mechanism=OAUTHBEARER, which it "
@@ -140,7 +154,7 @@ static bool settle_token(struct config *config, struct error *err)
 bool properties_settle(struct config *config, struct error *err)
 {
     for (char **property = config->settings.kafka.properties; *property; property++)
-        if (g_regex_match_simple("^ssl\\.(ca|certificate|crl|key|keystore)\\.location=", *property,
+        if (g_regex_match_simple("^(ssl|https)\\.(ca|certificate|crl|key|keystore)\\.location=", *property,
                                  G_REGEX_RAW, 0))
             watched_add(config, strchr(*property, '=') + 1);
     return settle_token(config, err);

@@ -31,18 +31,11 @@ static GHashTable *parse(const char *path, const char *text, struct error *err)
 
 static GHashTable *read_table(struct config *config, const char *path, struct error *err)
 {
-    const struct kafka_settings *kafka = &config->settings.kafka;
     g_autofree char *text = source_text_read("kafka.properties_file", path, err);
     g_autoptr(GHashTable) properties = text ? java_client_parse(text) : NULL;
 
     if (!properties)
         return text ? parse(path, text, err) : NULL;
-    if (strstr(text, "software.amazon.msk.auth.iam") && !loading_is_given(config, &kafka->token_command) &&
-        !loading_is_given(config, &kafka->token_file)) {
-        error_set(err, ERROR_USAGE, "%s logs in with IAM, through a library that only Java has", path);
-        error_hint(err, "set kafka.token_command to a signer; docs/managed.md shows one");
-        return NULL;
-    }
     return java_client_translate(properties, config->origins, err) ? g_steal_pointer(&properties) : NULL;
 }
 

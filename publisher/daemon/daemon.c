@@ -55,8 +55,6 @@ static void replace_service(struct daemon *daemon, struct service *service)
     service_stop(old);
 }
 
-/* A reload makes nothing worse: while the present settings work, new ones take over only if both servers let
- * them in. So a password may be changed in its file before it is on the server. */
 static bool apply(struct daemon *daemon, struct config *config, struct error *err)
 {
     const struct settings *settings = config_settings(config);
@@ -64,7 +62,7 @@ static bool apply(struct daemon *daemon, struct config *config, struct error *er
 
     if (!config_check(config, USES_EVERYTHING, err) ||
         (daemon->admin && !admin_check(&settings->admin, err)) ||
-        (service_is_ready(daemon->service, &unused) && !service_can_log_in(settings, err)))
+        !service_may_yield(daemon->service, settings, err))
         return false;
     struct service *service = service_start(config, &daemon->counters, daemon->drains, err);
 
@@ -85,24 +83,30 @@ static bool apply(struct daemon *daemon, struct config *config, struct error *er
     return true;
 }
 
-/* In the log, once; and in `status` and the metrics until the same reason gives ERROR_NONE. */
-static void tell_refusal(struct daemon *daemon, enum reason reason, const struct error *cause)
+/* For `status` and the metrics. */
+static void show_refusals(struct daemon *daemon)
 {
-    struct error *refusal = &daemon->refusals[reason];
-    struct error last = *refusal;
+    const struct error *refusal = &daemon->refusals[REASON_SIGNAL];
 
-    error_set(refusal, cause->kind, "%s is refused, and the old one stays at work: %s",
-              reason == REASON_SIGNAL ? "the new configuration" : "a new secret", cause->message);
-    error_hint(refusal, "%s", cause->hint);
-    if (cause->kind != ERROR_NONE && (reason == REASON_SIGNAL || last.kind == ERROR_NONE)) {
-        g_autofree char *text = error_text(refusal);
-
-        log_error("%s", text);
-    }
-    refusal = &daemon->refusals[daemon->refusals[REASON_SIGNAL].kind ? REASON_SIGNAL : REASON_SECRET];
+    if (refusal->kind == ERROR_NONE)
+        refusal = &daemon->refusals[REASON_SECRET];
     daemon->counters.is_reload_refused = refusal->kind != ERROR_NONE;
     if (daemon->service->instance)
         instance_warn(daemon->service->instance, refusal);
+}
+
+/* A secret is tried again and again, and logged only the first time. */
+static void refuse(struct error *refusal, enum reason reason, const struct error *cause)
+{
+    bool is_news = reason == REASON_SIGNAL || refusal->kind == ERROR_NONE;
+
+    error_set(refusal, ERROR_FAILED, "%s is refused, and the old one stays at work: %s",
+              reason == REASON_SIGNAL ? "the new configuration" : "a new secret", cause->message);
+    error_hint(refusal, "%s", cause->hint);
+    g_autofree char *text = error_text(refusal);
+
+    if (is_news)
+        log_error("%s", text);
 }
 
 static bool reload(struct daemon *daemon, enum reason reason, const char *why)
@@ -112,9 +116,12 @@ static bool reload(struct daemon *daemon, enum reason reason, const char *why)
     bool is_applied = config && apply(daemon, config, &err);
 
     config_unref(config);
-    tell_refusal(daemon, reason, is_applied ? &(struct error){0} : &err);
-    if (is_applied)
+    if (is_applied) {
+        daemon->refusals[reason].kind = ERROR_NONE;
         log_info("reloaded the configuration, %s", why);
+    } else {
+        refuse(&daemon->refusals[reason], reason, &err);
+    }
     return is_applied;
 }
 
@@ -124,7 +131,7 @@ static void watch_secrets(struct daemon *daemon)
     g_autofree char *why = path ? g_strdup_printf("as %s has changed", path) : NULL;
 
     if (!path)
-        tell_refusal(daemon, REASON_SECRET, &(struct error){0});
+        daemon->refusals[REASON_SECRET].kind = ERROR_NONE;
     bool is_refused = path && !reload(daemon, REASON_SECRET, why);
 
     daemon->watch_ms = clock_ms() + (is_refused ? REFUSED_WATCH_MS : WATCH_MS);
@@ -151,6 +158,7 @@ static bool serve(struct daemon *daemon, struct error *err)
             reload(daemon, REASON_SIGNAL, "on SIGHUP");
         if (clock_ms() >= daemon->watch_ms)
             watch_secrets(daemon);
+        show_refusals(daemon);
         if (daemon->drains && drain_is_over(daemon->service->drain, err))
             return err->kind == ERROR_NONE;
     }

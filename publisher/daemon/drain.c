@@ -80,18 +80,6 @@ static bool has_given_up(struct drain *drain, struct error *err)
     return drain->troubled_ms && now_ms - MAX(drain->troubled_ms, drain->moved_ms) >= TROUBLE_PATIENCE_MS;
 }
 
-/* Never a false all-clear: a table that looks empty proves nothing unless the conditions hold. */
-static void test_conditions(struct drain *drain, struct error *err)
-{
-    g_autoptr(GArray) findings = conditions_test(drain->db, drain->settings, err);
-    const struct finding *problem = findings ? conditions_problem(findings) : NULL;
-
-    if (problem)
-        *err = problem->what;
-    if (findings)
-        err->kind = problem ? ERROR_FAILED : ERROR_NONE;
-}
-
 bool drain_is_over(struct drain *drain, struct error *err)
 {
     uint64_t done = drain->counters->published + drain->counters->retried + drain->counters->failed;
@@ -112,8 +100,9 @@ bool drain_is_over(struct drain *drain, struct error *err)
     *err = (struct error){0};
     if (!has_ended(drain, idle, err))
         return false;
-    if (err->kind == ERROR_NONE)
-        test_conditions(drain, err);
+    /* Never a false all-clear: a table that looks empty proves nothing unless the conditions hold. */
+    if (err->kind == ERROR_NONE && conditions_hold(drain->db, drain->settings, err))
+        err->kind = ERROR_NONE;
     return true;
 }
 

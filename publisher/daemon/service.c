@@ -2,7 +2,7 @@
 
 #include "admin/alarms.h"
 #include "sink/kafka/cluster.h"
-#include "store/db.h"
+#include "store/check/conditions.h"
 
 static bool find_table(const struct settings *settings, struct error *err)
 {
@@ -13,19 +13,36 @@ static bool find_table(const struct settings *settings, struct error *err)
     return is_found;
 }
 
-static bool reach_kafka(const struct settings *settings, struct error *err)
+static bool try_postgres(const struct settings *settings, struct error *err)
 {
-    struct cluster *cluster = cluster_open(settings, NULL, NULL, err);
-    bool is_reached = cluster && cluster_await(cluster, err);
+    struct db *db = db_new(&settings->database, "run", DB_PLANS_INDEXED);
+    bool is_fit = conditions_hold(db, settings, err);
+
+    db_free(db);
+    return is_fit;
+}
+
+static bool try_kafka(const struct settings *settings, struct error *err)
+{
+    struct cluster *cluster = settings->kafka.brokers ? cluster_open(settings, NULL, NULL, err) : NULL;
+    bool is_reached = !settings->kafka.brokers || (cluster && cluster_await(cluster, err));
 
     cluster_close(cluster);
     return is_reached;
 }
 
-bool service_can_log_in(const struct settings *settings, struct error *err)
+/* A reload makes nothing worse: new settings must work with each server, unless the service is in trouble and
+ * its own fail there too. So a password may be changed in its file before it is on the server. */
+bool service_may_yield(const struct service *service, const struct settings *settings, struct error *err)
 {
-    return !settings->publisher.enabled ||
-           (find_table(settings, err) && (!settings->kafka.brokers || reach_kafka(settings, err)));
+    bool (*const tries[])(const struct settings *, struct error *) = {try_postgres, try_kafka};
+    struct error unused;
+
+    for (size_t i = 0; settings->publisher.enabled && i < G_N_ELEMENTS(tries); i++)
+        if (!tries[i](settings, err) &&
+            (service_is_ready(service, &unused) || tries[i](config_settings(service->config), &unused)))
+            return false;
+    return true;
 }
 
 static bool start_publishing(struct service *service, const struct settings *settings,

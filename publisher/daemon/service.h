@@ -13,13 +13,14 @@ struct service {
     struct drain *drain; /* NULL without --drain */
 };
 
-/* Whether both servers let these settings in. It waits some seconds for them. */
-MUST_CHECK bool service_can_log_in(const struct settings *settings, struct error *err);
-
 /* Fails only for a fault of the configuration; a server that is away is waited for. */
 struct service *service_start(struct config *config, struct counters *counters, bool drains,
                               struct error *err);
 void service_stop(struct service *service);
+
+/* Whether a service with these settings may take its place. It tries both servers, for some seconds. */
+MUST_CHECK bool service_may_yield(const struct service *service, const struct settings *settings,
+                                  struct error *err);
 
 /* Any thread. */
 bool service_is_ready(const struct service *service, struct error *err);

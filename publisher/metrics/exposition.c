@@ -87,9 +87,9 @@ char *metrics_render(const struct counters *counters, bool ready, const json_t *
     counter(out, "outbox_dropped_log_lines_total", log_output_dropped(),
             "Lines of the log that stderr did not take.");
     counter(out, "outbox_reloads_total", counters->reloads,
-            "Times that a new configuration or secret was put to work.");
+            "Times that new settings were put to work.");
     gauge(out, "outbox_reload_refused", counters->is_reload_refused,
-          "1 while a new configuration or secret is refused, and the old one is at work.");
+          "1 while new settings are refused, and the old ones are at work.");
     gauge(out, "outbox_owned_partitions", (double)counters->partitions_owned,
           "Partitions that this instance works.");
     histogram(out, "outbox_publish_latency_seconds", &counters->latency_ms, 1000,

@@ -208,11 +208,15 @@ static void log_notice(void *unused, const pg_result *notice)
     log_debug("PostgreSQL: %s", PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
 }
 
-/* Leaves `*password` NULL if there is no command. */
+/* Leaves `*password` NULL if there is no command. One runs at a time, as a cloud's tool takes much memory. */
 static bool ask_for_password(const struct database_settings *settings, char **password, struct error *err)
 {
+    static GMutex lock;
+
     if (!settings->password_command)
         return true;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+
     if (!(*password = secret_run_command("database.password_command", settings->password_command, NULL, err)))
         return false;
     return (**password && !strpbrk(*password, "\r\n")) ||

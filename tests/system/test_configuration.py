@@ -156,7 +156,7 @@ JAAS = "sasl.jaas.config=org.example.LoginModule required;\n"
             "(?s)Java keystore.*keytool -list -rfc -keystore 'my trust.jks'",
         ),
         (f"{JAAS}ssl.keystore.location=client.jks", "(?s)JKS keystore.*keytool -importkeystore"),
-        ("sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;", "(?s)IAM.*token_command"),
+        (f"{JAAS}sasl.mechanism=AWS_MSK_IAM\nbootstrap.servers=127.0.0.1:1", "(?s)IAM.*token_command"),
     ],
 )
 def test_a_clients_file_that_cannot_be_used_is_refused_with_the_remedy(cli, tmp_path, text, message):

@@ -279,10 +279,11 @@ def test_events_flow_through_tokens_that_last_seconds(outbox, db, kafka, deliver
     [
         (f"echo {SECRET}; echo {SECRET} >&2; exit 3", "failed with exit status 3"),
         (f"echo '<html>{SECRET}</html>'", "gave something that is not a token"),
+        ("echo null", "gave something that is not a token"),
         (f"echo {unsigned_token(-1)}", "gave a token that has expired"),
         (f"echo {SECRET}; sleep 60", "did not end within 10 s"),
     ],
-    ids=["fails", "rubbish", "expired", "hangs"],
+    ids=["fails", "rubbish", "null", "expired", "hangs"],
 )
 def test_a_token_command_that_misbehaves_costs_no_attempt_and_is_named(outbox, db, kafka, line, cause):
     signer = Signer(outbox, seconds=600)

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from support import free_port, stays, wait_until
+from support import free_port, stays, unique, wait_until
 from support.admin import BEARER, TOKEN, Admin
 from support.secrets import Volume
 from support.traps import delivery_settings, wait_transactions_ended
@@ -97,6 +97,7 @@ def test_retry_retention_and_the_log_follow_a_reload(outbox, db, kafka):
         ("publisher = { wokers = 1; };", 'outbox.conf:1: there is no setting "publisher.wokers"'),
         ("routes = (", "syntax error"),
         ('kafka = { properties = [ "lingr.ms=1" ]; };', 'has no property "lingr.ms"'),
+        ('kafka = { properties = [ "max.in.flight=6" ]; };', "cannot keep order"),
         ('alarm = { url = "${file:absent}"; };', "cannot read the file absent"),
         ('admin = { trusted_proxies = "proxy"; };', "is no address or network"),
         ('database = { table = "absent"; };', "absent"),
@@ -121,6 +122,26 @@ def test_a_mistake_leaves_the_old_settings_at_work_and_shows_until_it_is_mended(
     assert "reloaded" in site.reload(good)
     site.admin.wait_metrics(reload_refused=0, reloads_total=1)
     wait_until(lambda: troubles(outbox) == [None], "the status to be clear")
+
+
+def test_a_role_that_cannot_publish_does_not_replace_one_that_can(outbox, db, kafka):
+    reader = unique("reader")
+    db.sql(f"CREATE ROLE {reader} LOGIN IN ROLE pg_read_all_data")
+    del outbox.env["OUTBOX_DATABASE_URL"]
+    site = Site(outbox, f'database = {{ url = "{db.url}"; }};')
+    assert "refused" in site.reload(f'database = {{ url = "{db.url_with(user=reader)}"; }};')
+    db.insert(kafka.topic())
+    db.wait_processed()
+
+
+def test_trouble_with_one_server_lets_in_no_mistake_about_the_other(outbox, db, kafka_proxy):
+    del outbox.env["OUTBOX_DATABASE_URL"]
+    site = Site(
+        outbox, f'database = {{ url = "{db.url}"; }};', {"kafka.brokers": f"127.0.0.1:{kafka_proxy.port}"}
+    )
+    kafka_proxy.refuse()
+    wait_until(lambda: not site.admin.is_ready(), "the trouble")
+    assert "refused" in site.reload(f'database = {{ url = "{db.url_with(user="absent")}"; }};')
 
 
 def test_a_file_that_is_gone_or_a_pipe_is_not_taken_for_an_empty_one(outbox, kafka):

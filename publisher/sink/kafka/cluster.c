@@ -5,6 +5,7 @@
 #include "sink/kafka/cluster.h"
 
 #include "base/clock.h"
+#include "base/secret.h"
 #include "base/thread.h"
 #include "sink/kafka/lookup.h"
 
@@ -366,7 +367,8 @@ bool cluster_is_reachable(struct cluster *cluster, struct error *err)
 bool cluster_await(struct cluster *cluster, struct error *err)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
-    int64_t until_us = g_get_monotonic_time() + CONTACT_MS * G_TIME_SPAN_MILLISECOND;
+    int wait_ms = CONTACT_MS + (cluster->settings->kafka.token_command ? SECRET_COMMAND_MS : 0);
+    int64_t until_us = g_get_monotonic_time() + wait_ms * G_TIME_SPAN_MILLISECOND;
 
     while (!cluster->reachable && g_cond_wait_until(&cluster->answered, &cluster->lock, until_us))
         continue;

@@ -9,6 +9,10 @@
 
 #define ALL_PROPERTIES "librdkafka's CONFIGURATION.md lists its properties, and the Java client's differ"
 
+enum {
+    MAX_IN_FLIGHT = 5
+};
+
 enum column {
     COLUMN_NAME,
     COLUMN_RANGE = 2,
@@ -113,6 +117,15 @@ bool kafka_set_property(rd_kafka_conf_t *conf, const char *name, const char *val
     return false;
 }
 
+/* librdkafka finds this out only when it makes the producer. */
+static bool allows_idempotence(const char *name, const char *value, struct error *err)
+{
+    if (!g_str_has_prefix(name, "max.in.flight") || g_ascii_strtoll(value, NULL, 10) <= MAX_IN_FLIGHT)
+        return true;
+    error_set(err, ERROR_USAGE, "\"%s\" is over %d, with which Kafka cannot keep order", name, MAX_IN_FLIGHT);
+    return error_hint(err, "lower it, or remove it");
+}
+
 bool kafka_properties_check(char *const *properties, char **culprit, struct error *err)
 {
     g_autoptr(rd_kafka_conf_t) conf = rd_kafka_conf_new();
@@ -120,7 +133,8 @@ bool kafka_properties_check(char *const *properties, char **culprit, struct erro
     for (; *properties; properties++) {
         g_auto(GStrv) parts = g_strsplit(*properties, "=", 2);
 
-        if (!kafka_set_property(conf, parts[0], parts[1], err)) {
+        if (!kafka_set_property(conf, parts[0], parts[1], err) ||
+            !allows_idempotence(parts[0], parts[1], err)) {
             *culprit = g_strdup(parts[0]);
             return false;
         }

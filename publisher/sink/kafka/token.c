@@ -30,13 +30,13 @@ static json_t *claims_of(const char *text)
     return json_loadb((const char *)claims, size, 0, NULL);
 }
 
-/* `output` is the token, or a token endpoint's answer in JSON. */
+/* `output` is the token, or a token endpoint's answer in JSON. A short word, such as jq's "null", is none. */
 static bool parse(const char *what, const char *output, struct token *token, struct error *err)
 {
     json_auto_t *answer = json_loads(output, 0, NULL);
     const char *text = answer ? json_string_value(json_object_get(answer, "access_token")) : output;
 
-    if (!text || !g_regex_match_simple("^[-A-Za-z0-9._~+/]+=*\\z", text, G_REGEX_RAW, 0)) {
+    if (!text || !g_regex_match_simple("^[-A-Za-z0-9._~+/]{16,}=*\\z", text, G_REGEX_RAW, 0)) {
         error_set(err, ERROR_UNAVAILABLE, "%s gave something that is not a token", what);
         return error_hint(err, "it must give the token alone, or JSON with \"access_token\"");
     }

@@ -104,3 +104,15 @@ const struct finding *conditions_problem(const GArray *findings)
 
     return worst && worst->level > LEVEL_WARNING ? worst : NULL;
 }
+
+bool conditions_hold(struct db *db, const struct settings *settings, struct error *err)
+{
+    g_autoptr(GArray) findings = conditions_test(db, settings, err);
+    const struct finding *problem = findings ? conditions_problem(findings) : NULL;
+
+    if (problem) {
+        *err = problem->what;
+        err->kind = ERROR_FAILED;
+    }
+    return findings && !problem;
+}

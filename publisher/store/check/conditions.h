@@ -25,3 +25,6 @@ GArray *conditions_test(struct db *db, const struct settings *publisher, struct 
 
 /* The worst finding, unless that is a mere warning or there is none; then NULL. */
 const struct finding *conditions_problem(const GArray *findings);
+
+/* Tests them, and fails with the problem if there is one. */
+MUST_CHECK bool conditions_hold(struct db *db, const struct settings *settings, struct error *err);
