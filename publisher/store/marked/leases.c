@@ -24,12 +24,12 @@ static bool run_lease(struct marked *self, struct answer *answer, const char *tr
 static bool stamp_rows(struct marked *self, const GPtrArray *chunk, const char *transaction,
                        GPtrArray *refused, struct error *err)
 {
-    g_autofree bool *is_free = g_new0(bool, chunk->len);
-    struct answer answer = {chunk, is_free, 0};
-
     /* Exactly once: a transaction that an earlier owner stored with a batch would count before the row's. */
     if (transaction && !batches_release(self, chunk, err))
         return false;
+    g_autofree bool *is_free = g_new0(bool, chunk->len);
+    struct answer answer = {chunk, is_free, 0};
+
     if (!transaction && versions_may_try_without_locks(self) && !run_lease(self, &answer, NULL, false, err) &&
         !versions_gave_up_waiting(err))
         return false;
