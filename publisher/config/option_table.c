@@ -186,10 +186,10 @@ const struct option options[] = {
 
     {.path = "retention.processed", .type = OPTION_DURATION, .offset = SETTING(retention.processed_ms),
      .fallback = "7d", .fallback_note = "\"forever\" on a mapped table", .min = "0s", .max = "forever",
-     .help = "How long processed and cancelled rows stay. \"0s\" deletes a row on its acknowledgement."},
+     .help = "How long processed and cancelled rows stay. \"0s\" deletes a row of a marked table on its acknowledgement."},
     {.path = "retention.interval", .type = OPTION_DURATION, .offset = SETTING(retention.interval_ms),
      .fallback = "1m", .min = "100ms", .max = "7d",
-     .help = "How often to purge."},
+     .help = "How often to purge a marked table."},
 
     {.path = "alarm.max_age", .type = OPTION_DURATION, .offset = SETTING(alarm.max_age_ms), .use = USES_ADMIN,
      .fallback = "5m", .min = "1s", .max = "365d",
@@ -238,7 +238,7 @@ const struct option options[] = {
      .accepts = is_http_url, .form = URL_FORM,
      .help = "Posts the events there instead of sending them to Kafka."},
     {.path = "routes.name", .offset = ROUTE(name), .http_only = true, .max = "249",
-     .help = "The destination's name in commands and metrics. Required with a url."},
+     .help = "The destination's name in commands. Required with a url."},
     {.path = "routes.bearer", .offset = ROUTE(bearer), .http_only = true, .use = USES_HTTP, .secret = true,
      .help = "A bearer token for the url."},
     {.path = "routes.bearer_file", .offset = ROUTE(bearer_file), .http_only = true, .use = USES_HTTP,

@@ -27,8 +27,8 @@ struct reference {
 enum verdict {
     VERDICT_NONE,
     VERDICT_DELIVERED,
-    VERDICT_RETURNED,    /* nobody's fault: send it again at once, at no cost */
-    VERDICT_SUSPECT,     /* refused together with others: send it again alone, at no cost */
+    VERDICT_RETURNED,    /* nobody's fault: park it, due at once, at no cost */
+    VERDICT_SUSPECT,     /* refused together with others: park it, to go alone, at no cost */
     VERDICT_LOCKED,      /* someone else has its row: try again soon, at no cost */
     VERDICT_UNAVAILABLE, /* the destination's fault: wait for it, at no cost */
     VERDICT_REJECTED,    /* the event's own fault: one attempt */
@@ -59,7 +59,7 @@ struct delivery {
     bool is_edited;          /* the stored event is no longer the one that was read */
 
     /* From the relay. */
-    const struct lease *lease;
+    const struct lease *lease; /* of its partition, not of its row */
     const struct route *route;
     const char *destination;
     int64_t stream_id;

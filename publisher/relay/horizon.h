@@ -13,7 +13,8 @@
 
 enum {
     HORIZON_MAX_LONG = 16,
-    HORIZON_LONG_MS = 1000, /* a holder that stays this long is no longer waited for */
+    HORIZON_LONG_MS =
+        1000, /* after this long a holder is named in the horizon, and gaps sleep until it ends */
 };
 
 /* Every number up to `number` is committed, void, or held by one of the long transactions. */

@@ -214,8 +214,8 @@ static bool is_time_to_mark(struct relay *relay, int64_t now_ms)
            relay_is_time(relay, relay->settle.mark_ms, now_ms);
 }
 
-/* Acknowledgements are gathered for a moment, but go before any parking: after a crash between the two, a
- * parked event would stand in front of an earlier one that is sent again. */
+/* Order: acknowledgements are gathered for a moment, but are marked before any parking. Otherwise a crash
+ * between the two could leave a parked event in front of an earlier one that is sent again. */
 bool settle_write(struct relay *relay, struct error *err)
 {
     bool must_park = relay->settle.parking->len > 0 || relay->settle.delayed->len > 0;
