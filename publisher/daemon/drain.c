@@ -24,6 +24,7 @@ struct drain {
     struct backlog backlog;
     uint64_t done; /* attempts, of any outcome */
     int64_t moved_ms;
+    int64_t parked_ms;   /* when, after that, all that is left was first seen waiting */
     int64_t troubled_ms; /* since when the instance has not been ready; else 0 */
     int64_t looked_ms;
     int64_t blind_ms; /* since when looks have failed with the workers idle; else 0 */
@@ -56,7 +57,8 @@ static bool has_ended(const struct drain *drain, bool idle, struct error *err)
     } else if (backlog->paused) {
         error_set(err, ERROR_FAILED, "publishing is paused");
         return !error_hint(err, "run `outbox resume`");
-    } else if (!backlog->has_ready && idle && !drain->troubled_ms && still_ms >= WAITING_PATIENCE_MS) {
+    } else if (!backlog->has_ready && idle && !drain->troubled_ms &&
+               drain->looked_ms - drain->parked_ms >= WAITING_PATIENCE_MS) {
         error_set(err, ERROR_FAILED, "events are still waiting for %s", waiting_cause);
     } else if (still_ms >= drain->settings->publisher.lease_ms + SLOW_PATIENCE_MS) {
         error_set(err, ERROR_FAILED, "events are pending, and none has moved for %d s",
@@ -97,6 +99,9 @@ bool drain_is_over(struct drain *drain, struct error *err)
         return false;
     if (!look(drain, err))
         return drain->looked_ms - drain->blind_ms >= TROUBLE_PATIENCE_MS;
+    /* Time spent on a request that then failed does not count, or its events would get no second try. */
+    if (drain->parked_ms <= drain->moved_ms && idle && !drain->backlog.has_ready)
+        drain->parked_ms = drain->looked_ms;
     *err = (struct error){0};
     if (!has_ended(drain, idle, err))
         return false;

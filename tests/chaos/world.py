@@ -60,16 +60,23 @@ class World:
 
     def wait_backlog(self, most: int) -> None:
         """Fails if the instances do not get there by themselves. Failed events are the operator's job."""
+        backlogs: list[int] = []
 
         def drained() -> bool:
             with suppress(psycopg.OperationalError):
-                if self.db.count("status <> 1") <= most:
+                backlogs.append(self.db.count("status <> 1"))
+                if backlogs[-1] <= most:
                     return True
                 if self.db.count("status = 2"):
                     self.retry_failed()
             return False
 
-        wait_until(drained, f"the backlog to fall to {most}", 180)
+        try:
+            wait_until(drained, f"the backlog to fall to {most}", 180)
+        except AssertionError as late:
+            status = self.outbox.run("status", expect=None).stdout
+            late.add_note(f"It was {backlogs[:: len(backlogs) // 20 + 1]}.\n{status}")
+            raise
 
     def settle(self) -> None:
         self.wait_backlog(0)

@@ -288,6 +288,19 @@ def test_a_topic_that_acknowledges_nothing_does_not_hold_up_the_others(outbox, d
     assert_each_once(outbox)
 
 
+def test_a_drain_tries_again_after_one_transaction_that_took_too_long(outbox, db, kafka, trap):
+    exactly_once(outbox)
+    stuck = kafka.topic(partitions=1)
+    db.insert_many(50, stuck, keys=20)
+    trap.fail_next_produce(stuck, KafkaError.NOT_ENOUGH_REPLICAS, and_all_later=True)
+    settings = {"kafka.brokers": trap.address, "publisher.workers": 1, "publisher.batch_size": 10}
+    instance = outbox.start(settings, args=("run", "--drain"))
+    instance.wait_log("has not acknowledged its events")
+    trap.release()
+    instance.wait()
+    assert len(outbox.verify(stuck, duplicates=False).messages) == 50
+
+
 def test_instances_with_different_routes_send_each_event_to_one_topic(outbox, db, kafka, topic):
     elsewhere = kafka.topic()
     with Traffic(db, topic):
