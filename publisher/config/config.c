@@ -151,6 +151,29 @@ static struct config *config_new(const struct config_sources *sources)
     return config;
 }
 
+static void config_free(struct config *config)
+{
+    for (const struct option *option = options; option->path; option++) {
+        if (!option_is_in(option, ROUTES_GROUP))
+            option_clear(option, &config->settings);
+        for (size_t i = 0; option_is_in(option, ROUTES_GROUP) && i < config->settings.route_count; i++)
+            option_clear(option, &config->settings.routes[i]);
+    }
+    g_free(config->settings.database.columns.id);
+    g_free(config->settings.routes);
+    g_free(config->path);
+    g_free(config->text);
+    g_strfreev(config->assignments);
+    g_hash_table_unref(config->digests);
+    g_strfreev(config->environment);
+    g_ptr_array_unref(config->warnings);
+    g_hash_table_unref(config->origins);
+    g_array_unref(config->gaps);
+    g_hash_table_unref(config->referenced);
+    g_array_unref(config->questions);
+    g_free(config);
+}
+
 /* `text` stands for the file's content unless it is NULL. */
 static struct config *load(const struct config_sources *sources, const char *text, struct error *err)
 {
@@ -165,7 +188,7 @@ static struct config *load(const struct config_sources *sources, const char *tex
         success = read_assignment(config, *assignment, err);
     if (success && settle(config, err))
         return config;
-    config_unref(config);
+    config_free(config);
     return NULL;
 }
 
@@ -195,27 +218,8 @@ struct config *config_ref(struct config *config)
 
 void config_unref(struct config *config)
 {
-    if (!config || --config->references > 0)
-        return;
-    for (const struct option *option = options; option->path; option++) {
-        if (!option_is_in(option, ROUTES_GROUP))
-            option_clear(option, &config->settings);
-        for (size_t i = 0; option_is_in(option, ROUTES_GROUP) && i < config->settings.route_count; i++)
-            option_clear(option, &config->settings.routes[i]);
-    }
-    g_free(config->settings.database.columns.id);
-    g_free(config->settings.routes);
-    g_free(config->path);
-    g_free(config->text);
-    g_strfreev(config->assignments);
-    g_hash_table_unref(config->digests);
-    g_strfreev(config->environment);
-    g_ptr_array_unref(config->warnings);
-    g_hash_table_unref(config->origins);
-    g_array_unref(config->gaps);
-    g_hash_table_unref(config->referenced);
-    g_array_unref(config->questions);
-    g_free(config);
+    if (config && --config->references == 0)
+        config_free(config);
 }
 
 static bool has_http_route(const struct settings *settings)

@@ -86,8 +86,7 @@ char *metrics_render(const struct counters *counters, bool ready, const json_t *
             "Leases that ended without being handed back.");
     counter(out, "outbox_dropped_log_lines_total", log_output_dropped(),
             "Lines of the log that stderr did not take.");
-    counter(out, "outbox_reloads_total", counters->reloads,
-            "Times that new settings were put to work.");
+    counter(out, "outbox_reloads_total", counters->reloads, "Times that new settings were put to work.");
     gauge(out, "outbox_reload_refused", counters->is_reload_refused,
           "1 while new settings are refused, and the old ones are at work.");
     gauge(out, "outbox_owned_partitions", (double)counters->partitions_owned,
