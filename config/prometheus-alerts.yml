@@ -1,4 +1,4 @@
-# Alert rules for Prometheus. They expect one job for each outbox table; if your jobs' names do not
+# Alert rules for Prometheus. They expect one job for each configuration; if your jobs' names do not
 # contain "outbox", change the selector in OutboxDown.
 groups:
   - name: outbox
@@ -16,46 +16,46 @@ groups:
         for: 2m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} is not ready"
+          summary: "{{ $labels.instance }} is not ready{{ with $labels.outbox }} for {{ . }}{{ end }}"
           description: It cannot reach PostgreSQL or Kafka, or a worker is stuck. Its /readyz says which.
 
       - alert: OutboxTableUnreadable
-        expr: max by (job) (outbox_table_up) == 0
+        expr: max by (job, outbox) (outbox_table_up) == 0
         for: 2m
         labels: { severity: critical }
         annotations:
-          summary: No instance of {{ $labels.job }} can read the outbox table
+          summary: No instance can read the table of {{ or $labels.outbox $labels.job }}
           description: The alerts on the table cannot fire meanwhile. Run `outbox check`.
 
       - alert: OutboxEventsFailed
-        expr: max by (job) (outbox_table_failed_events) > 0
+        expr: max by (job, outbox) (outbox_table_failed_events) > 0
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: "Failed events in {{ $labels.job }}: {{ $value }}"
+          summary: "Failed events in {{ or $labels.outbox $labels.job }}: {{ $value }}"
           description: Run `outbox list --status failed`, mend the cause, and then `outbox retry` or `outbox cancel`.
 
       - alert: OutboxEventsOld
-        expr: max by (job) (outbox_table_oldest_due_age_seconds) > 300
+        expr: max by (job, outbox) (outbox_table_oldest_due_age_seconds) > 300
         for: 1m
         labels: { severity: critical }
         annotations:
-          summary: The oldest due event of {{ $labels.job }} has waited {{ $value | humanizeDuration }}
+          summary: The oldest due event of {{ or $labels.outbox $labels.job }} has waited {{ $value | humanizeDuration }}
           description: Run `outbox status`, which names what it waits for.
 
       - alert: OutboxPartitionsUnowned
-        expr: min by (job) (outbox_table_unowned_partitions) > 0
+        expr: min by (job, outbox) (outbox_table_unowned_partitions) > 0
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: "Partitions of {{ $labels.job }} without an owner: {{ $value }}"
+          summary: "Partitions of {{ or $labels.outbox $labels.job }} without an owner: {{ $value }}"
           description: Their events are not being sent. Check that an instance runs with publisher.enabled.
 
       - alert: OutboxLeasesLost
         expr: increase(outbox_lost_leases_total[15m]) > 0
         labels: { severity: warning }
         annotations:
-          summary: "{{ $labels.instance }} lost a lease"
+          summary: "{{ $labels.instance }} lost a lease{{ with $labels.outbox }} of {{ . }}{{ end }}"
           description: It was silent for longer than publisher.lease, or PostgreSQL failed over. Events may have been sent twice.
 
       - alert: OutboxReloadRefused
@@ -67,9 +67,9 @@ groups:
           description: The old one is still at work, but a restart would fail. `outbox status` gives the cause.
 
       - alert: OutboxPaused
-        expr: max by (job) (outbox_table_pauses) > 0
+        expr: max by (job, outbox) (outbox_table_pauses) > 0
         for: 1h
         labels: { severity: warning }
         annotations:
-          summary: A pause of {{ $labels.job }} has lasted an hour
+          summary: A pause of {{ or $labels.outbox $labels.job }} has lasted an hour
           description: "`outbox status` shows who paused and why; `outbox resume` ends it."

@@ -2,6 +2,7 @@
 -- With :pins_plans, statements are planned once, as nested loops over indexes.
 SELECT pg_catalog.count(pg_catalog.set_config(s.name, s.value, :is_local::boolean))
 FROM (VALUES ('statement_timeout', :timeout_ms::text, true),
+             ('lock_timeout', :lock_ms::text, :lock_ms <> '0'),
              ('TimeZone', 'UTC', true),
              ('DateStyle', 'ISO, YMD', true),
              ('IntervalStyle', 'postgres', true),

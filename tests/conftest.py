@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from support import Database, EmbeddedKafka, Kafka, KafkaCluster, Outbox, Postgres, Proxy
+from support.company import Company
 from support.outbox import KINDS
 from support.proxy import KafkaProxy
 from support.versions import release_binary
@@ -178,3 +179,11 @@ def db_outbox(db: Database, new_outbox: Callable[..., Outbox]) -> Outbox:
 def outbox(db: Database, kafka: Kafka, new_outbox: Callable[..., Outbox]) -> Outbox:
     """The program on a migrated database and the shared broker."""
     return new_outbox(db, kafka)
+
+
+@pytest.fixture
+def company(
+    postgres: Postgres, kafka: Kafka, new_outbox: Callable[..., Outbox], cleanup: ExitStack
+) -> Company:
+    """The program on the shared broker, with a file for several outboxes that has none yet."""
+    return Company(new_outbox(None, kafka), postgres, cleanup)

@@ -1,6 +1,7 @@
 #include "admin/admin.h"
 
 #include "admin/api.h"
+#include "admin/errand.h"
 #include "base/clock.h"
 #include "base/embedded.h"
 #include "base/log.h"
@@ -12,7 +13,7 @@
 
 enum {
     API_CONNECTIONS = 3,
-    API_TIMEOUT_MS = 8000,
+    API_LOCK_MS = 1000,
     METRICS_TIMEOUT_MS = 2000, /* so that a scrape is answered in its time while the table is locked */
     STATUS_KEPT_MS = 200,      /* /metrics is open, and must not be a way to keep the database busy */
 };
@@ -22,14 +23,15 @@ struct site {
     _Atomic int references;
     struct config *config;
     const struct settings *settings;
-    const struct counters *counters;
+    struct ledger *ledger;
     struct readiness_check readiness;
     struct access *access;
-    struct pool *api_pool;
+    GPtrArray *api_pools;
+    GPtrArray *monitors;
 
-    struct pool *metrics_pool; /* of one connection, whose holder owns the members below */
-    json_t *status;
-    int64_t status_ms;
+    GMutex lock; /* guards the rest, for all of a scrape */
+    json_t *figures;
+    int64_t figures_until_ms;
 };
 
 struct admin {
@@ -49,7 +51,7 @@ static void serve_readiness(struct site *site, const struct http_request *reques
     struct error err = {0};
 
     (void)request;
-    if (site->readiness.check(site->readiness.context, &err)) {
+    if (site->readiness.check(site->readiness.context, NULL, &err)) {
         http_reply_text(reply, HTTP_OK, PLAIN_TEXT, "ready\n");
         return;
     }
@@ -58,28 +60,33 @@ static void serve_readiness(struct site *site, const struct http_request *reques
     http_reply_text(reply, HTTP_UNAVAILABLE, PLAIN_TEXT, text);
 }
 
-static json_t *recent_status(struct db *db, void *context, struct error *err)
+static json_t *read_figures(struct db *db, const struct settings *outbox G_GNUC_UNUSED,
+                            const void *context G_GNUC_UNUSED, struct error *err)
 {
-    struct site *site = context;
+    json_t *figures = ops_figures(db, err);
 
-    if (!site->status || clock_ms() - site->status_ms >= STATUS_KEPT_MS) {
-        json_decref(site->status);
-        site->status = ops_status(db, err);
-        site->status_ms = clock_ms();
-    }
-    return json_deep_copy(site->status);
+    if (!figures)
+        log_debug("cannot read the table for /metrics: %s", err->message);
+    return figures;
 }
 
 static void serve_metrics(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
+    const struct errand errand = {.timeout_ms = METRICS_TIMEOUT_MS, .work = read_figures};
+    g_autoptr(GHashTable) ready = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&site->lock);
+    int64_t began_ms = clock_ms();
     struct error err = {0};
-    json_auto_t *status = pool_read(site->metrics_pool, recent_status, site, &err);
 
     (void)request;
-    if (!status)
-        log_debug("cannot read the table for /metrics: %s", err.message);
-    bool ready = site->readiness.check(site->readiness.context, &err);
-    g_autofree char *text = metrics_render(site->counters, ready, status);
+    if (began_ms >= site->figures_until_ms) {
+        json_decref(site->figures);
+        site->figures = errand_run(&errand, site->monitors, &err);
+        site->figures_until_ms = clock_ms() + MAX(STATUS_KEPT_MS, clock_ms() - began_ms);
+    }
+    bool are_all_ready = site->readiness.check(site->readiness.context, ready, &err);
+    g_autofree char *text =
+        metrics_render(site->ledger, site->figures, are_all_ready ? NULL : ready, site->settings->is_named);
     http_reply_text(reply, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", text);
 }
 
@@ -145,9 +152,10 @@ static void serve_session(struct site *site, const struct http_request *request,
 
     if (admit(site, request, &visitor, reply))
         http_reply_json(reply, HTTP_OK,
-                        json_pack("{s:s, s:b, s:s, s:f}", "name", visitor.name, "signed_in",
+                        json_pack("{s:s, s:b, s:s, s:f, s:b}", "name", visitor.name, "signed_in",
                                   visitor.method == ACCESS_COOKIE, "version", OUTBOX_VERSION,
-                                  "max_age_seconds", (double)site->settings->alarm.max_age_ms / 1000));
+                                  "max_age_seconds", (double)site->settings->alarm.max_age_ms / 1000,
+                                  "several_outboxes", site->settings->is_named));
 }
 
 static void serve_api(struct site *site, const struct http_request *request, struct http_reply *reply)
@@ -155,7 +163,7 @@ static void serve_api(struct site *site, const struct http_request *request, str
     struct visitor visitor;
 
     if (admit(site, request, &visitor, reply))
-        api_answer(site->settings, site->api_pool, &visitor, request, reply);
+        api_answer(site->settings, site->api_pools, &visitor, request, reply);
 }
 
 /* The first that matches applies. */
@@ -185,16 +193,17 @@ static void site_unref(struct site *site)
 {
     if (--site->references > 0)
         return;
-    json_decref(site->status);
-    pool_free(site->metrics_pool);
-    pool_free(site->api_pool);
+    json_decref(site->figures);
+    g_mutex_clear(&site->lock);
+    g_ptr_array_unref(site->monitors);
+    g_ptr_array_unref(site->api_pools);
     access_free(site->access);
     config_unref(site->config);
     g_free(site);
 }
 
 /* The settings must have passed admin_check. */
-static struct site *site_new(struct config *config, const struct counters *counters,
+static struct site *site_new(struct config *config, GPtrArray *monitors, struct ledger *ledger,
                              struct readiness_check readiness)
 {
     const struct settings *settings = config_settings(config);
@@ -204,11 +213,11 @@ static struct site *site_new(struct config *config, const struct counters *count
         .references = 1,
         .config = config_ref(config),
         .settings = settings,
-        .counters = counters,
+        .ledger = ledger,
         .readiness = readiness,
         .access = access_new(&settings->admin, &(struct error){0}),
-        .api_pool = pool_new(&settings->database, "api", API_CONNECTIONS, API_TIMEOUT_MS),
-        .metrics_pool = pool_new(&settings->database, "metrics", 1, METRICS_TIMEOUT_MS),
+        .api_pools = pools_new(config_databases(config), "api", API_CONNECTIONS, API_LOCK_MS),
+        .monitors = g_ptr_array_ref(monitors),
     };
     g_assert(site->access);
     return site;
@@ -243,7 +252,7 @@ bool admin_check(const struct admin_settings *settings, struct error *err)
     return is_sound;
 }
 
-struct admin *admin_start(struct config *config, const struct counters *counters,
+struct admin *admin_start(struct config *config, GPtrArray *monitors, struct ledger *ledger,
                           struct readiness_check readiness, struct error *err)
 {
     const struct admin_settings *settings = &config_settings(config)->admin;
@@ -252,7 +261,7 @@ struct admin *admin_start(struct config *config, const struct counters *counters
         return NULL;
     struct admin *admin = g_new0(struct admin, 1);
 
-    admin->site = site_new(config, counters, readiness);
+    admin->site = site_new(config, monitors, ledger, readiness);
     if (!(admin->server = http_server_start(settings->listen, handle, admin, err))) {
         admin_stop(admin);
         return NULL;
@@ -263,10 +272,10 @@ struct admin *admin_start(struct config *config, const struct counters *counters
     return admin;
 }
 
-void admin_reload(struct admin *admin, struct config *config)
+void admin_reload(struct admin *admin, struct config *config, GPtrArray *monitors)
 {
     struct site *old = admin->site;
-    struct site *site = site_new(config, old->counters, old->readiness);
+    struct site *site = site_new(config, monitors, old->ledger, old->readiness);
 
     g_mutex_lock(&admin->lock);
     admin->site = site;

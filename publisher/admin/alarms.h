@@ -1,12 +1,12 @@
-/* Watches the table and raises the alarms, on a thread and a connection of its own. Its creator owns it. */
+/* Raises the alarms of one database's outboxes, on a thread of its own. Its creator owns it. */
 #pragma once
 
-#include "base/settings.h"
 #include "metrics/counters.h"
+#include "ops/pool.h"
 
 struct alarms;
 
-struct alarms *alarms_start(const struct settings *settings, const struct counters *counters);
+struct alarms *alarms_start(struct pool *pool, struct ledger *ledger);
 
 /* Returns at once. No further call of the webhook begins, so that one in progress ends while the rest of the
  * process stops. */

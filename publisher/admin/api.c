@@ -1,12 +1,14 @@
 #include "admin/api.h"
 
 #include "admin/arguments.h"
+#include "admin/errand.h"
 #include "base/log.h"
 #include "ops/change/change.h"
 #include "ops/inspect/events.h"
 #include "ops/inspect/inbox.h"
 #include "ops/inspect/status.h"
 #include "ops/inspect/trace.h"
+#include "ops/several.h"
 
 #include <string.h>
 
@@ -21,6 +23,10 @@ enum operation {
     POST_CHANGE,
     POST_PAUSE,
     POST_RESUME,
+};
+
+enum {
+    TIMEOUT_MS = 8000
 };
 
 enum {
@@ -52,7 +58,6 @@ static const struct endpoint {
 
 struct call {
     const struct endpoint *endpoint;
-    const struct settings *settings;
     const struct visitor *visitor;
     const char *id; /* what stands for the route's "*" */
     const api_arguments *arguments;
@@ -65,7 +70,7 @@ static json_t *get_changes(struct db *db, int limit, struct error *err)
     return changes ? json_pack("{s:o}", "changes", changes) : NULL;
 }
 
-static json_t *run_call(struct db *db, void *context, struct error *err)
+static json_t *run_call(struct db *db, const struct settings *outbox, const void *context, struct error *err)
 {
     const struct call *call = context;
     const api_arguments *arguments = call->arguments;
@@ -83,19 +88,19 @@ static json_t *run_call(struct db *db, void *context, struct error *err)
     case GET_FAILURES:
         return ops_failures(db, err);
     case GET_EVENTS:
-        return ops_list(db, call->settings, &arguments->filter, arguments->limit, err);
+        return ops_list(db, outbox, &arguments->filter, arguments->limit, err);
     case GET_EVENT:
-        return ops_event_with_response(db, call->settings, call->id, err);
+        return ops_event_with_response(db, outbox, call->id, err);
     case GET_TRACE:
         /* It takes no inbox_url, which would let a visitor aim the server at any host. */
-        return ops_trace(db, call->settings,
-                         &(struct trace_request){.id = call->id, .groups = arguments->groups}, err);
+        return ops_trace(db, outbox, &(struct trace_request){.id = call->id, .groups = arguments->groups},
+                         err);
     case GET_CHANGES:
         return get_changes(db, arguments->limit, err);
     case GET_INBOX:
         return ops_inbox_list(db, &arguments->filter, arguments->limit, err);
     case POST_CHANGE:
-        return ops_change(db, call->settings, &change, err);
+        return ops_change(db, outbox, &change, err);
     case POST_PAUSE:
         return ops_pause(db, true, arguments->filter.destination, &change.author, err);
     case POST_RESUME:
@@ -123,26 +128,46 @@ static enum http_status status_of(const struct error *err)
     return err->kind == ERROR_UNAVAILABLE ? HTTP_UNAVAILABLE : HTTP_SERVER_ERROR;
 }
 
-static json_t *perform(struct pool *pool, struct call *call, struct error *err)
+static json_t *perform(const struct settings *settings, const GPtrArray *pools, const struct call *call,
+                       struct error *err)
 {
-    if (g_str_equal(call->endpoint->method, "GET") || call->arguments->dry_run)
-        return pool_read(pool, run_call, call, err);
-    log_info("%s asks for %s", call->visitor->name, call->endpoint->path);
-    return pool_change(pool, run_call, call, err);
+    bool is_post = g_str_equal(call->endpoint->method, "POST");
+    const struct errand errand = {call->arguments->outbox, TIMEOUT_MS, is_post && !call->arguments->dry_run,
+                                  run_call, call};
+
+    if (is_post && settings->is_named && !errand.glob) {
+        error_set(err, ERROR_USAGE, "there are several outboxes, so this call needs \"outbox\"");
+        error_hint(err, "give a name, or a pattern such as \"*\"");
+        return NULL;
+    }
+    if (errand.is_change)
+        log_info("%s asks for %s%s%s", call->visitor->name, call->endpoint->path, errand.glob ? " in " : "",
+                 errand.glob ?: "");
+    json_auto_t *reports = errand_run(&errand, pools, err);
+    json_t *first = json_array_get(reports, 0);
+
+    if (err->kind != ERROR_NONE)
+        return NULL;
+    if (!first && call->endpoint->operation == GET_EVENT)
+        return json_null();
+    if (settings->is_named)
+        return several_wrap(reports);
+    json_object_del(first, "outbox");
+    return json_incref(first);
 }
 
-void api_answer(const struct settings *settings, struct pool *pool, const struct visitor *visitor,
+void api_answer(const struct settings *settings, const GPtrArray *pools, const struct visitor *visitor,
                 const struct http_request *request, struct http_reply *reply)
 {
     g_auto(api_arguments) arguments = {0};
-    struct call call = {.settings = settings, .visitor = visitor, .arguments = &arguments};
+    struct call call = {.visitor = visitor, .arguments = &arguments};
     struct error err = {0};
 
     if (!find_endpoint(&call, request->path, reply) ||
         !http_require_method(request, call.endpoint->method, reply))
         return;
-    json_t *result = arguments_read(&arguments, request, call.endpoint->arguments, &err)
-                         ? perform(pool, &call, &err)
+    json_t *result = arguments_read(&arguments, request, call.endpoint->arguments | ARGUMENTS_OUTBOX, &err)
+                         ? perform(settings, pools, &call, &err)
                          : NULL;
     if (!result)
         http_refuse(reply, status_of(&err), err.message, err.hint);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "admin/access.h"
-#include "admin/pool.h"
 
-void api_answer(const struct settings *settings, struct pool *pool, const struct visitor *visitor,
+void api_answer(const struct settings *settings, const GPtrArray *pools, const struct visitor *visitor,
                 const struct http_request *request, struct http_reply *reply);

@@ -73,6 +73,7 @@ static const struct argument {
     {"reason", ARGUMENTS_REASON, read_text, offsetof(api_arguments, reason)},
     {"all", ARGUMENTS_SCOPE, read_flag, offsetof(api_arguments, all)},
     {"dry_run", ARGUMENTS_SCOPE, read_flag, offsetof(api_arguments, dry_run)},
+    {"outbox", ARGUMENTS_OUTBOX, read_text, offsetof(api_arguments, outbox)},
 };
 
 static bool read_one(api_arguments *arguments, unsigned accepted, const char *name, const json_t *value,
@@ -91,7 +92,7 @@ static bool read_one(api_arguments *arguments, unsigned accepted, const char *na
         g_string_append_printf(names, "%s%s", names->len ? ", " : "", argument->name);
     }
     error_set(err, ERROR_USAGE, "unknown parameter \"%s\"", name);
-    return error_hint(err, "this call takes %s", names->len ? names->str : "none");
+    return error_hint(err, "this call takes %s", names->str);
 }
 
 static json_t *read_body(const struct http_request *request, struct error *err)

@@ -11,9 +11,11 @@ enum argument_set {
     ARGUMENTS_GROUPS = 1 << 3,
     ARGUMENTS_REASON = 1 << 4,
     ARGUMENTS_SCOPE = 1 << 5, /* all, dry_run */
+    ARGUMENTS_OUTBOX = 1 << 6,
 };
 
 typedef struct {
+    const char *outbox;
     struct filter filter;
     int limit;
     const char *const *groups;

@@ -24,5 +24,14 @@ struct error {
 bool error_set(struct error *err, enum error_kind kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
 bool error_hint(struct error *err, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* Puts "`subject`: " before the message. Returns false. */
+bool error_prefix(struct error *err, const char *subject);
+
+/* The same with an outbox's name, unless that is NULL. */
+bool error_name_outbox(struct error *err, const char *name);
+
+/* Whether a statement gave up waiting for a lock. */
+bool error_is_locked_out(const struct error *err);
+
 /* The message and the hint as one line. Free it with g_free. */
 char *error_text(const struct error *err);

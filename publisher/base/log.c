@@ -11,7 +11,7 @@
 
 enum {
     CHANGE_MS = 10000,
-    MAX_CAUSES = 32,
+    MAX_CAUSES = 1024,
     FIRST_BACKOFF_MS = 50,
     MAX_DOUBLINGS = 5,
 };
@@ -20,6 +20,7 @@ static const char *const level_names[] = {"debug", "info", "warning", "error"};
 static _Atomic enum log_level threshold = LOG_LEVEL_INFO;
 static _Atomic enum log_format style = LOG_FORMAT_TEXT;
 static _Thread_local char thread_context[32];
+static _Thread_local char thread_outbox[160];
 static GMutex causes_lock;
 static guint standing[MAX_CAUSES]; /* the hashes of causes that were logged, and have not ended */
 
@@ -37,6 +38,11 @@ void log_set_context(const char *context)
     g_strlcpy(thread_context, context, sizeof thread_context);
 }
 
+void log_set_outbox(const char *name)
+{
+    g_strlcpy(thread_outbox, name ?: "", sizeof thread_outbox);
+}
+
 static void format_time(char *text, size_t size)
 {
     struct timespec now;
@@ -50,8 +56,9 @@ static void format_time(char *text, size_t size)
 static char *json_line(const char *time, const char *level, const char *message)
 {
     g_autofree char *valid = g_utf8_make_valid(message, -1);
-    json_auto_t *entry = json_pack("{ss ss ss* ss}", "time", time, "level", level, "context",
-                                   *thread_context ? thread_context : NULL, "message", valid);
+    json_auto_t *entry = json_pack("{ss ss ss* ss* ss}", "time", time, "level", level, "context",
+                                   *thread_context ? thread_context : NULL, "outbox",
+                                   *thread_outbox ? thread_outbox : NULL, "message", valid);
     char *text = json_dumps(entry, JSON_COMPACT | JSON_ENSURE_ASCII);
     char *line = g_strconcat(text, "\n", NULL);
 
@@ -66,7 +73,8 @@ static char *format_line(enum log_level level, const char *message)
     format_time(time, sizeof time);
     if (style == LOG_FORMAT_JSON)
         return json_line(time, level_names[level], message);
-    g_autofree char *shown = text_printable(message);
+    g_autofree char *named = *thread_outbox ? g_strdup_printf("[%s] %s", thread_outbox, message) : NULL;
+    g_autofree char *shown = text_printable(named ?: message);
     return g_strdup_printf("%s %-7s %s%s%s\n", time, level_names[level], thread_context,
                            *thread_context ? ": " : "", shown);
 }
@@ -97,11 +105,18 @@ void log_detach(void)
     log_output_detach(gap_line);
 }
 
-/* Notes that a cause begins or ends, and returns whether it was news. It knows only the latest few. */
-static bool note_cause(const struct error *err, bool stands)
+/* A server that is away is one cause, for however many outboxes. */
+static guint hash_cause(const struct error *err)
+{
+    return (g_str_hash(err->message) ^ (err->kind == ERROR_UNAVAILABLE ? 0 : g_str_hash(thread_outbox)))
+               << 1 |
+           1;
+}
+
+/* Notes that a cause begins or ends, and returns whether it was news. It knows only the latest ones. */
+static bool note_cause(guint cause, bool stands)
 {
     static unsigned next;
-    guint cause = g_str_hash(err->message) | 1;
     bool is_news = true;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&causes_lock);
 
@@ -119,28 +134,27 @@ void log_cause(const char *effect, const struct error *err)
 {
     g_autofree char *text = error_text(err);
 
-    if (note_cause(err, true))
+    if (note_cause(hash_cause(err), true))
         log_warning("%s: %s", effect, text);
 }
 
 void log_cause_ends(const struct error *err)
 {
-    note_cause(err, false);
+    note_cause(hash_cause(err), false);
 }
 
 int trouble_report(struct trouble *trouble, const char *doing, const struct error *err)
 {
     int64_t now_ms = clock_ms();
-    bool has_changed =
-        now_ms - trouble->logged_ms >= CHANGE_MS && strcmp(trouble->cause.message, err->message) != 0;
+    bool has_changed = now_ms - trouble->logged_ms >= CHANGE_MS && trouble->cause != hash_cause(err);
 
     if (trouble->failures == 0 || has_changed) {
         g_autofree char *effect = g_strconcat(doing, " failed", NULL);
 
         if (trouble->failures > 0)
-            log_cause_ends(&trouble->cause);
+            note_cause(trouble->cause, false);
         log_cause(effect, err);
-        trouble->cause = *err;
+        trouble->cause = hash_cause(err);
         trouble->logged_ms = now_ms;
     }
     unsigned doublings = MIN(trouble->failures, MAX_DOUBLINGS);
@@ -151,7 +165,7 @@ int trouble_report(struct trouble *trouble, const char *doing, const struct erro
 void trouble_clear(struct trouble *trouble, const char *doing)
 {
     if (trouble->failures > 0) {
-        log_cause_ends(&trouble->cause);
+        note_cause(trouble->cause, false);
         log_info("%s works again", doing);
     }
     trouble->failures = 0;

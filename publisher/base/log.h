@@ -26,6 +26,9 @@ void log_detach(void);
 /* Names the calling thread in its entries. */
 void log_set_context(const char *context);
 
+/* Names the outbox that the calling thread's entries are about from now on; NULL for none. */
+void log_set_outbox(const char *name);
+
 void log_write(enum log_level level, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 #define log_debug(...) log_write(LOG_LEVEL_DEBUG, __VA_ARGS__)
@@ -41,7 +44,7 @@ void log_cause_ends(const struct error *err);
 struct trouble {
     unsigned failures;
     int64_t logged_ms;
-    struct error cause; /* as logged then */
+    unsigned cause; /* a hash of what was logged then */
 };
 
 /* Logs the first failure, and later ones if their cause is another. Returns how long to back off, in ms. */

@@ -77,6 +77,7 @@ struct database_settings {
     char *url;
     char **password_command; /* its arguments, ended by NULL; or NULL */
     char *table;
+    char *schemas;    /* a glob: `table` in each schema that matches is an outbox */
     char **copy_from; /* tables whose inserts a trigger copies into `table`; NULL, or ended by it */
     struct column_settings columns;
 };
@@ -142,7 +143,12 @@ struct log_settings {
     enum log_format format;
 };
 
+/* Those of an entry of the configuration, or of one of the outboxes that an entry stands for. */
 struct settings {
+    const char *name;   /* of that entry or outbox */
+    bool is_named;      /* the configuration has `outboxes` or `schemas`, so all output gives that name */
+    const char *wanted; /* the glob of --outbox; NULL for all */
+
     struct database_settings database;
     struct kafka_settings kafka;
     struct publisher_settings publisher;
@@ -154,3 +160,17 @@ struct settings {
     struct route *routes; /* the configured ones, then one for "*" with the defaults, so never empty */
     size_t route_count;
 };
+
+/* The name as logs and metrics give it, which they do not for a configuration's only outbox: NULL. */
+static inline const char *settings_label(const struct settings *settings)
+{
+    return settings->is_named ? settings->name : NULL;
+}
+
+static inline bool settings_have_http_route(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (settings->routes[i].url)
+            return true;
+    return false;
+}

@@ -41,7 +41,7 @@ static bool run(const struct invocation *invocation, struct error *err)
     json_auto_t *result = ops_change(invocation->db, invocation->settings, &change, err);
 
     meter_clear(&meter);
-    return operator_show(invocation, result, print_result) && member_int(result, "skipped") == 0;
+    return command_show(invocation, result, print_result) && member_int(result, "skipped") == 0;
 }
 
 static const struct flag flags[] = {

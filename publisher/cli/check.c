@@ -1,7 +1,7 @@
 #include "ops/check/check.h"
 #include "admin/access.h"
 #include "admin/address.h"
-#include "cli/command.h"
+#include "cli/each.h"
 #include "cli/output.h"
 #include "ops/members.h"
 
@@ -21,8 +21,10 @@ static bool check_configuration(json_t *findings, const struct invocation *invoc
     return true;
 }
 
-static void print_findings(const json_t *findings)
+static void print_findings(json_t *report)
 {
+    const json_t *findings = json_object_get(report, "findings");
+
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *finding = json_array_get(findings, i);
 
@@ -39,14 +41,21 @@ static bool run(const struct invocation *invocation, struct error *err)
 
     if (!check_configuration(findings, invocation, err))
         return false;
-    check_servers(findings, invocation->settings);
+    check_servers(findings, invocation->settings, invocation->context);
 
     bool sound = !check_has_problem(findings);
     json_auto_t *report = json_pack("{sb sO}", "ok", sound, "findings", findings);
-    if (invocation->json)
-        output_json(report);
-    else
-        print_findings(findings);
+    return command_show(invocation, report, print_findings) && sound;
+}
+
+static bool run_all(const struct invocation *invocation, struct error *err)
+{
+    struct invocation with_brokers = *invocation;
+
+    with_brokers.context = check_brokers_new(invocation->settings);
+    bool sound = each_outbox(&with_brokers, err);
+
+    check_brokers_free(with_brokers.context);
     return sound;
 }
 
@@ -61,4 +70,8 @@ const struct command command_check = {
     .has_json = true,
     .uses = USES_EVERYTHING,
     .run = run,
+    .scope = SCOPE_ALL,
+    .schemas = SCHEMAS_ALL,
+    .logs_progress = true,
+    .run_all = run_all,
 };

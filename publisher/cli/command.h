@@ -4,7 +4,9 @@
 #pragma once
 
 #include "config/config.h"
-#include "store/db.h"
+#include "store/outboxes.h"
+
+#include <jansson.h>
 
 enum flag_type {
     FLAG_SWITCH,
@@ -25,11 +27,22 @@ struct flag {
     const char *help; /* whole sentences */
 };
 
+/* Which of several outboxes a command is for. */
+enum scope {
+    SCOPE_CHOSEN, /* those that --outbox matches, which must be given */
+    SCOPE_ALL,    /* the same, but all without it */
+    SCOPE_ONE,    /* exactly one */
+};
+
+/* A command's `run` gets one of these for each outbox. */
 struct invocation {
     const struct command *command;
     const struct settings *settings;
-    struct config *config; /* for config_require, where the flags decide what is used */
-    struct db *db;         /* connects on first use; NULL unless the command has a `statement_ms` */
+    struct config *config; /* the outbox's part, for config_require, where the flags decide what is used */
+    struct config *whole;
+    struct db *db;       /* connects on first use; NULL unless the command has a `statement_ms` */
+    void *context;       /* whatever `run_all` puts here */
+    struct shown *shown; /* for command_show */
     bool json;
     char **arguments; /* what is not a flag; ends with NULL */
     size_t argument_count;
@@ -47,7 +60,7 @@ struct command {
     size_t min_arguments;
     size_t max_arguments; /* SIZE_MAX for any number */
 
-    const struct flag *flags;        /* or NULL; -c, --set and --help need not be listed */
+    const struct flag *flags;        /* or NULL; -c, --set, --outbox and --help need not be listed */
     const struct flag *shared_flags; /* a second list, for those that several commands have; or NULL */
     bool has_json;                   /* takes --json */
 
@@ -58,7 +71,24 @@ struct command {
     /* True gives exit status 0. On false the frame prints `err` with its hint, and its kind gives the status.
      * A command that has itself reported a problem returns false and leaves `err` alone, for status 1. */
     bool (*run)(const struct invocation *invocation, struct error *err);
+
+    /* The rest is about several outboxes, and may be left out. */
+    enum scope scope;
+    enum schemas schemas;
+    bool logs_progress;
+
+    /* Is called once, with the whole configuration, in place of each_outbox. */
+    bool (*run_all)(const struct invocation *invocation, struct error *err);
+
+    /* Such a result is not printed, and does not count, if another outbox has one that is not empty. */
+    bool (*is_empty)(const json_t *result);
+
+    /* Prints the reports of ops/several.h, in place of each result under a heading. */
+    void (*print_all)(json_t *reports);
 };
+
+/* Has the result printed, as JSON or through `print`. Returns whether there is one. */
+bool command_show(const struct invocation *invocation, json_t *result, void (*print)(json_t *result));
 
 /* `name` is that of one of the command's flags. The frame has checked the values. */
 bool flag_is_given(const struct invocation *invocation, const char *name);

@@ -11,6 +11,8 @@ const struct flag settings_flags[] = {
      .help = "The configuration file. By default $OUTBOX_CONFIG, else /etc/outbox/outbox.conf if it exists."},
     {"set", FLAG_TEXT, "GROUP.NAME=VALUE", .repeats = true,
      .help = "Give a setting, whatever the file and the environment say. May be repeated."},
+    {"outbox", FLAG_TEXT, "GLOB",
+     .help = "Of several outboxes, only those with this name, or such as 'tenants/*'."},
     {.name = NULL},
 };
 

@@ -3,7 +3,7 @@
 
 #include "cli/command.h"
 
-/* Those that every command takes: --config and --set. */
+/* Those that every command takes: --config, --set and --outbox. */
 extern const struct flag settings_flags[];
 
 /* Every flag that the command takes, the common ones last. */

@@ -3,9 +3,10 @@
 #include "base/log.h"
 #include "base/log_output.h"
 #include "base/spelling.h"
-#include "base/text.h"
+#include "cli/each.h"
 #include "cli/flags.h"
 #include "cli/help.h"
+#include "cli/output.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -41,9 +42,10 @@ static bool load_settings(struct invocation *invocation, struct error *err)
         .path = flag_text(invocation, "config"),
         .environment = (const char *const *)environ,
         .assignments = flag_texts(invocation, "set"),
+        .wanted = flag_text(invocation, "outbox"),
     };
 
-    if (!(invocation->config = config_load(&sources, err)))
+    if (!(invocation->config = invocation->whole = config_load(&sources, err)))
         return false;
     invocation->settings = config_settings(invocation->config);
     config_apply_to_log(invocation->config);
@@ -62,11 +64,7 @@ static bool invoke(struct invocation *invocation, struct error *err)
     }
     if (!load_settings(invocation, err))
         return false;
-    if (command->statement_ms) {
-        invocation->db = db_new(&invocation->settings->database, command->name, DB_PLANS_INDEXED);
-        db_set_timeout(invocation->db, command->statement_ms);
-    }
-    return command->run(invocation, err);
+    return (command->run_all ?: each_outbox)(invocation, err);
 }
 
 static bool run_command(const struct command *command, char **words, struct error *err)
@@ -74,7 +72,6 @@ static bool run_command(const struct command *command, char **words, struct erro
     struct invocation invocation = {.command = command};
     bool success = flags_parse(&invocation, words, err) && invoke(&invocation, err);
 
-    db_free(invocation.db);
     config_unref(invocation.config);
     flags_free(&invocation);
     return success;
@@ -85,15 +82,16 @@ static bool is_either(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
-/* Moves the command's name to the front, past any -c and --set. False if there is none. */
+/* Moves the command's name to the front, past any -c, --set and --outbox. False if there is none. */
 static bool bring_name_forward(char **words)
 {
     char **at = words;
 
     while (*at) {
-        if (is_either(*at, "-c", "--config") || strcmp(*at, "--set") == 0)
+        if (is_either(*at, "-c", "--config") || is_either(*at, "--set", "--outbox"))
             at += at[1] ? 2 : 1;
-        else if (g_str_has_prefix(*at, "--config=") || g_str_has_prefix(*at, "--set="))
+        else if (g_str_has_prefix(*at, "--config=") || g_str_has_prefix(*at, "--set=") ||
+                 g_str_has_prefix(*at, "--outbox="))
             at++;
         else
             break;
@@ -127,14 +125,6 @@ static bool dispatch(char **words, struct error *err)
     return command && (wants_help || run_command(command, words + 1, err));
 }
 
-static void print_line(const char *label, const char *text)
-{
-    g_autofree char *shown = text_printable(text);
-
-    if (*shown)
-        log_output_write(g_strdup_printf("%s: %s\n", label, shown));
-}
-
 int frame_run(char **words)
 {
     struct error err = {0};
@@ -142,10 +132,8 @@ int frame_run(char **words)
 
     if ((fflush(stdout) != 0 || ferror(stdout)) && success)
         success = error_set(&err, ERROR_FAILED, "could not write all of the output");
-    if (!success) {
-        print_line("outbox", err.message);
-        print_line("hint", err.hint);
-    }
+    if (!success)
+        output_error(&err);
     log_output_flush();
     if (success)
         return 0;

@@ -73,7 +73,8 @@ static bool run(const struct invocation *invocation, struct error *err)
     struct db *db = db_new(database, "init", DB_PLANS_FREE);
     struct proposal proposal = {0};
 
-    if (!name && config_origin(invocation->config, &database->table))
+    if (!name && (database->schemas ||
+                  config_origin(invocation->config, &config_settings(invocation->config)->database.table)))
         name = database->copy_from ? database->copy_from[0] : database->table;
     bool done = proposal_make(db, name, &proposal, err);
     if (done)
@@ -102,4 +103,6 @@ const struct command command_init = {
     .flags = flags,
     .uses = USES_DATABASE,
     .run = run,
+    .scope = SCOPE_ONE,
+    .schemas = SCHEMAS_ALL,
 };

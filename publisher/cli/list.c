@@ -65,7 +65,7 @@ static bool show_inbox(const struct invocation *invocation, json_t *result, stru
         return error_hint(err,
                           "point database.url at the consumer's database, or run `outbox migrate --inbox`");
     }
-    return operator_show(invocation, result, print_messages);
+    return command_show(invocation, result, print_messages);
 }
 
 static bool run(const struct invocation *invocation, struct error *err)
@@ -77,7 +77,12 @@ static bool run(const struct invocation *invocation, struct error *err)
     db_set_timeout(invocation->db, (int)flag_number(invocation, "timeout", OPERATOR_QUICK_MS));
     json_auto_t *result = inbox ? ops_inbox_list(invocation->db, &filter, limit, err)
                                 : ops_list(invocation->db, invocation->settings, &filter, limit, err);
-    return inbox ? show_inbox(invocation, result, err) : operator_show(invocation, result, print_events);
+    return inbox ? show_inbox(invocation, result, err) : command_show(invocation, result, print_events);
+}
+
+static bool is_empty(const json_t *result)
+{
+    return json_array_size(json_object_get(result, "events") ?: json_object_get(result, "messages")) == 0;
 }
 
 static const struct flag flags[] = {
@@ -85,7 +90,7 @@ static const struct flag flags[] = {
      .help = "List what a consumer's inbox has received instead. The statuses are then accepted, conflict "
              "and recorded."},
     {"limit", FLAG_NUMBER, "N", .letter = 'n', .min = 1, .max = 100000,
-     .help = "The most events to show; 50 by default."},
+     .help = "The most events to show of an outbox; 50 by default."},
     {"timeout", FLAG_DURATION, "DURATION", .min = 1, .max = 3600000,
      .help = "How long a search may take; 30s by default."},
     {0},
@@ -105,4 +110,6 @@ const struct command command_list = {
     .uses = USES_DATABASE,
     .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
+    .scope = SCOPE_ALL,
+    .is_empty = is_empty,
 };

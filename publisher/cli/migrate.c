@@ -19,6 +19,11 @@ static bool print_script(const struct invocation *invocation, const struct migra
 {
     const struct database_settings *database = &invocation->settings->database;
 
+    if (config_databases(invocation->whole)->len > 1) {
+        error_set(err, ERROR_USAGE,
+                  "--print gives a script for one database, and the outboxes are in several");
+        return error_hint(err, "choose those of one with --outbox");
+    }
     if (migrate_script_connects(database) && !config_require(invocation->config, USES_DATABASE, err))
         return false;
     g_autofree char *script = migrate_script(database, options, err);
@@ -105,8 +110,13 @@ const struct command command_migrate = {
     .description =
         "Creates the outbox table, or extends the one that is there while the application goes on writing. "
         "Then it tries the publisher's statements on a row, and rolls that back. It also mends what `outbox "
-        "check` finds damaged. It is safe to repeat, and to run twice at once.",
+        "check` finds damaged. It is safe to repeat, and to run twice at once.\n"
+        "Of several outboxes it migrates each in turn, goes on past one that fails, and lists those at the "
+        "end.",
     .example = "outbox migrate\noutbox migrate --print > V7__outbox.sql\noutbox migrate --inbox",
     .flags = flags,
     .run = run,
+    .scope = SCOPE_ALL,
+    .schemas = SCHEMAS_ALL,
+    .logs_progress = true,
 };

@@ -41,15 +41,6 @@ struct author operator_author(const struct invocation *invocation)
     return (struct author){g_intern_string(valid), flag_text(invocation, "reason")};
 }
 
-bool operator_show(const struct invocation *invocation, json_t *result, void (*print)(json_t *result))
-{
-    if (result && invocation->json)
-        output_json(result);
-    else if (result)
-        print(result);
-    return result != NULL;
-}
-
 void operator_print_pauses(json_t *result)
 {
     static const struct output_column columns[] = {

@@ -1,4 +1,4 @@
-/* What the operator's commands share: filters, the author of a change, the result. Only main's thread. */
+/* What the operator's commands share: filters, the author of a change, pauses. Only main's thread. */
 #pragma once
 
 #include "cli/command.h"
@@ -21,9 +21,6 @@ struct filter operator_filter(const struct invocation *invocation);
 
 /* user@host, and REASON_FLAG. */
 struct author operator_author(const struct invocation *invocation);
-
-/* Prints the result as JSON or through `print`. Returns whether there is one. */
-bool operator_show(const struct invocation *invocation, json_t *result, void (*print)(json_t *result));
 
 /* Prints a section with the pauses of a status or a pause's result. */
 void operator_print_pauses(json_t *result);

@@ -1,6 +1,7 @@
 #include "cli/output.h"
 
 #include "base/clock.h"
+#include "base/log_output.h"
 #include "base/text.h"
 
 #include <stdio.h>
@@ -34,6 +35,20 @@ void output_line(const char *format, ...)
     va_end(arguments);
     g_autofree char *printable = text_printable(text);
     puts(printable);
+}
+
+static void print_labelled(const char *label, const char *text)
+{
+    g_autofree char *shown = text_printable(text);
+
+    if (*shown)
+        log_output_write(g_strdup_printf("%s: %s\n", label, shown));
+}
+
+void output_error(const struct error *err)
+{
+    print_labelled("outbox", err->message);
+    print_labelled("hint", err->hint);
 }
 
 char *output_duration(double seconds)

@@ -2,14 +2,17 @@
  * made printable, so users' text cannot steer a terminal. Only main's thread. */
 #pragma once
 
-#include <glib.h>
+#include "base/error.h"
+
 #include <jansson.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 void output_json(const json_t *value);
 void output_json_line(const json_t *value);
 void output_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* On stderr, with its hint. */
+void output_error(const struct error *err);
 
 enum cell_type {
     CELL_TEXT,

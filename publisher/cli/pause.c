@@ -22,7 +22,7 @@ static bool run(const struct invocation *invocation, struct error *err)
     json_auto_t *result = ops_pause(invocation->db, invocation->command == &command_pause,
                                     flag_text(invocation, "destination"), &author, err);
 
-    return operator_show(invocation, result, print_result);
+    return command_show(invocation, result, print_result);
 }
 
 static const struct flag flags[] = {

@@ -1,6 +1,7 @@
 #include "cli/command.h"
 
 #include "base/clock.h"
+#include "ops/members.h"
 #include "store/marked/purge.h"
 #include "store/marked/segments.h"
 
@@ -38,6 +39,19 @@ static bool purge_table(const struct settings *settings, bool dry_run, int64_t *
     return done;
 }
 
+static void print_count(json_t *result)
+{
+    int64_t total = member_int(result, "purged");
+
+    printf("%s %" G_GINT64_FORMAT " event%s.\n", member_bool(result, "dry_run") ? "Would purge" : "Purged",
+           total, total == 1 ? "" : "s");
+}
+
+static void print_nothing(json_t *result G_GNUC_UNUSED)
+{
+    puts("Nothing is purged, as retention.processed is \"forever\".");
+}
+
 static bool run(const struct invocation *invocation, struct error *err)
 {
     bool dry_run = flag_is_given(invocation, "dry-run");
@@ -45,14 +59,11 @@ static bool run(const struct invocation *invocation, struct error *err)
 
     if (!purge_table(invocation->settings, dry_run, &total, err))
         return false;
-    if (invocation->json)
-        printf("{\"dry_run\": %s, \"purged\": %" G_GINT64_FORMAT "}\n", dry_run ? "true" : "false", total);
-    else if (invocation->settings->retention.processed_ms == DURATION_FOREVER)
-        puts("Nothing is purged, as retention.processed is \"forever\".");
-    else
-        printf("%s %" G_GINT64_FORMAT " event%s.\n", dry_run ? "Would purge" : "Purged", total,
-               total == 1 ? "" : "s");
-    return true;
+    json_auto_t *result = json_pack("{s:b, s:I}", "dry_run", dry_run, "purged", (json_int_t)total);
+
+    return command_show(invocation, result,
+                        invocation->settings->retention.processed_ms == DURATION_FOREVER ? print_nothing
+                                                                                         : print_count);
 }
 
 static const struct flag flags[] = {
@@ -72,4 +83,5 @@ const struct command command_purge = {
     .has_json = true,
     .uses = USES_DATABASE,
     .run = run,
+    .scope = SCOPE_ALL,
 };

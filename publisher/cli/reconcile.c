@@ -46,7 +46,7 @@ static bool run(const struct invocation *invocation, struct error *err)
     json_auto_t *result = ops_reconcile(invocation->db, invocation->settings, &request, err);
 
     meter_clear(&meter);
-    return operator_show(invocation, result, print_result) &&
+    return command_show(invocation, result, print_result) &&
            member_int(result, "missing") == member_int(result, "repaired");
 }
 

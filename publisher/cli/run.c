@@ -28,5 +28,5 @@ const struct command command_run = {
     .flags = flags,
     .uses = USES_EVERYTHING,
     .is_daemon = true,
-    .run = run,
+    .run_all = run,
 };

@@ -1,10 +1,10 @@
 #include "ops/inspect/status.h"
+#include "cli/each.h"
 #include "cli/operator.h"
 #include "cli/output.h"
 #include "ops/members.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static const struct output_column hold_columns[] = {
     {"id", "FAILED EVENT", CELL_TEXT, 0},
@@ -114,40 +114,86 @@ static void print_status(json_t *status)
         output_line("No instance is publishing; start one with `outbox run`.");
 }
 
-/* It outlasts an outage, but not a mistake in its first look. With --json it prints one object a line. */
-static bool watch(const struct invocation *invocation, struct error *err)
+/* The likeliest reason to look closer, or NULL. */
+static const char *note_on(const json_t *status)
 {
-    struct trouble trouble = {0};
+    const char *const candidates[] = {
+        member_text(json_object_get(status, "failure"), "error"),
+        member_first_text(status, "instances", "trouble"),
+        member_first_text(status, "instances", "name") ? NULL : "no instance is publishing",
+        member_first_text(status, "pauses", "since") ? "paused" : NULL,
+        member_first_text(status, "waiting", "cause"),
+        member_first_text(status, "holds", "cause"),
+        member_first_text(status, "findings", "message"),
+    };
 
-    for (bool first = true;; first = false) {
-        json_auto_t *status = ops_status(invocation->db, err);
+    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
+        if (candidates[i])
+            return candidates[i];
+    return NULL;
+}
 
-        if (!status && first)
-            return false;
-        if (!status) {
-            trouble_report(&trouble, "reading the status", err);
-        } else if (invocation->json) {
-            output_json_line(status);
-        } else {
-            fputs(isatty(STDOUT_FILENO) ? "\033[H\033[2J" : first ? "" : "\n", stdout);
-            output_line("Time     %s", member_text(status, "time"));
-            print_status(status);
-        }
-        if (status)
-            trouble_clear(&trouble, "reading the status");
-        if (fflush(stdout) != 0)
-            return true;
-        g_usleep(G_USEC_PER_SEC);
+static void print_all(json_t *reports)
+{
+    static const struct output_column columns[] = {
+        {"outbox", "OUTBOX", CELL_TEXT, 0},
+        {"backlog", "BACKLOG", CELL_NUMBER, 0},
+        {"oldest", "OLDEST", CELL_TEXT, 0},
+        {"held", "HELD", CELL_NUMBER, 0},
+        {"delayed", "DELAYED", CELL_NUMBER, 0},
+        {"failed", "FAILED", CELL_NUMBER, 0},
+        {"rate", "EVENTS/S", CELL_NUMBER, 0},
+        {"note", "NOTE", CELL_TEXT, 100},
+        {0},
+    };
+    size_t i;
+    json_t *report;
+
+    json_array_foreach(reports, i, report)
+    {
+        g_autofree char *age = output_duration(member_number(report, "oldest_age_seconds"));
+
+        json_object_set_new(report, "note", json_pack("s?", note_on(report)));
+        json_object_set_new(report, "oldest", json_pack("s?", member_int(report, "backlog") ? age : NULL));
     }
+    output_table(reports, columns);
+    putchar('\n');
+    output_line("`outbox status --outbox NAME` tells more.");
+}
+
+static void print_with_time(json_t *status)
+{
+    output_line("Time     %s", member_text(status, "time"));
+    print_status(status);
 }
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    if (flag_is_given(invocation, "watch"))
-        return watch(invocation, err);
     json_auto_t *status = ops_status(invocation->db, err);
 
-    return operator_show(invocation, status, print_status);
+    return command_show(invocation, status,
+                        flag_is_given(invocation, "watch") ? print_with_time : print_status);
+}
+
+/* It outlasts an outage, but not a first look that fails altogether. With --json it prints one object a line.
+ */
+static bool run_all(const struct invocation *invocation, struct error *err)
+{
+    if (!flag_is_given(invocation, "watch"))
+        return each_outbox(invocation, err);
+    struct each *each = each_new(invocation);
+    struct trouble trouble = {0};
+    bool goes_on = each_run(each, true, err) || (invocation->settings->is_named && err->kind != ERROR_USAGE);
+
+    while (goes_on && fflush(stdout) == 0) {
+        g_usleep(G_USEC_PER_SEC);
+        if (each_run(each, true, err))
+            trouble_clear(&trouble, "reading the status");
+        else
+            trouble_report(&trouble, "reading the status", err);
+    }
+    each_free(each);
+    return goes_on;
 }
 
 const struct command command_status = {
@@ -155,7 +201,7 @@ const struct command command_status = {
     .summary = "Show what is waiting, and why.",
     .description = "It shows the backlog, failed events, held streams, waiting destinations and instances. "
                    "Large counts are estimated, so it is as quick on any table. It exits 0 whenever it could "
-                   "read them.",
+                   "read them. Of several outboxes it shows one line each.",
     .example = "outbox status\noutbox status --watch",
     .flags =
         (const struct flag[]){{.name = "watch", .letter = 'w', .help = "Show it again every second."}, {0}},
@@ -163,4 +209,7 @@ const struct command command_status = {
     .uses = USES_DATABASE,
     .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
+    .scope = SCOPE_ALL,
+    .run_all = run_all,
+    .print_all = print_all,
 };

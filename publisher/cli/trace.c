@@ -94,8 +94,13 @@ static bool run(const struct invocation *invocation, struct error *err)
     const json_t *event = json_object_get(trace, "event");
     const json_t *broker = json_array_get(json_object_get(trace, "boundaries"), 1);
 
-    return operator_show(invocation, trace, print_trace) && json_is_object(event) &&
+    return command_show(invocation, trace, print_trace) && json_is_object(event) &&
            !(member_is(event, "status", "processed") && member_is(broker, "answer", "no"));
+}
+
+static bool is_empty(const json_t *trace)
+{
+    return !member_is_set(trace, "event");
 }
 
 static const struct flag flags[] = {
@@ -123,4 +128,6 @@ const struct command command_trace = {
     .uses = USES_DATABASE,
     .statement_ms = OPERATOR_QUICK_MS,
     .run = run,
+    .scope = SCOPE_ALL,
+    .is_empty = is_empty,
 };

@@ -65,7 +65,7 @@ static const char *advice_on(const json_t *trial)
     return "This process is the limit. Give it more cores and workers, or add an instance.";
 }
 
-static void print_result(const json_t *result)
+static void print_result(json_t *result)
 {
     static const struct output_column columns[] = {
         {"mode", "MODE", CELL_TEXT, 0},
@@ -136,11 +136,7 @@ static bool run(const struct invocation *invocation, struct error *err)
     log_configure(log->level == LOG_LEVEL_INFO ? LOG_LEVEL_WARNING : log->level, log->format);
     json_auto_t *result = plan_is_sound(&plan, err) ? ops_tune(&plan, err) : NULL;
 
-    if (result && invocation->json)
-        output_json(result);
-    else if (result)
-        print_result(result);
-    return result != NULL;
+    return command_show(invocation, result, print_result);
 }
 
 #define NUMBER(least, most) .type = FLAG_NUMBER, .value = "N", .min = (least), .max = (most)
@@ -179,4 +175,5 @@ const struct command command_tune = {
     .has_json = true,
     .uses = USES_DATABASE | USES_KAFKA,
     .run = run,
+    .scope = SCOPE_ONE,
 };

@@ -32,7 +32,9 @@ static bool read_variable(struct config *config, const char *name, const char *v
             return loading_assign(config, option, &config->settings, value, name, err);
         spelling_consider(&spelling, g_intern_string(variable));
     }
-    if (strcmp(name, PATH_VARIABLE) != 0 && !g_hash_table_contains(config->referenced, name))
+    /* The whole is read last, when the variables that any entry names are known. */
+    if (config->entries && strcmp(name, PATH_VARIABLE) != 0 &&
+        !g_hash_table_contains(config->inputs->referenced, name))
         loading_warn(config, "%s is not a setting, and is ignored; the nearest is %s",
                      spelling_quotable(name), spelling.nearest);
     return true;
@@ -40,7 +42,7 @@ static bool read_variable(struct config *config, const char *name, const char *v
 
 static bool read_environment(struct config *config, struct error *err)
 {
-    for (char **entry = config->environment; *entry; entry++) {
+    for (char **entry = config->inputs->environment; *entry; entry++) {
         g_auto(GStrv) parts = g_strsplit(*entry, "=", 2);
 
         if (g_str_has_prefix(*entry, "OUTBOX_") && parts[1] &&
@@ -111,7 +113,7 @@ static bool settle(struct config *config, struct error *err)
         routes_allocate(config, 0);
     routes_inherit(config);
     questions_settle(config);
-    return config_require(config, 0, err);
+    return true;
 }
 
 static char *choose_path(const char *given, char **environment)
@@ -125,25 +127,48 @@ static char *choose_path(const char *given, char **environment)
     return g_file_test(DEFAULT_PATH, G_FILE_TEST_EXISTS) ? g_strdup(DEFAULT_PATH) : NULL;
 }
 
-static struct config *config_new(const struct config_sources *sources)
+static struct inputs *inputs_new(const struct config_sources *sources)
+{
+    struct inputs *inputs = g_new0(struct inputs, 1);
+
+    inputs->environment = g_strdupv((char **)sources->environment);
+    /* A value from a file, such as a Kubernetes secret, often comes with the end of its line. */
+    for (char **entry = inputs->environment; *entry; entry++)
+        for (size_t end = strlen(*entry); end > 0 && strchr("\r\n", (*entry)[end - 1]); end--)
+            (*entry)[end - 1] = '\0';
+    inputs->path = choose_path(sources->path, inputs->environment);
+    inputs->assignments = g_strdupv((char **)sources->assignments);
+    inputs->wanted = g_strdup(sources->wanted);
+    inputs->digests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    inputs->referenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    inputs->warnings = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(inputs->warnings, NULL);
+    return inputs;
+}
+
+static void inputs_free(struct inputs *inputs)
+{
+    g_free(inputs->path);
+    g_free(inputs->text);
+    g_strfreev(inputs->environment);
+    g_strfreev(inputs->assignments);
+    g_free(inputs->wanted);
+    g_hash_table_unref(inputs->digests);
+    g_hash_table_unref(inputs->referenced);
+    g_ptr_array_unref(inputs->warnings);
+    g_free(inputs);
+}
+
+static struct config *config_new(struct inputs *inputs)
 {
     struct config *config = g_new0(struct config, 1);
 
-    config->references = 1;
-    config->environment = g_strdupv((char **)sources->environment);
-    /* A value from a file, such as a Kubernetes secret, often comes with the end of its line. */
-    for (char **entry = config->environment; *entry; entry++)
-        for (size_t end = strlen(*entry); end > 0 && strchr("\r\n", (*entry)[end - 1]); end--)
-            (*entry)[end - 1] = '\0';
-    config->path = choose_path(sources->path, config->environment);
-    config->assignments = g_strdupv((char **)sources->assignments);
-    config->digests = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    config->warnings = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(config->warnings, NULL);
+    config->inputs = inputs;
     config->origins = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     config->gaps = g_array_new(FALSE, FALSE, sizeof(struct gap));
-    config->referenced = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     config->questions = g_array_new(FALSE, FALSE, sizeof(struct gap));
+    config->settings.name = "default";
+    config->settings.wanted = inputs->wanted;
     config->settings.kafka.properties = g_new0(char *, 1);
     for (const struct option *option = options; option->path; option++)
         if (option_is_scalar(option))
@@ -151,8 +176,10 @@ static struct config *config_new(const struct config_sources *sources)
     return config;
 }
 
-static void config_free(struct config *config)
+static void config_free(void *pointer)
 {
+    struct config *config = pointer;
+
     for (const struct option *option = options; option->path; option++) {
         if (!option_is_in(option, ROUTES_GROUP))
             option_clear(option, &config->settings);
@@ -161,35 +188,59 @@ static void config_free(struct config *config)
     }
     g_free(config->settings.database.columns.id);
     g_free(config->settings.routes);
-    g_free(config->path);
-    g_free(config->text);
-    g_strfreev(config->assignments);
-    g_hash_table_unref(config->digests);
-    g_strfreev(config->environment);
-    g_ptr_array_unref(config->warnings);
+    g_free(config->name);
+    g_free(config->origin);
     g_hash_table_unref(config->origins);
     g_array_unref(config->gaps);
-    g_hash_table_unref(config->referenced);
     g_array_unref(config->questions);
     g_free(config);
+}
+
+/* Each overrides those before it: the file's top level, the environment, the entry, and --set. */
+static bool read_overrides(struct config *config, const config_setting_t *entry, struct error *err)
+{
+    if (!read_environment(config, err) || (entry && !file_read_entry(config, entry, err)))
+        return false;
+    for (char **assignment = config->inputs->assignments; *assignment; assignment++)
+        if (!read_assignment(config, *assignment, err))
+            return false;
+    return settle(config, err);
+}
+
+static bool read_tree(struct config *config, const config_t *tree, struct error *err)
+{
+    const config_setting_t *list;
+
+    if (!file_read_top_level(config, tree, NULL, err) || !file_find_entries(config, tree, &list, err))
+        return false;
+    for (int i = 0; list && i < config_setting_length(list); i++) {
+        const config_setting_t *entry = config_setting_get_elem(list, (unsigned)i);
+        struct config *part = config_new(config->inputs);
+
+        g_ptr_array_add(config->entries, part);
+        if (!file_read_top_level(part, tree, entry, err) || !read_overrides(part, entry, err))
+            return false;
+    }
+    return read_overrides(config, NULL, err) && entries_settle(config, err) && config_require(config, 0, err);
 }
 
 /* `text` stands for the file's content unless it is NULL. */
 static struct config *load(const struct config_sources *sources, const char *text, struct error *err)
 {
-    struct config *config = config_new(sources);
+    struct inputs *inputs = inputs_new(sources);
+    struct config *config = config_new(inputs);
+    config_t tree;
 
-    if (config->path)
-        config->text = text ? g_strdup(text) : source_text_read_settings(config->path, err);
-    bool success =
-        (!config->path || (config->text && file_read_settings(config, err))) && read_environment(config, err);
-
-    for (char **assignment = config->assignments; success && *assignment; assignment++)
-        success = read_assignment(config, *assignment, err);
-    if (success && settle(config, err))
-        return config;
-    config_free(config);
-    return NULL;
+    config->references = 1;
+    config->entries = g_ptr_array_new_with_free_func(config_free);
+    config->databases = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    if (inputs->path)
+        inputs->text = text ? g_strdup(text) : source_text_read_settings(inputs->path, err);
+    config_init(&tree);
+    if ((inputs->path && !inputs->text) || !file_parse(inputs, &tree, err) || !read_tree(config, &tree, err))
+        g_clear_pointer(&config, config_unref);
+    config_destroy(&tree);
+    return config;
 }
 
 struct config *config_load(const struct config_sources *sources, struct error *err)
@@ -199,15 +250,16 @@ struct config *config_load(const struct config_sources *sources, struct error *e
 
 struct config *config_load_again(const struct config *config, bool with_file, struct error *err)
 {
-    const struct config_sources sources = {config->path, (const char *const *)config->environment,
-                                           (const char *const *)config->assignments};
+    const struct inputs *inputs = config->inputs;
+    const struct config_sources sources = {inputs->path, (const char *const *)inputs->environment,
+                                           (const char *const *)inputs->assignments, inputs->wanted};
 
     /* A pipe would now read as empty, and the routes would be gone. */
-    if (with_file && config->path && !g_file_test(config->path, G_FILE_TEST_IS_REGULAR)) {
-        error_set(err, ERROR_USAGE, "the configuration file %s is gone, or is no regular file", config->path);
+    if (with_file && inputs->path && !g_file_test(inputs->path, G_FILE_TEST_IS_REGULAR)) {
+        error_set(err, ERROR_USAGE, "the configuration file %s is gone, or is no regular file", inputs->path);
         return NULL;
     }
-    return load(&sources, with_file ? NULL : config->text ?: "", err);
+    return load(&sources, with_file ? NULL : inputs->text ?: "", err);
 }
 
 struct config *config_ref(struct config *config)
@@ -218,44 +270,12 @@ struct config *config_ref(struct config *config)
 
 void config_unref(struct config *config)
 {
-    if (config && --config->references == 0)
-        config_free(config);
-}
-
-static bool has_http_route(const struct settings *settings)
-{
-    for (size_t i = 0; i < settings->route_count; i++)
-        if (settings->routes[i].url)
-            return true;
-    return false;
-}
-
-static bool missing(const struct config *config, const char *path, const char *example, struct error *err)
-{
-    g_autofree char *variable = option_variable(option_find(path));
-
-    error_set(err, ERROR_USAGE, "%s is not set", path);
-    return error_hint(err, "set it in %s, or export %s=%s",
-                      config->path ? config->path : "a file named by -c", variable, example);
-}
-
-bool config_require(const struct config *config, unsigned uses, struct error *err)
-{
-    const struct settings *settings = &config->settings;
-
-    for (unsigned i = 0; i < config->gaps->len; i++) {
-        const struct gap *gap = &g_array_index(config->gaps, struct gap, i);
-
-        if (!gap->use || (gap->use & uses)) {
-            *err = gap->error;
-            return false;
-        }
-    }
-    if ((uses & USES_DATABASE) && !settings->database.url)
-        return missing(config, "database.url", "postgresql://user@host/database", err);
-    if ((uses & USES_KAFKA) && !settings->kafka.brokers && !has_http_route(settings))
-        return missing(config, "kafka.brokers", "host:9092", err);
-    return true;
+    if (!config || --config->references > 0)
+        return;
+    g_ptr_array_unref(config->databases);
+    g_ptr_array_unref(config->entries);
+    inputs_free(config->inputs);
+    config_free(config);
 }
 
 bool config_is_decided(const struct config *config, struct error *err)
@@ -270,9 +290,19 @@ const struct settings *config_settings(const struct config *config)
     return &config->settings;
 }
 
+const GPtrArray *config_databases(const struct config *config)
+{
+    return config->databases;
+}
+
+struct config *config_of_entry(const struct settings *entry)
+{
+    return (struct config *)entry;
+}
+
 const char *config_path(const struct config *config)
 {
-    return config->path;
+    return config->inputs->path;
 }
 
 const char *config_origin(const struct config *config, const void *field)
@@ -287,7 +317,7 @@ const char *config_property_origin(const struct config *config, const char *name
 
 const char *const *config_warnings(const struct config *config)
 {
-    return (const char *const *)config->warnings->pdata;
+    return (const char *const *)config->inputs->warnings->pdata;
 }
 
 void config_apply_to_log(const struct config *config)

@@ -9,6 +9,7 @@ struct config_sources {
     const char *path;               /* from -c, or NULL */
     const char *const *environment; /* "NAME=value"; ends with NULL */
     const char *const *assignments; /* from --set; ends with NULL */
+    const char *wanted;             /* from --outbox, or NULL */
 };
 
 struct config;
@@ -27,7 +28,8 @@ const char *config_changed_file(const struct config *config);
 struct config *config_ref(struct config *config);
 void config_unref(struct config *config);
 
-/* Fails if a setting that belongs to one of `uses` is missing, or names an unset ${NAME}. */
+/* Fails if a setting that belongs to one of `uses` is missing, or names an unset ${NAME}, in an entry that
+ * --outbox may mean. */
 MUST_CHECK bool config_require(const struct config *config, unsigned uses, struct error *err);
 
 /* The same, and fails too if libpq or librdkafka refuses what it would be given. */
@@ -36,7 +38,15 @@ MUST_CHECK bool config_check(const struct config *config, unsigned uses, struct 
 /* Fails, with the first, if the file has an open question: a "# DECIDE:" whose setting is not given. */
 MUST_CHECK bool config_is_decided(const struct config *config, struct error *err);
 
+/* Those of the top level, or of the entry whose configuration it is. */
 const struct settings *config_settings(const struct config *config);
+
+/* An array for each database that --outbox may mean, with the settings of the entries that name it, in the
+ * file's order. Without `outboxes`, the top level is the only entry. */
+const GPtrArray *config_databases(const struct config *config);
+
+/* The part of the configuration that is about one entry. It lives as long as the whole. */
+struct config *config_of_entry(const struct settings *entry);
 
 /* The file that was read, or NULL. */
 const char *config_path(const struct config *config);

@@ -14,9 +14,9 @@ static char *look_up(struct config *config, const char *name, struct error *miss
         watched_add(config, name + strlen(FILE_PREFIX));
         return secret_read_file("the file", name + strlen(FILE_PREFIX), missing);
     }
-    const char *value = g_environ_getenv(config->environment, name);
+    const char *value = g_environ_getenv(config->inputs->environment, name);
 
-    g_hash_table_add(config->referenced, g_strdup(name));
+    g_hash_table_add(config->inputs->referenced, g_strdup(name));
     if (!value) {
         error_set(missing, ERROR_USAGE, "needs the environment variable %s, which is not set", name);
         error_hint(missing, "set %s, or change the setting", name);

@@ -6,9 +6,11 @@
 
 #include <string.h>
 
+#define ENTRY_EXAMPLE "{ name = \"shop\"; database = { url = \"${SHOP_URL}\"; }; }"
+
 static char *origin_of(const struct config *config, const config_setting_t *setting)
 {
-    return g_strdup_printf("%s:%u", config->path, config_setting_source_line(setting));
+    return g_strdup_printf("%s:%u", config->inputs->path, config_setting_source_line(setting));
 }
 
 static const config_setting_t *element(const config_setting_t *parent, int index)
@@ -130,6 +132,13 @@ static bool read_value(struct config *config, const struct option *option, void 
     return true;
 }
 
+static bool refuse_in_entry(const char *origin, const char *path, struct error *err)
+{
+    error_set(err, ERROR_USAGE, "%s: %s is the same for all outboxes, so it belongs at the top level", origin,
+              path);
+    return error_hint(err, "an entry may set " ENTRY_SETTINGS);
+}
+
 static bool read_group(struct config *config, const char *name, void *owner, const config_setting_t *group,
                        struct error *err)
 {
@@ -146,6 +155,8 @@ static bool read_group(struct config *config, const char *name, void *owner, con
         g_autofree char *place = origin_of(config, setting);
         const struct option *option = option_find(path);
 
+        if (option && !config_setting_is_root(config_setting_parent(group)) && !option_is_for_entries(option))
+            return refuse_in_entry(place, path, err);
         if (!(option ? read_value(config, option, owner, setting, err) : option_unknown(place, path, err)))
             return false;
     }
@@ -172,7 +183,7 @@ static bool read_routes(struct config *config, const config_setting_t *list, str
     return true;
 }
 
-static bool read_top_level(struct config *config, const config_setting_t *setting, struct error *err)
+static bool read_member(struct config *config, const config_setting_t *setting, struct error *err)
 {
     const char *name = config_setting_name(setting);
     struct spelling spelling = {.typed = name};
@@ -187,28 +198,67 @@ static bool read_top_level(struct config *config, const config_setting_t *settin
         spelling_consider(&spelling, g_intern_string(group));
     }
     g_autofree char *origin = origin_of(config, setting);
+    spelling_consider(&spelling, config_setting_is_root(config_setting_parent(setting)) ? ENTRIES_GROUP : "");
     if (!config_setting_is_aggregate(setting))
         return option_unknown(origin, name, err);
     error_set(err, ERROR_USAGE, "%s: there is no group \"%s\"", origin, name);
     return error_hint(err, "the nearest is \"%s\"; `man outbox` lists them all", spelling.nearest);
 }
 
-bool file_read_settings(struct config *config, struct error *err)
+bool file_read_top_level(struct config *config, const config_t *tree, const config_setting_t *entry,
+                         struct error *err)
 {
-    config_t tree;
+    const config_setting_t *root = config_root_setting(tree);
+    bool has_own_routes = entry && config_setting_get_member(entry, ROUTES_GROUP);
 
-    config_init(&tree);
-    bool success = config_read_string(&tree, config->text);
-    if (!success) {
-        error_set(err, ERROR_USAGE, "%s:%d: %s", config->path, config_error_line(&tree),
-                  config_error_text(&tree));
-        error_hint(err, "write each group once, as publisher = { workers = 2; lease = \"15s\"; }; "
-                        "text, durations and sizes go in straight double quotes");
+    for (int i = 0; i < config_setting_length(root); i++) {
+        const char *name = config_setting_name(element(root, i));
+
+        if (strcmp(name, ENTRIES_GROUP) != 0 && !(has_own_routes && strcmp(name, ROUTES_GROUP) == 0) &&
+            !read_member(config, element(root, i), err))
+            return false;
     }
-    for (int i = 0; success && i < config_setting_length(config_root_setting(&tree)); i++)
-        success = read_top_level(config, element(config_root_setting(&tree), i), err);
-    if (success)
-        questions_read(config, config->text, config_root_setting(&tree));
-    config_destroy(&tree);
-    return success;
+    if (config->inputs->text && strstr(config->inputs->text, "DECIDE:"))
+        questions_read(config, config->inputs->text, root);
+    return true;
+}
+
+bool file_read_entry(struct config *config, const config_setting_t *entry, struct error *err)
+{
+    const char *name = NULL;
+
+    config->origin = origin_of(config, entry);
+    if (!config_setting_lookup_string(entry, "name", &name) ||
+        !g_regex_match_simple("^[A-Za-z0-9_.-]{1,64}$", name, G_REGEX_RAW | G_REGEX_DOLLAR_ENDONLY, 0)) {
+        error_set(err, ERROR_USAGE, "%s: an entry of outboxes needs a name", config->origin);
+        return error_hint(err, "write it as " ENTRY_EXAMPLE
+                               ", with at most 64 letters, digits, \".\", \"_\" and \"-\"");
+    }
+    config->settings.name = config->name = g_strdup(name);
+    for (int i = 0; i < config_setting_length(entry); i++)
+        if (strcmp(config_setting_name(element(entry, i)), "name") != 0 &&
+            !read_member(config, element(entry, i), err))
+            return false;
+    return true;
+}
+
+bool file_find_entries(const struct config *config, const config_t *tree, const config_setting_t **list,
+                       struct error *err)
+{
+    *list = config_setting_get_member(config_root_setting(tree), ENTRIES_GROUP);
+    if (!*list || (config_setting_is_list(*list) && config_setting_length(*list) > 0))
+        return true;
+    g_autofree char *origin = origin_of(config, *list);
+
+    error_set(err, ERROR_USAGE, "%s: outboxes is not a list with an entry", origin);
+    return error_hint(err, "write it as outboxes = ( " ENTRY_EXAMPLE " );");
+}
+
+bool file_parse(const struct inputs *inputs, config_t *tree, struct error *err)
+{
+    if (config_read_string(tree, inputs->text ?: ""))
+        return true;
+    error_set(err, ERROR_USAGE, "%s:%d: %s", inputs->path, config_error_line(tree), config_error_text(tree));
+    return error_hint(err, "write each group once, as publisher = { workers = 2; lease = \"15s\"; }; "
+                           "text, durations and sizes go in straight double quotes");
 }

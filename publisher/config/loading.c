@@ -7,11 +7,16 @@
 
 void loading_warn(struct config *config, const char *format, ...)
 {
+    GPtrArray *warnings = config->inputs->warnings;
     va_list arguments;
 
     va_start(arguments, format);
-    g_ptr_array_insert(config->warnings, (int)config->warnings->len - 1, g_strdup_vprintf(format, arguments));
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+
+    /* Each entry reads the top level again. */
+    if (!g_strv_contains((const char *const *)warnings->pdata, warning))
+        g_ptr_array_insert(warnings, (int)warnings->len - 1, g_steal_pointer(&warning));
 }
 
 void loading_note(struct config *config, const void *key, const char *origin)

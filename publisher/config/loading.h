@@ -6,19 +6,32 @@
 
 #include <libconfig.h>
 
-struct config {
-    _Atomic int references;
-    struct settings settings;
+/* What a configuration was read from. The whole owns it. */
+struct inputs {
     char *path;
     char *text; /* of that file */
     char **environment;
     char **assignments;
-    GHashTable *digests; /* of the files that settings were read from, or name; by path */
-    GPtrArray *warnings;
-    GHashTable *origins;    /* a field's address, or a property's interned name -> origin, once it is given */
-    GArray *gaps;           /* of struct gap */
+    char *wanted;
+    GHashTable *digests;    /* of the files that settings were read from, or name; by path */
     GHashTable *referenced; /* the variables that the file names */
-    GArray *questions;      /* of struct gap */
+    GPtrArray *warnings;
+};
+
+/* The whole, with the settings of the top level; or one entry of `outboxes`, which is read over those. */
+struct config {
+    struct settings settings; /* first */
+    struct inputs *inputs;
+    char *name;          /* an entry's */
+    char *origin;        /* and where it stands */
+    GHashTable *origins; /* a field's address, or a property's interned name -> origin, once it is given */
+    GArray *gaps;        /* of struct gap */
+    GArray *questions;   /* of struct gap */
+
+    /* Of the whole. */
+    _Atomic int references;
+    GPtrArray *entries; /* of struct config; without `outboxes`, empty */
+    GPtrArray *databases;
 };
 
 /* A setting that is still to be given: its variable or file is not there, or a question asks for it. */
@@ -53,8 +66,19 @@ void watched_add(struct config *config, const char *path);
 /* properties_file.c: puts the file's properties below those that are given. */
 MUST_CHECK bool properties_file_read(struct config *config, struct error *err);
 
-/* file.c: reads the config's `text`. */
-MUST_CHECK bool file_read_settings(struct config *config, struct error *err);
+/* file.c. An entry's routes take the place of the top level's. `entry` is NULL for the whole. */
+MUST_CHECK bool file_parse(const struct inputs *inputs, config_t *tree, struct error *err);
+MUST_CHECK bool file_read_top_level(struct config *config, const config_t *tree,
+                                    const config_setting_t *entry, struct error *err);
+MUST_CHECK bool file_read_entry(struct config *config, const config_setting_t *entry, struct error *err);
+/* Sets `*list` to `outboxes`, or to NULL if there is none. */
+MUST_CHECK bool file_find_entries(const struct config *config, const config_t *tree,
+                                  const config_setting_t **list, struct error *err);
+
+/* entries.c: the configurations that --outbox may mean; and, once all are read, their checks and databases.
+ */
+GPtrArray *entries_wanted(const struct config *config);
+MUST_CHECK bool entries_settle(struct config *config, struct error *err);
 
 /* routes.c: makes room for `count` routes and the last one, with their defaults. */
 void routes_allocate(struct config *config, size_t count);

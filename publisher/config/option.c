@@ -23,6 +23,16 @@ bool option_is_scalar(const struct option *option)
     return option->type != OPTION_PROPERTIES && !option_is_in(option, ROUTES_GROUP);
 }
 
+bool option_is_for_entries(const struct option *option)
+{
+    g_auto(GStrv) names = g_strsplit(ENTRY_SETTINGS, ", ", -1);
+
+    for (char **name = names; *name; name++)
+        if (option_is_in(option, *name) || strcmp(option->path, *name) == 0)
+            return true;
+    return false;
+}
+
 void *option_field(const struct option *option, void *owner)
 {
     return (char *)owner + option->offset;

@@ -6,6 +6,12 @@
 #include "config/use.h"
 
 #define ROUTES_GROUP "routes"
+#define ENTRIES_GROUP "outboxes"
+
+/* What an entry of that list may set. */
+#define ENTRY_SETTINGS                                                                              \
+    "database, columns, retry, retention, alarm, routes, publisher.delivery, kafka.default_topic, " \
+    "kafka.default_format"
 
 enum option_type {
     OPTION_TEXT,       /* char *; `max` bounds its characters */
@@ -43,6 +49,8 @@ bool option_is_in(const struct option *option, const char *group);
 
 /* Whether a variable and --set can give it. */
 bool option_is_scalar(const struct option *option);
+
+bool option_is_for_entries(const struct option *option);
 
 /* The option's member of `owner`, which is the settings or a route. */
 void *option_field(const struct option *option, void *owner);

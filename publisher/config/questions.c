@@ -50,7 +50,8 @@ static void add_question(struct config *config, unsigned line, const char *comme
     g_autofree char *text = one_line(comment);
     struct gap question = {.key = answer ? option_field(answer, &config->settings) : NULL};
 
-    error_set(&question.error, ERROR_USAGE, "%s:%u: a DECIDE is still open: %s", config->path, line, text);
+    error_set(&question.error, ERROR_USAGE, "%s:%u: a DECIDE is still open: %s", config->inputs->path, line,
+              text);
     if (answer)
         error_hint(&question.error, "set %s; or settle it another way, and delete the comment", answer->path);
     else

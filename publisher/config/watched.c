@@ -18,8 +18,8 @@ static uint64_t digest_of(const char *path)
 
 void watched_add(struct config *config, const char *path)
 {
-    if (!g_hash_table_contains(config->digests, path))
-        g_hash_table_insert(config->digests, g_strdup(path),
+    if (!g_hash_table_contains(config->inputs->digests, path))
+        g_hash_table_insert(config->inputs->digests, g_strdup(path),
                             g_memdup2(&(uint64_t){digest_of(path)}, sizeof(uint64_t)));
 }
 
@@ -29,7 +29,7 @@ const char *config_changed_file(const struct config *config)
     void *path;
     void *digest;
 
-    g_hash_table_iter_init(&iterator, config->digests);
+    g_hash_table_iter_init(&iterator, config->inputs->digests);
     while (g_hash_table_iter_next(&iterator, &path, &digest))
         if (digest_of(path) != *(const uint64_t *)digest)
             return path;

@@ -4,14 +4,13 @@
 #include "base/clock.h"
 #include "daemon/service.h"
 #include "daemon/signals.h"
-#include "store/db.h"
+#include "ops/pool.h"
 
 enum {
     LAST_STATEMENT_MS = INSTANCE_GRACE_MS - 700,
     WATCH_MS = 1000,
     REFUSED_WATCH_MS = 5000,
-    JOIN_MS = 3000,
-    JOIN_POLL_US = 10000,
+    MONITOR_LOCK_MS = 100,
 };
 
 /* What asks for a reload. Each is refused on its own: a new secret does not mend a mistake in the file. */
@@ -24,7 +23,7 @@ enum reason {
 struct daemon {
     bool drains;
     const char *listen; /* as at the start */
-    struct counters counters;
+    struct ledger ledger;
     struct admin *admin;
     int64_t watch_ms; /* when to look at the files with secrets again */
     struct error refusals[REASON_COUNT];
@@ -34,12 +33,12 @@ struct daemon {
     const char *transition;  /* "starting" or "stopping" */
 };
 
-static bool is_ready(void *context, struct error *err)
+static bool is_ready(void *context, GHashTable *ready, struct error *err)
 {
     struct daemon *daemon = context;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&daemon->lock);
 
-    return daemon->service ? service_is_ready(daemon->service, err)
+    return daemon->service ? service_is_ready(daemon->service, ready, err)
                            : error_set(err, ERROR_UNAVAILABLE, "the instance is %s", daemon->transition);
 }
 
@@ -55,16 +54,21 @@ static void replace_service(struct daemon *daemon, struct service *service)
     service_stop(old);
 }
 
+static GPtrArray *open_monitors(const struct config *config)
+{
+    return pools_new(config_databases(config), "monitor", 1, MONITOR_LOCK_MS);
+}
+
 static bool apply(struct daemon *daemon, struct config *config, struct error *err)
 {
     const struct settings *settings = config_settings(config);
-    struct error unused;
 
     if (!config_check(config, USES_EVERYTHING, err) ||
         (daemon->admin && !admin_check(&settings->admin, err)) ||
-        !service_may_yield(daemon->service, settings, err))
+        !service_may_yield(daemon->service, config, err))
         return false;
-    struct service *service = service_start(config, &daemon->counters, daemon->drains, err);
+    g_autoptr(GPtrArray) monitors = open_monitors(config);
+    struct service *service = service_start(config, monitors, &daemon->ledger, daemon->drains, err);
 
     if (!service)
         return false;
@@ -72,14 +76,12 @@ static bool apply(struct daemon *daemon, struct config *config, struct error *er
     if (g_strcmp0(settings->admin.listen, daemon->listen) != 0)
         log_warning("admin.listen has changed, which needs a restart");
     if (daemon->admin)
-        admin_reload(daemon->admin, config);
-
-    /* So that /readyz does not fail in between. */
-    for (int64_t until_ms = clock_ms() + JOIN_MS;
-         !service_is_ready(service, &unused) && clock_ms() < until_ms;)
-        g_usleep(JOIN_POLL_US);
+        admin_reload(daemon->admin, config, monitors);
+    service_await(service);
     replace_service(daemon, service);
-    daemon->counters.reloads++;
+    if (service->instance)
+        instance_hurry(service->instance);
+    daemon->ledger.reloads++;
     return true;
 }
 
@@ -90,7 +92,7 @@ static void show_refusals(struct daemon *daemon)
 
     if (refusal->kind == ERROR_NONE)
         refusal = &daemon->refusals[REASON_SECRET];
-    daemon->counters.is_reload_refused = refusal->kind != ERROR_NONE;
+    daemon->ledger.is_reload_refused = refusal->kind != ERROR_NONE;
     if (daemon->service->instance)
         instance_warn(daemon->service->instance, refusal);
 }
@@ -139,11 +141,13 @@ static void watch_secrets(struct daemon *daemon)
 
 static bool start(struct daemon *daemon, struct config *config, struct error *err)
 {
+    g_autoptr(GPtrArray) monitors = open_monitors(config);
+
     /* First, so that /healthz answers while a silent database is waited for. */
-    if (daemon->listen && !(daemon->admin = admin_start(config, &daemon->counters,
+    if (daemon->listen && !(daemon->admin = admin_start(config, monitors, &daemon->ledger,
                                                         (struct readiness_check){is_ready, daemon}, err)))
         return false;
-    struct service *service = service_start(config, &daemon->counters, daemon->drains, err);
+    struct service *service = service_start(config, monitors, &daemon->ledger, daemon->drains, err);
 
     replace_service(daemon, service);
     return service != NULL;
@@ -180,7 +184,7 @@ bool daemon_run(struct config *config, bool drains, struct error *err)
         .drains = drains, .listen = config_settings(config)->admin.listen, .transition = "starting"};
 
     signals_hold();
-    counters_init(&daemon.counters);
+    ledger_init(&daemon.ledger);
     bool started = start(&daemon, config, err);
     bool succeeded = started && serve(&daemon, err);
 
@@ -191,6 +195,7 @@ bool daemon_run(struct config *config, bool drains, struct error *err)
     stop(&daemon, succeeded);
     if (started)
         log_info("stopped, after publishing %" G_GUINT64_FORMAT " events",
-                 (uint64_t)daemon.counters.published);
+                 ledger_count_published(&daemon.ledger));
+    ledger_destroy(&daemon.ledger);
     return succeeded;
 }

@@ -4,10 +4,14 @@
 #include "base/reason.h"
 #include "store/backlog.h"
 #include "store/check/conditions.h"
+#include "store/outboxes.h"
 
 enum {
     IDLE_LOOK_MS = 50,
     BUSY_LOOK_MS = 2000, /* a look costs more while the watermarks lag */
+
+    LOCK_MS = 1000,
+    ROUND_MS = 200, /* then signals get their turn */
 
     /* How long nothing may move. */
     WAITING_PATIENCE_MS = 2000,
@@ -17,9 +21,16 @@ enum {
 
 struct drain {
     struct instance *instance;
-    const struct settings *settings;
-    const struct counters *counters;
+    GHashTable *hosts;  /* a connection for each database, by its entries */
+    GHashTable *parts;  /* by the outbox */
+    int64_t doubted_ms; /* since when there may be outboxes that are not known; else 0 */
+};
+
+/* The drain of one outbox. */
+struct part {
+    struct outbox *outbox;
     struct db *db;
+    struct error *outcome; /* once it is over */
 
     struct backlog backlog;
     uint64_t done; /* attempts, of any outcome */
@@ -30,24 +41,30 @@ struct drain {
     int64_t blind_ms; /* since when looks have failed with the workers idle; else 0 */
 };
 
-static bool look(struct drain *drain, struct error *err)
+/* Many outboxes take longer to start. */
+static int64_t trouble_patience_ms(const struct part *part)
 {
-    int64_t progress = drain->backlog.progress;
+    return outbox_pace_ms(part->outbox, TROUBLE_PATIENCE_MS, SLOW_PATIENCE_MS);
+}
 
-    bool known = backlog_read(drain->db, &drain->backlog, err);
-    drain->looked_ms = clock_ms();
-    if (known || !drain->blind_ms)
-        drain->blind_ms = known ? 0 : drain->looked_ms;
-    if (drain->backlog.progress != progress)
-        drain->moved_ms = drain->looked_ms;
+static bool look(struct part *part, struct error *err)
+{
+    int64_t progress = part->backlog.progress;
+
+    bool known = backlog_read(part->db, &part->backlog, err);
+    part->looked_ms = clock_ms();
+    if (known || !part->blind_ms)
+        part->blind_ms = known ? 0 : part->looked_ms;
+    if (part->backlog.progress != progress)
+        part->moved_ms = part->looked_ms;
     return known;
 }
 
 /* Whether it is over; then `err` is filled unless all went well. */
-static bool has_ended(const struct drain *drain, bool idle, struct error *err)
+static bool has_ended(const struct part *part, bool idle, struct error *err)
 {
-    const struct backlog *backlog = &drain->backlog;
-    int64_t still_ms = drain->looked_ms - drain->moved_ms;
+    const struct backlog *backlog = &part->backlog;
+    int64_t still_ms = part->looked_ms - part->moved_ms;
     g_autofree char *failure = reason_without_response(backlog->failure);
     g_autofree char *waiting_cause = reason_without_response(backlog->waiting_cause);
 
@@ -57,10 +74,10 @@ static bool has_ended(const struct drain *drain, bool idle, struct error *err)
     } else if (backlog->paused) {
         error_set(err, ERROR_FAILED, "publishing is paused");
         return !error_hint(err, "run `outbox resume`");
-    } else if (!backlog->has_ready && idle && !drain->troubled_ms &&
-               drain->looked_ms - drain->parked_ms >= WAITING_PATIENCE_MS) {
+    } else if (!backlog->has_ready && idle && !part->troubled_ms &&
+               part->looked_ms - part->parked_ms >= WAITING_PATIENCE_MS) {
         error_set(err, ERROR_FAILED, "events are still waiting for %s", waiting_cause);
-    } else if (still_ms >= drain->settings->publisher.lease_ms + SLOW_PATIENCE_MS) {
+    } else if (still_ms >= part->outbox->settings->publisher.lease_ms + SLOW_PATIENCE_MS) {
         error_set(err, ERROR_FAILED, "events are pending, and none has moved for %d s",
                   (int)(still_ms / 1000));
     } else {
@@ -71,53 +88,128 @@ static bool has_ended(const struct drain *drain, bool idle, struct error *err)
     return true;
 }
 
-static bool has_given_up(struct drain *drain, struct error *err)
+static bool has_given_up(struct part *part, struct error *err)
 {
     int64_t now_ms = clock_ms();
 
-    if (instance_is_ready(drain->instance, err))
-        drain->troubled_ms = 0;
-    else if (!drain->troubled_ms)
-        drain->troubled_ms = now_ms;
-    return drain->troubled_ms && now_ms - MAX(drain->troubled_ms, drain->moved_ms) >= TROUBLE_PATIENCE_MS;
+    if (outbox_is_ready(part->outbox, err))
+        part->troubled_ms = 0;
+    else if (!part->troubled_ms)
+        part->troubled_ms = now_ms;
+    return part->troubled_ms && now_ms - MAX(part->troubled_ms, part->moved_ms) >= trouble_patience_ms(part);
 }
 
-bool drain_is_over(struct drain *drain, struct error *err)
+static bool is_over(struct part *part, struct error *err)
 {
-    uint64_t done = drain->counters->published + drain->counters->retried + drain->counters->failed;
-    bool idle = instance_is_idle(drain->instance);
+    uint64_t done =
+        part->outbox->counters->published + part->outbox->counters->retried + part->outbox->counters->failed;
+    bool idle = board_is_idle(part->outbox->board);
 
-    if (done != drain->done)
-        drain->moved_ms = drain->looked_ms = clock_ms();
-    drain->done = done;
+    if (done != part->done)
+        part->moved_ms = part->looked_ms = clock_ms();
+    part->done = done;
     if (!idle)
-        drain->blind_ms = 0; /* a look may time out on a long history that the workers are crossing */
-    if (has_given_up(drain, err))
+        part->blind_ms = 0; /* a look may time out on a long history that the workers are crossing */
+    if (has_given_up(part, err))
         return true;
-    if (!instance_has_begun(drain->instance) ||
-        clock_ms() - drain->looked_ms < (idle ? IDLE_LOOK_MS : BUSY_LOOK_MS))
+    if (!board_has_begun(part->outbox->board) ||
+        clock_ms() - part->looked_ms <
+            (idle ? outbox_pace_ms(part->outbox, IDLE_LOOK_MS, BUSY_LOOK_MS) : BUSY_LOOK_MS))
         return false;
-    if (!look(drain, err))
-        return drain->looked_ms - drain->blind_ms >= TROUBLE_PATIENCE_MS;
+    if (!look(part, err))
+        return part->looked_ms - part->blind_ms >= trouble_patience_ms(part);
     /* Time spent on a request that then failed does not count, or its events would get no second try. */
-    if (drain->parked_ms <= drain->moved_ms && idle && !drain->backlog.has_ready)
-        drain->parked_ms = drain->looked_ms;
+    if (part->parked_ms <= part->moved_ms && idle && !part->backlog.has_ready)
+        part->parked_ms = part->looked_ms;
     *err = (struct error){0};
-    if (!has_ended(drain, idle, err))
+    if (!has_ended(part, idle, err))
         return false;
     /* Never a false all-clear: a table that looks empty proves nothing unless the conditions hold. */
-    if (err->kind == ERROR_NONE && conditions_hold(drain->db, drain->settings, err))
+    if (err->kind == ERROR_NONE && conditions_hold(part->db, part->outbox->settings, err))
         err->kind = ERROR_NONE;
     return true;
 }
 
-struct drain *drain_new(struct instance *instance, const struct settings *settings,
-                        const struct counters *counters)
+static struct part *part_of(struct drain *drain, struct outbox *outbox)
+{
+    struct part *part = g_hash_table_lookup(drain->parts, outbox);
+
+    if (part)
+        return part;
+    if (!g_hash_table_contains(drain->hosts, outbox->entries))
+        g_hash_table_insert(drain->hosts, (void *)outbox->entries,
+                            outboxes_connect(outbox->entries, "drain", LOCK_MS));
+    part = g_new(struct part, 1);
+    *part = (struct part){
+        outbox_ref(outbox),
+        db_beside(g_hash_table_lookup(drain->hosts, outbox->entries), &outbox->settings->database),
+        .moved_ms = clock_ms()};
+    g_hash_table_insert(drain->parts, outbox, part);
+    return part;
+}
+
+static void part_free(void *pointer)
+{
+    struct part *part = pointer;
+
+    db_free(part->db);
+    outbox_unref(part->outbox);
+    g_free(part->outcome);
+    g_free(part);
+}
+
+static void tend(struct part *part)
+{
+    struct error err = {0};
+
+    if (part->outcome || !is_over(part, &err))
+        return;
+    if (err.kind != ERROR_NONE)
+        error_name_outbox(&err, settings_label(part->outbox->settings));
+    part->outcome = g_memdup2(&err, sizeof err);
+    g_clear_pointer(&part->db, db_free);
+}
+
+/* `err` keeps the first failure, and the others are logged. */
+static void gather_outcomes(struct drain *drain, const GPtrArray *outboxes, struct error *err)
+{
+    for (guint i = 0; i < outboxes->len; i++) {
+        const struct error *outcome = part_of(drain, outboxes->pdata[i])->outcome;
+
+        if (err->kind == ERROR_NONE)
+            *err = *outcome;
+        else if (outcome->kind != ERROR_NONE)
+            log_warning("%s", outcome->message);
+    }
+}
+
+/* Never a false all-clear: while the schemas cannot be listed, the drain does not succeed. */
+bool drain_is_over(struct drain *drain, struct error *err)
+{
+    g_autoptr(GPtrArray) outboxes = instance_list(drain->instance, err);
+    int64_t began_ms = clock_ms();
+    bool are_all_over = true;
+
+    drain->doubted_ms = err->kind == ERROR_NONE ? 0 : drain->doubted_ms ?: began_ms;
+    for (guint i = 0; i < outboxes->len; i++) {
+        struct part *part = part_of(drain, outboxes->pdata[i]);
+
+        if (clock_ms() - began_ms < ROUND_MS)
+            tend(part);
+        are_all_over &= part->outcome != NULL;
+    }
+    if (!are_all_over || (drain->doubted_ms && began_ms - drain->doubted_ms < TROUBLE_PATIENCE_MS))
+        return false;
+    gather_outcomes(drain, outboxes, err);
+    return true;
+}
+
+struct drain *drain_new(struct instance *instance)
 {
     struct drain *drain = g_new(struct drain, 1);
 
-    *drain = (struct drain){instance, settings, counters,
-                            db_new(&settings->database, "drain", DB_PLANS_INDEXED), .moved_ms = clock_ms()};
+    *drain = (struct drain){instance, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)db_free),
+                            .parts = g_hash_table_new_full(NULL, NULL, NULL, part_free)};
     return drain;
 }
 
@@ -125,6 +217,7 @@ void drain_free(struct drain *drain)
 {
     if (!drain)
         return;
-    db_free(drain->db);
+    g_hash_table_destroy(drain->parts);
+    g_hash_table_destroy(drain->hosts);
     g_free(drain);
 }

@@ -9,8 +9,7 @@ enum {
 
 struct drain;
 
-struct drain *drain_new(struct instance *instance, const struct settings *settings,
-                        const struct counters *counters);
+struct drain *drain_new(struct instance *instance);
 void drain_free(struct drain *drain);
 
 /* To be asked at each tick: whether nothing more can be sent now. Then `err` has the cause, or is of the kind

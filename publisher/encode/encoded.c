@@ -11,7 +11,8 @@ static const char *keep(char **room, const char *bytes, size_t size)
     return copy;
 }
 
-struct encoded *encoded_new(const struct message *message, const struct event *event)
+struct encoded *encoded_new(const struct message *message, const struct event *event,
+                            enum key_format key_format)
 {
     const struct message_header *headers = (const struct message_header *)message->headers->data;
     guint count = message->headers->len;
@@ -24,7 +25,7 @@ struct encoded *encoded_new(const struct message *message, const struct event *e
     char *room = (char *)&encoded->headers[count];
 
     *encoded = (struct encoded){wraps ? keep(&room, message->value, message->value_size) : event->value,
-                                message->value_size, (int64_t)size, count};
+                                message->value_size, (int64_t)size, count, key_format};
     for (guint i = 0; i < count; i++) {
         encoded->headers[i].name = keep(&room, headers[i].name, strlen(headers[i].name));
         encoded->headers[i].value = keep(&room, headers[i].value, headers[i].value_size);

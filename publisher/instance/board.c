@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#include <stdatomic.h>
+
 #define LOCKED(board) g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&(board)->lock)
 
 enum {
@@ -9,19 +11,20 @@ enum {
 };
 
 struct thread {
-    struct waker waker;
-    int64_t seen_ms;
+    struct desk *desk;
+    _Atomic bool has_news;
+
     struct relay_state state; /* a worker's */
-    struct error trouble;
-    GArray *claims; /* a worker's */
+    struct error *trouble;    /* or NULL */
+    GArray *claims;           /* a worker's */
 };
 
 struct board {
     int workers;
-    GMutex lock; /* guards the rest, but for the wakers */
+    GMutex lock; /* guards the rest, but for the threads' desks and news */
     int used;    /* how many of the workers get partitions */
+    int checked_out;
     struct view now;
-    struct error warning;
     struct thread threads[]; /* the keeper, then the workers */
 };
 
@@ -67,10 +70,10 @@ static void give_to_lightest(struct board *board, const struct lease *lease)
         if (load_of(board, worker) < load_of(board, lightest))
             lightest = worker;
     g_array_append_vals(thread_of(board, lightest)->claims, &(struct claim){.lease = *lease}, 1);
-    waker_wake(board_waker(board, lightest));
+    board_wake(board, lightest);
 }
 
-struct board *board_new(int workers)
+struct board *board_new(struct desk *keeper, struct desk *desks, int workers, int home)
 {
     struct board *board = g_malloc0(sizeof *board + (size_t)(workers + 1) * sizeof(struct thread));
 
@@ -78,11 +81,11 @@ struct board *board_new(int workers)
     for (int number = BOARD_KEEPER; number < workers; number++) {
         struct thread *thread = thread_of(board, number);
 
-        waker_init(&thread->waker);
-        thread->seen_ms = clock_ms();
+        thread->desk = number == BOARD_KEEPER ? keeper : &desks[(home + number) % workers];
         thread->claims = g_array_new(FALSE, FALSE, sizeof(struct claim));
     }
-    error_set(&thread_of(board, BOARD_KEEPER)->trouble, ERROR_UNAVAILABLE, "PostgreSQL has not answered yet");
+    thread_of(board, BOARD_KEEPER)->trouble = g_new(struct error, 1);
+    error_set(thread_of(board, BOARD_KEEPER)->trouble, ERROR_UNAVAILABLE, "PostgreSQL has not answered yet");
     g_mutex_init(&board->lock);
     board->now.assignment.horizon.number = HORIZON_UNKNOWN;
     return board;
@@ -91,22 +94,38 @@ struct board *board_new(int workers)
 void board_free(struct board *board)
 {
     for (int thread = BOARD_KEEPER; thread < board->workers; thread++) {
-        waker_destroy(board_waker(board, thread));
+        g_free(thread_of(board, thread)->trouble);
         g_array_unref(thread_of(board, thread)->claims);
     }
     g_mutex_clear(&board->lock);
     g_free(board);
 }
 
-struct waker *board_waker(struct board *board, int thread)
+int board_find_worker(const struct board *board, const struct desk *desk)
 {
-    return &thread_of(board, thread)->waker;
+    int worker = 0;
+
+    while (board->threads[worker - BOARD_KEEPER].desk != desk)
+        worker++;
+    return worker;
 }
 
-void board_wake_workers(void *board)
+void board_wake(struct board *board, int thread)
 {
-    for (int worker = 0; worker < ((struct board *)board)->workers; worker++)
-        waker_wake(board_waker(board, worker));
+    if (!atomic_exchange(&thread_of(board, thread)->has_news, true))
+        waker_wake(&thread_of(board, thread)->desk->waker);
+}
+
+bool board_take_news(struct board *board, int thread)
+{
+    return thread_of(board, thread)->has_news && atomic_exchange(&thread_of(board, thread)->has_news, false);
+}
+
+static void wake_owners(struct board *board)
+{
+    for (int worker = 0; worker < board->workers; worker++)
+        if (thread_of(board, worker)->claims->len > 0)
+            board_wake(board, worker);
 }
 
 void board_check_in(struct board *board, int thread, const struct relay_state *state,
@@ -115,13 +134,10 @@ void board_check_in(struct board *board, int thread, const struct relay_state *s
     struct thread *entry = thread_of(board, thread);
     LOCKED(board);
 
-    entry->seen_ms = clock_ms();
     if (state)
         entry->state = *state;
-    if (trouble)
-        entry->trouble = *trouble;
-    else
-        entry->trouble.kind = ERROR_NONE;
+    g_free(entry->trouble);
+    entry->trouble = trouble ? g_memdup2(trouble, sizeof *trouble) : NULL;
 }
 
 bool board_is_healthy(struct board *board, struct error *err)
@@ -130,10 +146,10 @@ bool board_is_healthy(struct board *board, struct error *err)
 
     for (int number = BOARD_KEEPER; number < board->workers; number++) {
         const struct thread *thread = thread_of(board, number);
-        int64_t silent_ms = clock_ms() - thread->seen_ms;
+        int64_t silent_ms = clock_ms() - thread->desk->seen_ms;
 
-        if (thread->trouble.kind != ERROR_NONE) {
-            *err = thread->trouble;
+        if (thread->trouble) {
+            *err = *thread->trouble;
             return false;
         }
         if (silent_ms >= STUCK_MS)
@@ -141,21 +157,6 @@ bool board_is_healthy(struct board *board, struct error *err)
                              (int)(silent_ms / 1000));
     }
     return true;
-}
-
-void board_warn(struct board *board, const struct error *warning)
-{
-    LOCKED(board);
-
-    board->warning = *warning;
-}
-
-bool board_has_warning(struct board *board, struct error *warning)
-{
-    LOCKED(board);
-
-    *warning = board->warning;
-    return warning->kind != ERROR_NONE;
 }
 
 bool board_has_begun(struct board *board)
@@ -191,14 +192,23 @@ void board_stop(struct board *board, int64_t stop_by_ms)
 
     board->now.assignment.is_stopping = true;
     board->now.stop_by_ms = stop_by_ms;
-    board_wake_workers(board);
+    for (int worker = 0; worker < board->workers; worker++)
+        board_wake(board, worker);
 }
 
-bool board_is_stopping(struct board *board)
+void board_check_out(struct board *board)
 {
     LOCKED(board);
 
-    return board->now.assignment.is_stopping;
+    board->checked_out++;
+    board_wake(board, BOARD_KEEPER);
+}
+
+bool board_is_deserted(struct board *board)
+{
+    LOCKED(board);
+
+    return board->checked_out == board->workers;
 }
 
 /* Returns the claims that have the partition, or NULL. */
@@ -248,7 +258,7 @@ void board_release(struct board *board, int partition)
     if (is_owned(&claim) && !board->now.assignment.is_stopping)
         give_to_lightest(board, &claim.lease);
     else
-        waker_wake(board_waker(board, BOARD_KEEPER));
+        board_wake(board, BOARD_KEEPER);
 }
 
 void board_list_leases(struct board *board, bool with_lost, GArray *leases)
@@ -305,7 +315,7 @@ int board_post_claims(struct board *board, const GArray *claims, int64_t trusted
     board->now.assignment.trusted_until_ms = trusted_until_ms;
     g_strlcpy(board->now.deployment, deployment, sizeof board->now.deployment);
     if (is_news || lost > 0)
-        board_wake_workers(board);
+        wake_owners(board);
     return lost;
 }
 
@@ -315,7 +325,7 @@ void board_post_sequence(struct board *board, const struct horizon *horizon, int
     struct assignment *now = &board->now.assignment;
 
     if (!horizon_equal(horizon, &now->horizon) || last_number != now->last_number)
-        board_wake_workers(board);
+        wake_owners(board);
     now->horizon = *horizon;
     now->last_number = last_number;
 }
@@ -344,7 +354,7 @@ void board_use_workers(struct board *board, int count)
             if (claim_at(claims, i)->state != CLAIM_OWNED || room-- > 0)
                 continue;
             claim_at(claims, i)->state = CLAIM_MOVING;
-            waker_wake(board_waker(board, worker));
+            board_wake(board, worker);
         }
     }
 }
@@ -361,7 +371,7 @@ bool board_call_off_moves(struct board *board)
             if (claim_at(claims, i)->state != CLAIM_MOVING)
                 continue;
             claim_at(claims, i)->state = CLAIM_OWNED;
-            waker_wake(board_waker(board, worker));
+            board_wake(board, worker);
             had_some = true;
         }
     }
@@ -384,6 +394,6 @@ void board_give_back(struct board *board, int most)
             index--;
         if (index > 0)
             claim_at(claims, index - 1)->state = CLAIM_LEAVING;
-        waker_wake(board_waker(board, heaviest));
+        board_wake(board, heaviest);
     }
 }

@@ -1,8 +1,7 @@
-/* What an instance's threads tell each other. The instance owns it; any thread calls it, and none waits long.
- */
+/* What threads tell each other about one outbox, which owns it. Any thread calls it, and none waits long. */
 #pragma once
 
-#include "base/waker.h"
+#include "instance/desk.h"
 #include "relay/relay.h"
 
 /* A worker's copy of the board, all taken at one moment. */
@@ -19,30 +18,35 @@ enum {
     BOARD_KEEPER = -1
 };
 
-struct board *board_new(int workers);
+/* `desks` are the crew's workers'. An outbox's worker 0 is the one at `home`, so that quiet outboxes, which
+ * use only that one, are spread over all. */
+struct board *board_new(struct desk *keeper, struct desk *desks, int workers, int home);
 void board_free(struct board *board);
 
-struct waker *board_waker(struct board *board, int thread);
-void board_wake_workers(void *board);
+/* The number that the worker at this desk has here. */
+int board_find_worker(const struct board *board, const struct desk *desk);
 
-/* Says that the thread is not stuck, how its relay is, and what troubles it. Either may be NULL. */
+/* A thread is woken whenever there is news for it. Taking that says whether there was. */
+void board_wake(struct board *board, int thread);
+bool board_take_news(struct board *board, int thread);
+
+/* Says how the thread's relay is, and what troubles it. Either may be NULL. */
 void board_check_in(struct board *board, int thread, const struct relay_state *state,
                     const struct error *trouble);
 
 /* False, with the cause, if a thread is troubled or stuck. */
 bool board_is_healthy(struct board *board, struct error *err);
 
-/* What operators should know, though it stops nothing. ERROR_NONE withdraws it. */
-void board_warn(struct board *board, const struct error *warning);
-bool board_has_warning(struct board *board, struct error *warning);
-
 /* Whether the keeper has got to work, whether no worker has any, and whether one has more to read. */
 bool board_has_begun(struct board *board);
 bool board_is_idle(struct board *board);
 bool board_is_behind(struct board *board);
 
+/* After a stop each worker checks out, once it does nothing more for the outbox. */
 void board_stop(struct board *board, int64_t stop_by_ms);
-bool board_is_stopping(struct board *board);
+void board_check_out(struct board *board);
+bool board_is_deserted(struct board *board);
+
 bool board_owns(struct board *board, int partition);
 
 /* For workers. A view reports a claim's changes once. A released partition that is still owned goes to the

@@ -1,75 +1,100 @@
 #include "instance/instance.h"
 
-#include "base/clock.h"
-#include "instance/janitor.h"
-#include "instance/keeper.h"
-#include "instance/worker.h"
+#include "instance/crew.h"
 
-enum {
-    WORKERS_GRACE_MS = INSTANCE_GRACE_MS - 1500
-};
+G_STATIC_ASSERT((int)CREW_GRACE_MS < (int)INSTANCE_GRACE_MS);
 
 struct instance {
-    struct shared shared;
-    struct keeper *keeper;
-    struct janitor *janitor;
-    struct worker *workers[];
+    struct common common;
+    GPtrArray *crews;
 };
 
-struct instance *instance_start(const struct settings *settings, struct counters *counters, struct error *err)
+static void for_each_crew(struct instance *instance, void (*act)(struct crew *crew))
 {
-    int workers = settings->publisher.workers;
-    struct shared shared = {.settings = settings, .counters = counters, .board = board_new(workers)};
+    for (guint i = 0; i < instance->crews->len; i++)
+        act(instance->crews->pdata[i]);
+}
 
+static void wake_workers(void *instance)
+{
+    for_each_crew(instance, crew_wake_workers);
+}
+
+static void instance_free(struct instance *instance)
+{
+    cluster_close(instance->common.cluster);
+    for_each_crew(instance, crew_free);
+    g_ptr_array_unref(instance->crews);
+    g_mutex_clear(&instance->common.lock);
+    g_free(instance);
+}
+
+struct instance *instance_start(const GPtrArray *databases, struct ledger *ledger, struct error *err)
+{
+    struct instance *instance = g_new(struct instance, 1);
+    const struct settings *settings = ((const GPtrArray *)databases->pdata[0])->pdata[0];
+
+    *instance = (struct instance){.common = {settings, ledger}, .crews = g_ptr_array_new()};
+    for (guint i = 0; i < databases->len; i++)
+        g_ptr_array_add(instance->crews, crew_new(databases->pdata[i], &instance->common));
     if (settings->kafka.brokers &&
-        !(shared.cluster = cluster_open(settings, board_wake_workers, shared.board, err))) {
-        board_free(shared.board);
+        !(instance->common.cluster = cluster_open(settings, wake_workers, instance, err))) {
+        instance_free(instance);
         return NULL;
     }
-    struct instance *instance = g_malloc(sizeof *instance + (size_t)workers * sizeof(void *));
-
-    instance->shared = shared;
-    for (int i = 0; i < workers; i++)
-        instance->workers[i] = worker_start(&instance->shared, i);
-    instance->keeper = keeper_start(&instance->shared);
-    instance->janitor = janitor_start(&instance->shared);
+    for_each_crew(instance, crew_start);
     return instance;
 }
 
-bool instance_is_ready(struct instance *instance, struct error *err)
+GPtrArray *instance_list(struct instance *instance, struct error *doubt)
 {
-    return shared_is_ready(&instance->shared, err);
+    GPtrArray *outboxes = g_ptr_array_new_with_free_func((GDestroyNotify)outbox_unref);
+
+    doubt->kind = ERROR_NONE;
+    for (guint i = 0; i < instance->crews->len; i++)
+        crew_list(instance->crews->pdata[i], outboxes, doubt);
+    return outboxes;
+}
+
+bool instance_is_ready(struct instance *instance, GHashTable *ready, struct error *err)
+{
+    g_autoptr(GPtrArray) outboxes = instance_list(instance, err);
+
+    for (guint i = 0; i < outboxes->len; i++) {
+        const struct outbox *outbox = outboxes->pdata[i];
+        struct error why;
+        bool is_ready = outbox_is_ready(outbox, &why);
+
+        if (is_ready && ready)
+            g_hash_table_add(ready, g_strdup(outbox->settings->name));
+        if (!is_ready && err->kind == ERROR_NONE) {
+            *err = why;
+            error_name_outbox(err, settings_label(outbox->settings));
+        }
+    }
+    return err->kind == ERROR_NONE;
 }
 
 void instance_warn(struct instance *instance, const struct error *warning)
 {
-    board_warn(instance->shared.board, warning);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&instance->common.lock);
+
+    instance->common.warning = *warning;
 }
 
-bool instance_has_begun(struct instance *instance)
+void instance_hurry(struct instance *instance)
 {
-    return board_has_begun(instance->shared.board);
-}
+    g_autoptr(GPtrArray) outboxes = instance_list(instance, &(struct error){0});
 
-bool instance_is_idle(struct instance *instance)
-{
-    return board_is_idle(instance->shared.board);
+    for (guint i = 0; i < outboxes->len; i++)
+        board_wake(((struct outbox *)outboxes->pdata[i])->board, BOARD_KEEPER);
 }
 
 void instance_stop(struct instance *instance)
 {
     if (!instance)
         return;
-    int workers = instance->shared.settings->publisher.workers;
-
-    board_stop(instance->shared.board, clock_ms() + WORKERS_GRACE_MS);
-    for (int i = 0; i < workers; i++)
-        worker_join(instance->workers[i]);
-    keeper_stop(instance->keeper);
-    janitor_stop(instance->janitor);
-    for (int i = 0; i < workers; i++)
-        worker_free(instance->workers[i]);
-    cluster_close(instance->shared.cluster);
-    board_free(instance->shared.board);
-    g_free(instance);
+    for_each_crew(instance, crew_stop);
+    for_each_crew(instance, crew_join);
+    instance_free(instance);
 }

@@ -1,8 +1,7 @@
-/* One publishing instance: its lease keeper, workers and janitor, each on a thread. Its creator owns it. */
+/* One publishing instance: a crew of threads for each database, and a watch on Kafka. Its creator owns it. */
 #pragma once
 
-#include "base/settings.h"
-#include "metrics/counters.h"
+#include "instance/outbox.h"
 
 enum {
     INSTANCE_GRACE_MS = 9000
@@ -10,19 +9,23 @@ enum {
 
 struct instance;
 
-/* Fails only for a fault of the configuration; a server that is away is waited for. */
-struct instance *instance_start(const struct settings *settings, struct counters *counters,
-                                struct error *err);
+/* `databases` is as config_databases gives it. It fails only for a fault of the configuration; a server that
+ * is away is waited for. */
+struct instance *instance_start(const GPtrArray *databases, struct ledger *ledger, struct error *err);
 
-/* Whether it reaches both ends and no worker is stuck; else `err` says why. Any thread; it never waits. */
-bool instance_is_ready(struct instance *instance, struct error *err);
+/* References to its outboxes, to be dropped before it stops. `doubt` says why there may be others, or is of
+ * the kind ERROR_NONE. Any thread. */
+GPtrArray *instance_list(struct instance *instance, struct error *doubt);
+
+/* Whether every outbox is ready; else `err` says which is not, and why. If there is a set `ready`, it gets
+ * the names of those that are. Any thread; it never waits. */
+bool instance_is_ready(struct instance *instance, GHashTable *ready, struct error *err);
 
 /* Has `status` show the warning for this instance, until it is given one of the kind ERROR_NONE. */
 void instance_warn(struct instance *instance, const struct error *warning);
 
-/* Whether it has joined the other instances, and whether it has no rows in hand or in sight. Any thread. */
-bool instance_has_begun(struct instance *instance);
-bool instance_is_idle(struct instance *instance);
+/* Has it look for free partitions now, as another instance has just left. */
+void instance_hurry(struct instance *instance);
 
 /* Finishes what is in flight, hands the partitions back and frees the instance. That takes less than
  * INSTANCE_GRACE_MS unless a server hangs; ending the process then loses nothing. */

@@ -1,9 +1,9 @@
-/* Purges the table and audits it for hidden rows, on its own thread, while the instance owns partition 0. */
+/* The thread that purges and audits each outbox of a database whose partition 0 the instance owns. */
 #pragma once
 
-#include "instance/shared.h"
+#include "instance/desk.h"
 
-struct janitor;
+#include <pthread.h>
 
-struct janitor *janitor_start(const struct shared *shared);
-void janitor_stop(struct janitor *janitor);
+/* `entries` are the database's. The thread ends once the desk is closed, and every outbox has stopped. */
+pthread_t janitor_start(struct desk *desk, const GPtrArray *entries);

@@ -1,12 +1,16 @@
-/* Keeps the instance alive in the table, takes and gives partitions, and watches the sequence, on its own
- * thread. */
+/* The thread that has a member for each outbox of a database, and looks at all their sequences at once. */
 #pragma once
 
-#include "instance/shared.h"
+#include "instance/desk.h"
+#include "store/db.h"
 
-struct keeper;
+#include <pthread.h>
 
-struct keeper *keeper_start(const struct shared *shared);
+/* A chore that is about no one outbox. It returns when it is due again. */
+struct chore {
+    int64_t (*run)(void *context, struct db *host);
+    void *context;
+};
 
-/* Ends the instance's leases, so only once the workers have ended. */
-void keeper_stop(struct keeper *keeper);
+/* `entries` are the database's. The thread ends once the desk is closed, and every outbox has been left. */
+pthread_t keeper_start(struct desk *desk, const GPtrArray *entries, struct chore chore);

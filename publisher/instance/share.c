@@ -1,6 +1,6 @@
 #include "instance/share.h"
 
-int share_of(int partitions, const bool *distributed, int instances, int self)
+int share_of(int partitions, const bool *distributed, int instances, int self, unsigned turn)
 {
     int sharers = 1;
     int rank = 0;
@@ -13,5 +13,5 @@ int share_of(int partitions, const bool *distributed, int instances, int self)
         sharers += i != self && distributed[i];
         rank += i < self && distributed[i];
     }
-    return partitions / sharers + (rank < partitions % sharers);
+    return partitions / sharers + ((rank + (int)(turn % (unsigned)sharers)) % sharers < partitions % sharers);
 }

@@ -6,31 +6,26 @@ enum {
     AFTER_STUCK_MS = 5000,
 };
 
-/* Each worker has its own requests in flight, so receivers need them all at any rate. */
-static bool has_http_route(const struct settings *settings)
-{
-    for (size_t i = 0; i < settings->route_count; i++)
-        if (settings->routes[i].url)
-            return true;
-    return false;
-}
-
 /* Duplicates: a partition moves only once all that was read of it is settled. A move that is not through at
  * the next review is called off, so a slow destination holds up no other for longer than that. */
-void staffing_review(struct staffing *staffing, const struct shared *shared, int64_t now_ms)
+void staffing_review(struct staffing *staffing, const struct outbox *outbox, int64_t now_ms)
 {
-    const struct publisher_settings *publisher = &shared->settings->publisher;
-    uint64_t read = shared->counters->batch_rows.sum;
+    const struct publisher_settings *publisher = &outbox->settings->publisher;
+    uint64_t read = outbox->counters->batch_rows.sum;
 
     if (now_ms < staffing->review_ms)
         return;
-    if (!staffing->review_ms || read - staffing->read >= (uint64_t)publisher->batch_size ||
-        board_is_behind(shared->board) || has_http_route(shared->settings))
-        staffing->busy_ms = now_ms;
+    /* A lone outbox may begin with a backlog. Of many, few will. */
+    bool is_busy = staffing->review_ms ? read - staffing->read >= (uint64_t)publisher->batch_size
+                                       : outbox->common->outboxes == 1;
+
+    /* Each worker has its own requests in flight, so receivers need them all at any rate. */
+    if (is_busy || board_is_behind(outbox->board) || settings_have_http_route(outbox->settings))
+        staffing->calm_ms = now_ms + CALM_MS;
     staffing->read = read;
-    bool was_stuck = board_call_off_moves(shared->board);
+    bool was_stuck = board_call_off_moves(outbox->board);
 
     staffing->review_ms = now_ms + (was_stuck ? AFTER_STUCK_MS : REVIEW_MS);
     if (!was_stuck)
-        board_use_workers(shared->board, now_ms - staffing->busy_ms < CALM_MS ? publisher->workers : 1);
+        board_use_workers(outbox->board, now_ms < staffing->calm_ms ? publisher->workers : 1);
 }

@@ -2,12 +2,12 @@
  * instance polls once and not once for each worker. The keeper's thread owns it; it starts zeroed. */
 #pragma once
 
-#include "instance/shared.h"
+#include "instance/outbox.h"
 
 struct staffing {
     int64_t review_ms;
-    int64_t busy_ms; /* when all workers were last needed */
+    int64_t calm_ms; /* until then all workers stay */
     uint64_t read;   /* events, at the last review */
 };
 
-void staffing_review(struct staffing *staffing, const struct shared *shared, int64_t now_ms);
+void staffing_review(struct staffing *staffing, const struct outbox *outbox, int64_t now_ms);

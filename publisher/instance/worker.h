@@ -1,14 +1,10 @@
-/* Reads, leases, sends and marks the rows of the partitions that the board gives it, on its own thread. */
+/* The thread that has a job for each outbox of a database, and gives them turns on its connection and its
+ * sinks. */
 #pragma once
 
-#include "instance/shared.h"
+#include "instance/outbox.h"
 
-struct worker;
+#include <pthread.h>
 
-struct worker *worker_start(const struct shared *shared, int number);
-
-/* Once the board says stop: waits until it has finished its rows, or the time for that is up. */
-void worker_join(struct worker *worker);
-
-/* After worker_join. It may wait for a broker, so the leases should be handed back first. */
-void worker_free(struct worker *worker);
+/* `entries` are the database's. The thread ends once the desk is closed, and every job has ended. */
+pthread_t worker_start(struct desk *desk, const GPtrArray *entries, const struct common *common, int number);

@@ -6,5 +6,6 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* `status` is that of ops_status; if it is NULL, its metrics are left out. Free the result with g_free. */
-char *metrics_render(const struct counters *counters, bool ready, const json_t *status);
+/* `figures` has a report of ops_figures for each outbox, as in ops/several.h. `ready` is the set of the names
+ * of those that are ready, or NULL for all. Free the result with g_free. */
+char *metrics_render(struct ledger *ledger, const json_t *figures, GHashTable *ready, bool has_labels);

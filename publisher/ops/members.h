@@ -49,3 +49,14 @@ static inline void member_add(json_t *object, const char *name, int64_t amount)
 {
     json_object_set_new(object, name, json_integer(member_int(object, name) + amount));
 }
+
+/* That member of the first item in the list that has it. */
+static inline const char *member_first_text(const json_t *object, const char *list, const char *name)
+{
+    const json_t *items = json_object_get(object, list);
+    const char *text = NULL;
+
+    for (size_t i = 0; !text && i < json_array_size(items); i++)
+        text = member_text(json_array_get(items, i), name);
+    return text;
+}

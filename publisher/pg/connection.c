@@ -1,8 +1,10 @@
 #include "pg/connection.h"
 
+#include "base/clock.h"
 #include "base/embedded.h"
 #include "base/log.h"
 #include "base/secret.h"
+#include "pg/sql_text.h"
 #include "pg/wire.h"
 
 #include <string.h>
@@ -10,13 +12,14 @@
 enum {
     DEFAULT_TIMEOUT_MS = 8000,
     MIN_SERVER_VERSION = 14,
+    SHARED_LOGIN_MS = 500,
     EXTRA_PATIENCE_MS = 2000, /* so that a live server ends a slow statement before we leave it behind */
 };
 
 static const char begin_sql[] = "BEGIN ISOLATION LEVEL READ COMMITTED";
 
 struct statement {
-    char *sql;        /* with numbered parameters */
+    char *sql;        /* with numbered parameters; NULL once the server has it */
     GPtrArray *names; /* of those */
 };
 
@@ -25,6 +28,9 @@ struct connection {
     char *application_name;
     bool pins_plans;
     int timeout_ms;
+    int lock_ms;           /* 0 unless it is shared */
+    int64_t login_ms;      /* it is not tried before then, */
+    struct error *refusal; /* as it has failed so */
     bool in_transaction;
     unsigned disconnects;
     struct statement *configuration;
@@ -34,6 +40,7 @@ struct connection {
     bool pooled; /* the session is shared, so it gets no lasting setting and no named statement */
     bool configured;
     GHashTable *statements; /* name -> struct statement; prepared too, unless pooled */
+    GString *forgetting;    /* the DEALLOCATEs that are yet to be sent */
 };
 
 struct request {
@@ -71,6 +78,7 @@ struct connection *connection_new(const struct database_settings *settings, cons
     connection->pins_plans = pins_plans;
     connection->configuration = statement_new(embedded_text("sql/session.sql"));
     connection->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, statement_free);
+    connection->forgetting = g_string_new(NULL);
     connection_set_timeout(connection, DEFAULT_TIMEOUT_MS);
     return connection;
 }
@@ -79,6 +87,7 @@ void connection_close(struct connection *connection)
 {
     g_clear_pointer(&connection->wire.server, PQfinish);
     g_hash_table_remove_all(connection->statements);
+    g_string_truncate(connection->forgetting, 0);
     connection->configured = false;
     connection->disconnects++;
 }
@@ -88,6 +97,8 @@ void connection_free(struct connection *connection)
     connection_close(connection);
     g_hash_table_destroy(connection->statements);
     statement_free(connection->configuration);
+    g_string_free(connection->forgetting, TRUE);
+    g_free(connection->refusal);
     g_free(connection->application_name);
     g_free(connection);
 }
@@ -107,6 +118,11 @@ void connection_set_timeout(struct connection *connection, int timeout_ms)
     connection->configured &= timeout_ms == connection->timeout_ms;
     connection->timeout_ms = timeout_ms;
     connection->wire.patience_ms = timeout_ms ? timeout_ms + EXTRA_PATIENCE_MS : 0;
+}
+
+void connection_share(struct connection *connection, int lock_ms)
+{
+    connection->lock_ms = lock_ms;
 }
 
 void connection_set_last_deadline(int64_t deadline_ms)
@@ -152,6 +168,7 @@ static struct request configuration(const struct connection *connection, db_para
 {
     bind_bool(params, "is_local", connection->pooled);
     bind_int(params, "timeout_ms", connection->timeout_ms);
+    bind_int(params, "lock_ms", connection->lock_ms);
     bind_bool(params, "pins_plans", connection->pins_plans);
     return (struct request){
         .sql = connection->configuration->sql, .names = connection->configuration->names, .params = params};
@@ -271,24 +288,47 @@ static bool log_in(struct connection *connection, struct error *err)
     return pid != NULL;
 }
 
+static bool log_in_if_due(struct connection *connection, struct error *err)
+{
+    if (clock_ms() < connection->login_ms) {
+        *err = *connection->refusal;
+        return false;
+    }
+    if (log_in(connection, err))
+        return true;
+    g_free(connection->refusal);
+    connection->refusal = g_memdup2(err, sizeof *err);
+    connection->login_ms = connection->lock_ms ? clock_ms() + SHARED_LOGIN_MS : 0;
+    return false;
+}
+
+static bool send_forgetting(struct connection *connection, struct error *err)
+{
+    if (connection->forgetting->len == 0)
+        return true;
+    bool sent = PQsendQuery(connection->wire.server, connection->forgetting->str);
+
+    g_string_truncate(connection->forgetting, 0);
+    return sent ? succeeded(wire_finish(&connection->wire, NULL, err)) : wire_lost(&connection->wire, err);
+}
+
 bool connection_open(struct connection *connection, struct error *err)
 {
     err->kind = ERROR_NONE;
     if (connection->in_transaction)
         return connection->wire.server ||
                error_set(err, ERROR_UNAVAILABLE, "PostgreSQL: the connection was lost");
-    if ((connection->wire.server || log_in(connection, err)) &&
+    if ((connection->wire.server || log_in_if_due(connection, err)) && send_forgetting(connection, err) &&
         (connection->pooled || connection->configured || configure(connection, err)))
         return true;
     connection_close(connection);
     return false;
 }
 
-/* A connection is also dropped when the table is no longer as its prepared statements say. */
+/* A connection is also dropped when the server has lost its prepared statements. */
 static pg_result *conclude(struct connection *connection, pg_result *result, const struct error *err)
 {
     if (!result && (err->kind == ERROR_UNAVAILABLE || PQstatus(connection->wire.server) != CONNECTION_OK ||
-                    g_str_has_prefix(err->code, "42") || g_str_has_prefix(err->code, "0A") ||
                     g_str_has_prefix(err->code, "26")))
         connection_close(connection);
     return result;
@@ -343,8 +383,26 @@ bool connection_prepare(struct connection *connection, const char *name, const c
         statement_free(statement);
         return false;
     }
+    if (!connection->pooled)
+        g_clear_pointer(&statement->sql, g_free);
     g_hash_table_insert(connection->statements, g_strdup(name), statement);
     return true;
+}
+
+void connection_forget(struct connection *connection, const char *prefix)
+{
+    GHashTableIter iterator;
+
+    g_hash_table_iter_init(&iterator, connection->statements);
+    for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);) {
+        if (!g_str_has_prefix(name, prefix))
+            continue;
+        g_autofree char *quoted = sql_identifier(name);
+
+        if (!connection->pooled)
+            g_string_append_printf(connection->forgetting, "DEALLOCATE %s;", quoted);
+        g_hash_table_iter_remove(&iterator);
+    }
 }
 
 pg_result *connection_run(struct connection *connection, const char *name, db_params *params,

@@ -22,6 +22,10 @@ unsigned connection_disconnects(const struct connection *connection);
 /* How long a statement may take from now on; 0 is no limit. Not inside a transaction. */
 void connection_set_timeout(struct connection *connection, int timeout_ms);
 
+/* For a connection that serves several outboxes, so that none holds up the others: a statement waits only so
+ * long for a lock, and a login that has failed is not tried again at once. Before its first use. */
+void connection_share(struct connection *connection, int lock_ms);
+
 /* Every connection of the process stops waiting for its server at this time. Any thread. */
 void connection_set_last_deadline(int64_t deadline_ms);
 
@@ -39,6 +43,10 @@ MUST_CHECK bool connection_script(struct connection *connection, const char *sql
 bool connection_is_prepared(const struct connection *connection, const char *name);
 MUST_CHECK bool connection_prepare(struct connection *connection, const char *name, const char *sql,
                                    struct error *err);
+
+/* Forgets the prepared statements whose names begin so. The server learns of it before the next statement
+ * outside a transaction. */
+void connection_forget(struct connection *connection, const char *prefix);
 
 /* Runs a prepared statement. `params` and `taker` may be NULL. */
 pg_result *connection_run(struct connection *connection, const char *name, db_params *params,

@@ -133,7 +133,8 @@ static void encode(struct relay *relay, struct delivery *delivery)
             "illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, underscores and hyphens",
             topic);
     else if (format_render(delivery->route, &delivery->event, &relay->admit.message, &fault))
-        delivery->encoded = encoded_new(&relay->admit.message, &delivery->event);
+        delivery->encoded = encoded_new(&relay->admit.message, &delivery->event,
+                                        relay->settings->database.columns.key_format);
 
     if (delivery->encoded) {
         delivery->size += delivery->encoded->size;

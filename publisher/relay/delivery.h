@@ -75,7 +75,8 @@ struct delivery {
     int64_t retry_after_ms; /* how long the receiver asked us to wait, or 0 */
     int32_t partition;      /* of the topic, where it landed; -1 if unknown, and for HTTP */
     int64_t offset;
-    GList link; /* for the sink that has it */
+    GList link;        /* for the sink that has it */
+    struct sink *from; /* for a sink that several relays share */
 
     /* The relay's own. */
     struct stream *stream;

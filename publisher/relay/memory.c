@@ -1,4 +1,4 @@
-/* Counts the events in memory, and keeps them within the worker's part of publisher.max_in_flight. */
+/* Counts the events in memory, and keeps them within the relay's part of publisher.max_in_flight. */
 #include "relay/parts.h"
 
 enum {
@@ -51,9 +51,11 @@ bool memory_has(const struct relay *relay, const struct reference *reference)
     return g_hash_table_contains(relay->deliveries, reference);
 }
 
-static int64_t worker_bytes(const struct relay *relay)
+static int64_t own_bytes(const struct relay *relay)
 {
-    return relay->settings->publisher.max_in_flight_bytes / relay->settings->publisher.workers;
+    const struct publisher_settings *publisher = &relay->settings->publisher;
+
+    return publisher->max_in_flight_bytes / MAX(publisher->workers, relay->assignment->busy_relays);
 }
 
 /* Those of slow destinations, and those that wait for a lock to be marked. Returns how many they are. */
@@ -85,7 +87,7 @@ void memory_limit_batch(struct relay *relay, struct batch *batch, int64_t now_ms
 {
     int batch_size = relay->settings->publisher.batch_size;
     int events = (int)g_hash_table_size(relay->deliveries) - weigh_slow_events(relay, now_ms);
-    int64_t budget = (worker_bytes(relay) - relay->memory.slow_bytes) / 2;
+    int64_t budget = (own_bytes(relay) - relay->memory.slow_bytes) / 2;
     int64_t bytes = MAX(budget - (relay->memory.bytes - relay->memory.slow_bytes), 1);
 
     if (events > 0 && (events > (BATCHES_IN_MEMORY - 1) * batch_size || bytes == 1 || bytes < budget / 4))
@@ -95,7 +97,7 @@ void memory_limit_batch(struct relay *relay, struct batch *batch, int64_t now_ms
 }
 
 /* How many more events of `event_bytes` each the destination may have. HTTP destinations get half the
- * worker's memory, in equal parts, so that a silent one starves no other. */
+ * relay's memory, in equal parts, so that a silent one starves no other. */
 int memory_room_for(const struct relay *relay, const struct destination *destination, bool for_retries,
                     int64_t event_bytes, int64_t now_ms)
 {
@@ -103,7 +105,7 @@ int memory_room_for(const struct relay *relay, const struct destination *destina
 
     if (!destination->is_http || destination->deliveries.length == 0)
         return room;
-    int64_t half = worker_bytes(relay) / 2;
+    int64_t half = own_bytes(relay) / 2;
     int64_t bytes =
         MIN(half - relay->memory.slow_bytes, half / relay->memory.http_routes - destination->bytes);
 

@@ -45,7 +45,7 @@ static void learn_pace(struct relay *relay, const struct scan *scan, int64_t beg
     if (events == 0)
         return;
     int64_t interval_ms =
-        MIN(began_ms - relay->read.found_ms, 2 * relay->settings->publisher.poll_interval_ms);
+        MIN(began_ms - relay->read.found_ms, 3 * relay->settings->publisher.poll_interval_ms);
 
     relay->read.interval_ms = (relay->read.interval_ms + interval_ms) / 2;
     relay->read.found_ms = began_ms;

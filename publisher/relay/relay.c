@@ -44,9 +44,14 @@ static bool read_some(struct relay *relay, struct error *err)
 
 static void begin_turn(struct relay *relay, const struct assignment *assignment)
 {
+    int64_t now_ms = relay_now_ms(relay);
+
     relay->assignment = assignment;
     relay->round++;
-    relay->wake_ms = relay_now_ms(relay) + (g_hash_table_size(relay->deliveries) > 0 ? BUSY_MS : IDLE_MS);
+
+    /* Idle relays all wake at the same moment. */
+    relay->wake_ms =
+        now_ms + (g_hash_table_size(relay->deliveries) > 0 ? BUSY_MS : IDLE_MS - now_ms % IDLE_MS);
     partitions_follow_claims(relay);
     send_collect(relay);
 }

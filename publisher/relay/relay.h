@@ -1,6 +1,6 @@
 /* The engine: it takes events from a source, sends them through sinks, and tells the source what became of
- * them. It does no I/O of its own, and is told the time. Each worker has one relay, which only its thread
- * calls. docs/architecture.md walks one event through it, and defines the words.
+ * them. It does no I/O of its own, and is told the time. A worker has one relay for each outbox, which only
+ * its thread calls. docs/architecture.md walks one event through it, and defines the words.
  *
  *   relay.c       one turn of the loop; start here
  *   partitions.c  takes partitions on, and gives them back
@@ -52,6 +52,7 @@ struct assignment {
     struct horizon horizon;
     int64_t last_number;      /* that was drawn */
     int64_t trusted_until_ms; /* the leases may have run out by then */
+    int busy_relays;          /* of the whole instance, which share publisher.max_in_flight */
     bool is_stopping;
 };
 

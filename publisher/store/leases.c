@@ -129,23 +129,44 @@ bool leases_recover(struct db *db, bool *had_to, struct error *err)
     return result != NULL;
 }
 
-bool leases_look(struct db *db, int64_t settled, struct sequence_state *state, struct error *err)
+static struct look *look_at(const GPtrArray *looks, int64_t place)
+{
+    g_assert(place >= 0 && place < looks->len);
+    return looks->pdata[place];
+}
+
+static void take_holder(const GPtrArray *looks, const pg_result *result, int row)
+{
+    struct holder holder = {.is_prepared = result_bool(result, row, 3), .id = result_int(result, row, 4)};
+
+    g_strlcpy(holder.name, result_text(result, row, 2), sizeof holder.name);
+    for (char *places = (char *)result_text(result, row, 5); *places;)
+        g_array_append_val(look_at(looks, g_ascii_strtoll(places, &places, 10))->holders, holder);
+}
+
+bool leases_look(const GPtrArray *looks, struct error *err)
 {
     g_auto(db_params) params = {0};
+    g_autoptr(GPtrArray) dbs = g_ptr_array_new();
+    GString *settled = bind_int_array(&params, "settled");
 
-    bind_int(&params, "settled", settled);
-    g_autoptr(pg_result) result = db_query(db, "leases/look", &params, err);
+    for (guint i = 0; i < looks->len; i++) {
+        g_ptr_array_add(dbs, look_at(looks, i)->db);
+        array_add_int(settled, look_at(looks, i)->settled);
+    }
+    g_autoptr(pg_result) result = db_query_all(dbs, "leases/look", &params, err);
 
     if (!result)
         return false;
-    state->last_number = result_int(result, 0, 0);
-    state->era = result_int(result, 0, 1);
-    for (int row = 0; row < result_rows(result) && result_text(result, row, 2); row++) {
-        struct holder holder = {.is_prepared = result_bool(result, row, 3), .id = result_int(result, row, 4)};
+    char *numbers = (char *)result_text(result, 0, 0);
 
-        g_strlcpy(holder.name, result_text(result, row, 2), sizeof holder.name);
-        g_array_append_val(state->holders, holder);
+    for (guint i = 0; i < looks->len; i++) {
+        look_at(looks, i)->last_number = g_ascii_strtoll(numbers, &numbers, 10);
+        look_at(looks, i)->era = result_int(result, 0, 1);
+        g_array_set_size(look_at(looks, i)->holders, 0);
     }
+    for (int row = 0; row < result_rows(result) && result_text(result, row, 2); row++)
+        take_holder(looks, result, row);
     return true;
 }
 

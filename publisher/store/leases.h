@@ -44,13 +44,18 @@ MUST_CHECK bool leases_leave(struct db *db, int64_t instance, struct error *err)
 /* Rewinds the positions and ends every lease if the table was restored or its sequence went back. */
 MUST_CHECK bool leases_recover(struct db *db, bool *had_to, struct error *err);
 
-struct sequence_state {
+/* A look at one table's sequence. */
+struct look {
+    struct db *db;
+    int64_t settled;
+
     int64_t last_number;
     int64_t era;     /* when the server started */
-    GArray *holders; /* as read after the number; left empty if that is `settled` */
+    GArray *holders; /* as read after the number; they may be left out if that is `settled` */
 };
 
-MUST_CHECK bool leases_look(struct db *db, int64_t settled, struct sequence_state *state, struct error *err);
+/* Takes the looks in one statement, so their tables must share a connection. */
+MUST_CHECK bool leases_look(const GPtrArray *looks, struct error *err);
 
 /* A positive number that nobody else draws. */
 int64_t leases_random_id(void);

@@ -19,6 +19,10 @@ MUST_CHECK bool db_stream(struct db *db, const char *name, db_params *params,
                           void (*take)(const pg_result *row, void *context), void *context,
                           struct error *err);
 
+/* Runs sql/<name>.sql for several tables that share a connection. In it, {each:x} is a list with {x} for each
+ * of them. */
+pg_result *db_query_all(const GPtrArray *dbs, const char *name, db_params *params, struct error *err);
+
 /* Runs one statement that is given as text; it needs no outbox table. */
 pg_result *db_query_text(struct db *db, const char *sql, db_params *params, struct error *err);
 

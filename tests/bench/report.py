@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import lives
+from . import company, lives
 from .latencies import STEADY_RATE
 from .results import Results
 from .trials import MODES, RELEASE, own_trials
@@ -24,12 +24,20 @@ COLUMNS = {
     "p50_ms": ("p50, ms", ".1f"),
     "p99_ms": ("p99, ms", ".1f"),
     "first_ms": ("First event, ms", ".0f"),
+    "outboxes": ("Outboxes", ",.0f"),
+    "connections": ("Connections to each", ".0f"),
+    "start_s": ("Start, s", ".1f"),
+    "backends_mb": ("Its backends' memory, MB", ",.0f"),
+    "light_p99_ms": ("p99 at a tenth of that, ms", ",.0f"),
+    "quiet_p99_ms": ("p99 beside a flood, ms", ",.0f"),
     "cpu_percent": ("Relay and backends, % of a core", ".1f"),
     "relay_percent": ("Relay, % of a core", ".1f"),
     "backends_percent": ("Its backends, % of a core", ".1f"),
 }
 DRAINED = ["events", "rate", "postgres_us", "relay_us", "wal_bytes", "peak_mb"]
 LIVED = ["postgres_us", "wal_bytes", "page_bytes", "disk_mb", "rate"]
+MANY_COSTS = ["outboxes", "connections", "start_s", "peak_mb", "backends_mb", "cpu_percent"]
+MANY_LATENCIES = ["p50_ms", "p99_ms", "light_p99_ms", "quiet_p99_ms"]
 COMPARED = {
     "latency": ["p50_ms", "p99_ms", "backends_percent"],
     "life": ["postgres_us", "wal_bytes"],
@@ -99,6 +107,13 @@ def render(results: Results, chart: str | None = None) -> str:
         *_section(results, "outbox in other conditions", ["modes"], DRAINED),
         *_remark(results, "modes/purging", "purged", "Purging removed {} rows during its drain."),
         *_section(results, f"After {sizes.quiet_seconds:g} quiet seconds", ["idle"], ["first_ms", *LOAD]),
+        *_section(results, "Many outboxes: what they cost", ["many"], MANY_COSTS),
+        *_section(
+            results,
+            f"Many outboxes: latency at {company.EVENTS_A_SECOND} events/s each",
+            ["many"],
+            MANY_LATENCIES,
+        ),
         *_section(results, "The application's commits", ["commits"], ["rate"]),
         *_ratios(results),
     ]

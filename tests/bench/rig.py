@@ -49,6 +49,11 @@ class Sizes:
         return self.events * 2
 
     @property
+    def schemas(self) -> int:
+        """In each database, among many outboxes."""
+        return min(max(self.events // 20_000, 2), 50)
+
+    @property
     def levelling_seconds(self) -> float:
         return self.seconds * 5
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from support.debezium import TUNED
 
-from . import commits, drains, events, latencies, lives
+from . import commits, company, drains, events, latencies, lives
 from .events import APPEND_ONLY, OWN, UNSTAMPED, Table
 from .rig import Rig, Sample, Sizes, hold_insert, hold_snapshot
 
@@ -26,7 +26,15 @@ MODES = [
 
 # What a trial's twin, which runs the released program, has after its name.
 RELEASE = "@release"
-WITHOUT_TWIN = ["*/debezium*", "*/floor", "*/textbook", "commits/classic", "*-unstamped", "*-append-only"]
+WITHOUT_TWIN = [
+    "*/debezium*",
+    "*/floor",
+    "*/textbook",
+    "commits/classic",
+    "many/*",
+    "*-unstamped",
+    "*-append-only",
+]
 
 
 @dataclass(frozen=True)
@@ -116,6 +124,8 @@ def own_trials(sizes: Sizes) -> list[Trial]:
             "outbox, append-only",
             partial(latencies.after_quiet, table=APPEND_ONLY),
         ),
+        Trial("many/one", "One database", partial(company.outboxes, databases=1), 1 / 3),
+        Trial("many/ten", "Ten databases", partial(company.outboxes, databases=10), 1 / 3),
         *in_modes("commits/own", commits.commit_rate, "Our table", UNSTAMPED, rounds_factor=3),
         Trial("commits/classic", "A classic table", partial(commits.commit_rate, table=events.CLASSIC)),
     ]

@@ -36,6 +36,12 @@ def peak_megabytes(pid: int) -> float:
     return int(match[1]) / 1024 if match else 0
 
 
+def private_megabytes(pid: int) -> float:
+    """Without shared memory and mapped files."""
+    match = re.search(r"RssAnon:\s+(\d+) kB", _read(pid, "status"))
+    return int(match[1]) / 1024 if match else 0
+
+
 def server_cpu_seconds(server: Postgres) -> float:
     """Of all of PostgreSQL: backends, WAL senders, checkpointer and autovacuum."""
     postmaster = (server.directory / "postmaster.pid").read_text().split()[0]

@@ -32,3 +32,18 @@ tests:
       - eval_time: 15m
         expr: count by (alertname) (ALERTS{alertstate="firing"})
         exp_samples: [{ labels: '{alertname="OutboxDown"}', value: 1 }]
+
+  - name: each of several outboxes has its own alerts
+    interval: 1m
+    input_series:
+      - { series: 'up{job="outbox", instance="a"}', values: 1x20 }
+      - { series: 'outbox_table_up{job="outbox", instance="a", outbox="shop"}', values: 1x20 }
+      - { series: 'outbox_table_up{job="outbox", instance="a", outbox="billing"}', values: 0x20 }
+    alert_rule_test:
+      - eval_time: 10m
+        alertname: OutboxTableUnreadable
+        exp_alerts:
+          - exp_labels: { job: outbox, outbox: billing, severity: critical }
+            exp_annotations:
+              summary: No instance can read the table of billing
+              description: The alerts on the table cannot fire meanwhile. Run `outbox check`.

@@ -202,3 +202,27 @@ def test_a_broken_condition_is_shown_with_its_remedy(outbox, db, page):
     expect(page.get_by_text("a crash or a failover loses its events")).to_be_visible()
     expect(page.get_by_text("SET LOGGED")).to_be_visible()
     expect(page.get_by_text("All is well")).to_be_hidden()
+
+
+@pytest.mark.kinds("stamped")
+def test_several_outboxes_are_listed_and_each_has_its_page(page, company, kafka, table_kind):
+    well, other = company.tenants(2)
+    odd = company.tenant(well.db, "tenant_<b>*&")
+    company.outbox.run("migrate")
+    odd.db.insert(kafka.topic(), "a", headers="7", table=odd.table)
+    sign_in(page, Admin(company.outbox, {"retry.max_attempts": 1}))
+    wait_until(lambda: odd.count("status = 2"), "the event to fail")
+    wait_until(lambda: all(each["instances"] for each in company.reports("status").values()), "the instance")
+
+    page.get_by_role("button", name="Refresh").click()
+    expect(page.get_by_role("row", name=odd.name)).to_contain_text("1 event failed")
+    page.get_by_role("link", name=odd.name).click()
+    expect(page.get_by_role("heading", name="1 event failed")).to_be_visible()
+    page.get_by_role("link", name="Outboxes").click()
+    page.get_by_role("link", name=well.name).click()
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("dialog").get_by_role("button", name="Pause").click()
+
+    expect(page.get_by_role("heading", name="Publishing is paused")).to_be_visible()
+    paused = {name: report["paused"] for name, report in company.reports("status").items()}
+    assert paused == {well.name: True, other.name: False, odd.name: False}

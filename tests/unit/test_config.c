@@ -39,7 +39,7 @@ static void attempt(const char *bytes, gssize length, const char *const *environ
     assert_true(g_file_set_contents_full(path, bytes, length, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     config_unref(config);
     err = (struct error){0};
-    config = config_load(&(struct config_sources){path, environment, assignments}, &err);
+    config = config_load(&(struct config_sources){path, environment, assignments, NULL}, &err);
 }
 
 static const struct settings *load(const char *text, const char *const *environment,

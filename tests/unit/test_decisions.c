@@ -18,13 +18,27 @@ static void shares_add_up_and_differ_by_one_at_most(void **state)
             int total = 0;
 
             for (int self = 0; self < instances; self++) {
-                int share = share_of(partitions, distributed, instances, self);
+                int share = share_of(partitions, distributed, instances, self, (unsigned)partitions * 7);
 
                 assert_in_range(share, partitions / instances, partitions / instances + 1);
                 total += share;
             }
             assert_int_equal(total, partitions);
         }
+    }
+}
+
+static void tables_take_turns_in_who_gets_what_is_left_over(void **state)
+{
+    const bool distributed[] = {true, true, true};
+
+    (void)state;
+    for (int self = 0; self < 3; self++) {
+        int total = 0;
+
+        for (unsigned turn = 0; turn < 30; turn++)
+            total += share_of(1, distributed, 3, self, turn);
+        assert_int_equal(total, 10);
     }
 }
 
@@ -35,8 +49,8 @@ static void an_instance_that_is_not_distributed_has_all_or_nothing(void **state)
 
     (void)state;
     for (int self = 0; self < 3; self++) {
-        assert_int_equal(share_of(16, oldest, 3, self), self == 0 ? 16 : 0);
-        assert_int_equal(share_of(16, younger, 3, self), self == 1 ? 0 : 8);
+        assert_int_equal(share_of(16, oldest, 3, self, 1), self == 0 ? 16 : 0);
+        assert_int_equal(share_of(16, younger, 3, self, 1), self == 1 ? 0 : 8);
     }
 }
 
@@ -113,6 +127,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shares_add_up_and_differ_by_one_at_most),
+        cmocka_unit_test(tables_take_turns_in_who_gets_what_is_left_over),
         cmocka_unit_test(an_instance_that_is_not_distributed_has_all_or_nothing),
         cmocka_unit_test(the_backoff_doubles_with_jitter_up_to_its_limit),
         cmocka_unit_test(the_first_matching_route_wins_then_the_row_then_the_default),

@@ -2,6 +2,10 @@
 
 const READ_TIMEOUT_MS = 30000;
 
+// Of several outboxes, the page is about the one that its address names.
+export const outbox = new URLSearchParams(location.search).get("outbox");
+const chosen = outbox ? { outbox: outbox.replace(/[*?[\\]/g, "\\$&") } : {};
+
 class Refusal extends Error {
   constructor(status, { error, hint }) {
     super(error);
@@ -19,11 +23,14 @@ async function call(path, options) {
   throw new Refusal(response.status, body?.error ? body : { error: `unexpected answer ${response.status}` });
 }
 
+const ownPart = (body) => (outbox && body.outboxes ? body.outboxes[0] : body);
+
 export function get(path, query = {}) {
-  const text = String(new URLSearchParams(query));
-  return call(`api/${path}${text && "?"}${text}`, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) });
+  const text = String(new URLSearchParams({ ...query, ...chosen }));
+  return call(`api/${path}${text && "?"}${text}`, { signal: AbortSignal.timeout(READ_TIMEOUT_MS) }).then(ownPart);
 }
 
 export function post(path, body = {}) {
-  return call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  const text = JSON.stringify(path.startsWith("api/") ? { ...body, ...chosen } : body);
+  return call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: text }).then(ownPart);
 }

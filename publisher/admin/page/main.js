@@ -1,11 +1,12 @@
 // Signs in, keeps the status fresh, and shows the view that the address names.
 
-import { get, post } from "./api.js";
+import { get, outbox, post } from "./api.js";
 import { remember } from "./chart.js";
 import { h, show } from "./dom.js";
 import { event } from "./event.js";
 import { moment } from "./format.js";
 import { changes, events, inbox } from "./lists.js";
+import { outboxes } from "./outboxes.js";
 import { overview } from "./overview.js";
 import { button, field, note, problem } from "./parts.js";
 import { findings } from "./verdict.js";
@@ -32,6 +33,8 @@ async function signOut() {
   location.reload();
 }
 
+const who = (session) => (session.signed_in ? button("Sign out", signOut, "quiet") : h("span.who", {}, session.name));
+
 function drawTop() {
   const { session, status, fault, hasInbox } = state;
   const { name, view } = address();
@@ -39,13 +42,14 @@ function drawTop() {
   const tab = (label, path, current, mark) => h("a", { href: `#/${path}`, "aria-current": current && "page" }, label, mark);
 
   document.title = [finding?.tone !== "good" && finding?.title, "Outbox"].filter(Boolean).join(" · ");
-  show(top, brand(), h("code.table", {}, status?.table),
+  show(top, brand(), h("code.table", {}, outbox ?? status?.table),
     h("nav", {},
+      session.several_outboxes && h("a", { href: "?#/" }, "Outboxes"),
       tab("Overview", "", !view, finding && h(`i.dot.${finding.tone}`, { title: finding.title })),
       tab("Events", "events", name.startsWith("event")),
       tab("Changes", "changes", name === "changes"),
       hasInbox && tab("Inbox", "inbox", name === "inbox")),
-    session.signed_in ? button("Sign out", signOut, "quiet") : h("span.who", {}, session.name));
+    who(session));
 }
 
 // Old figures must never pass for current ones.
@@ -83,8 +87,15 @@ async function refresh() {
   refreshTimer = setTimeout(refresh, REFRESH_MS);
 }
 
+async function drawOutboxes() {
+  show(top, brand(), h("nav"), who(state.session));
+  main.replaceChildren(note("Loading…"));
+  main.replaceChildren(await outboxes(state.session).catch(problem));
+}
+
 async function drawView() {
   if (!state.session) return;
+  if (state.session.several_outboxes && !outbox) return drawOutboxes();
   const { view, query } = address();
   const results = h("div.stack", {}, note("Loading…"));
 

@@ -128,7 +128,7 @@ static int compare_names(const void *one, const void *other, void *unused)
     return strcmp(one, other);
 }
 
-void check_servers(json_t *findings, const struct settings *settings)
+void check_servers(json_t *findings, const struct settings *settings, struct brokers *brokers)
 {
     g_autoptr(GTree) topics = g_tree_new_full(compare_names, NULL, g_free, NULL);
     struct demand demand = {settings, topics};
@@ -143,5 +143,5 @@ void check_servers(json_t *findings, const struct settings *settings)
     for (size_t i = 0; i < settings->route_count; i++)
         if (settings->routes[i].url)
             check_http_route(findings, &settings->routes[i]);
-    check_kafka(findings, settings, topics);
+    check_kafka(findings, settings, brokers, topics);
 }

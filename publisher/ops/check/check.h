@@ -4,8 +4,14 @@
 #include "base/settings.h"
 #include "ops/check/findings.h"
 
+/* The checks of all outboxes reach the brokers through one of these, and so wait for them only once. */
+struct brokers;
+
+struct brokers *check_brokers_new(const struct settings *settings);
+void check_brokers_free(struct brokers *brokers);
+
 /* The database, its schema and grants, the HTTP routes, the brokers and the topics. */
-void check_servers(json_t *findings, const struct settings *settings);
+void check_servers(json_t *findings, const struct settings *settings, struct brokers *brokers);
 
 /* The part of it in kafka.c. The keys of `topics` are those that events are bound for. */
-void check_kafka(json_t *findings, const struct settings *settings, GTree *topics);
+void check_kafka(json_t *findings, const struct settings *settings, struct brokers *brokers, GTree *topics);

@@ -9,6 +9,12 @@ enum {
     PATIENCE_MS = 6000
 };
 
+struct brokers {
+    struct settings settings;
+    struct cluster *cluster; /* NULL until it is needed */
+    struct error failure;
+};
+
 static void check_topic(json_t *findings, struct cluster *cluster, const char *topic)
 {
     struct error err = {0};
@@ -47,25 +53,19 @@ static void check_transactions(json_t *findings, const struct settings *settings
                   "\"%s\" exists, and ids and groups that begin \"outbox-\" can be used", topic);
 }
 
-static void check_cluster(json_t *findings, const struct settings *settings, GTree *topics)
+static bool reach(struct brokers *brokers)
 {
-    struct error err = {0};
-    struct cluster *cluster = cluster_open(settings, NULL, NULL, &err);
+    if (!brokers->cluster && brokers->failure.kind == ERROR_NONE) {
+        struct error err;
 
-    if (cluster && cluster_await(cluster, &err)) {
-        check_add(findings, "brokers", CHECK_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
-        for (GTreeNode *node = g_tree_node_first(topics); node; node = g_tree_node_next(node))
-            check_topic(findings, cluster, g_tree_node_key(node));
-        if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
-            check_transactions(findings, settings, cluster);
-    } else {
-        check_add_error(findings, "brokers", CHECK_PROBLEM, &err);
-        check_add(findings, "topic", CHECK_SKIPPED, NULL, "it needs the brokers");
+        brokers->cluster = cluster_open(&brokers->settings, NULL, NULL, &err);
+        if (!brokers->cluster || !cluster_await(brokers->cluster, &err))
+            brokers->failure = err;
     }
-    cluster_close(cluster);
+    return brokers->failure.kind == ERROR_NONE;
 }
 
-void check_kafka(json_t *findings, const struct settings *settings, GTree *topics)
+void check_kafka(json_t *findings, const struct settings *settings, struct brokers *brokers, GTree *topics)
 {
     if (!settings->kafka.brokers) {
         if (g_tree_nnodes(topics) > 0)
@@ -73,17 +73,34 @@ void check_kafka(json_t *findings, const struct settings *settings, GTree *topic
                       "set kafka.brokers, or give those events a route with a url",
                       "events are bound for the topic \"%.250s\", and no brokers are set",
                       (const char *)g_tree_node_key(g_tree_node_first(topics)));
-        return;
+    } else if (reach(brokers)) {
+        check_add(findings, "brokers", CHECK_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
+        for (GTreeNode *node = g_tree_node_first(topics); node; node = g_tree_node_next(node))
+            check_topic(findings, brokers->cluster, g_tree_node_key(node));
+        if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
+            check_transactions(findings, &brokers->settings, brokers->cluster);
+    } else {
+        check_add_error(findings, "brokers", CHECK_PROBLEM, &brokers->failure);
+        check_add(findings, "topic", CHECK_SKIPPED, NULL, "it needs the brokers");
     }
+}
+
+struct brokers *check_brokers_new(const struct settings *settings)
+{
+    struct brokers *brokers = g_new(struct brokers, 1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 
     /* On some clusters, asking about a topic would create it. */
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (char **property = settings->kafka.properties; *property; property++)
-        g_strv_builder_add(builder, *property);
+    g_strv_builder_addv(builder, (const char **)settings->kafka.properties);
     g_strv_builder_add(builder, "allow.auto.create.topics=false");
-    g_auto(GStrv) properties = g_strv_builder_end(builder);
-    struct settings harmless = *settings;
+    *brokers = (struct brokers){.settings = *settings};
+    brokers->settings.kafka.properties = g_strv_builder_end(builder);
+    return brokers;
+}
 
-    harmless.kafka.properties = properties;
-    check_cluster(findings, &harmless, topics);
+void check_brokers_free(struct brokers *brokers)
+{
+    cluster_close(brokers->cluster);
+    g_strfreev(brokers->settings.kafka.properties);
+    g_free(brokers);
 }

@@ -27,19 +27,29 @@ static void add_totals(json_t *status)
     json_object_set_new(status, "paused", json_boolean(paused));
 }
 
-json_t *ops_status(struct db *db, struct error *err)
+json_t *ops_figures(struct db *db, struct error *err)
 {
-    json_auto_t *status = json_pack("{s:s}", "table", db_settings(db)->table);
-    g_autoptr(GArray) found = conditions_test(db, NULL, err);
-    json_t *report = found ? report_status(db, err) : NULL;
+    json_t *report = report_status(db, err);
 
     if (!report)
         return NULL;
+    json_t *status = json_pack("{s:s}", "table", db_settings(db)->table);
+
     json_object_update_new(status, report);
     add_totals(status);
+    return status;
+}
+
+json_t *ops_status(struct db *db, struct error *err)
+{
+    g_autoptr(GArray) found = conditions_test(db, NULL, err);
+    json_t *status = found ? ops_figures(db, err) : NULL;
+
+    if (!status)
+        return NULL;
     json_object_set_new(status, "findings", json_array());
     check_add_conditions(json_object_get(status, "findings"), found);
-    return json_incref(status);
+    return status;
 }
 
 json_t *ops_failures(struct db *db, struct error *err)

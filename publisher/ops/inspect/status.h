@@ -19,11 +19,14 @@ struct db;
  *    holds: [{id, destination, key, since, cause, events}],   the oldest 20; `id` is the failed event
  *    waiting: [{destination, since, cause, events}],          the oldest 20
  *    instances: [{name, version, workers, delivery, started_at, published, rate, trouble, partitions: [n]}],
- *    findings: [{subject, result, message, hint}],            what is wrong with the table, as in
- * ops/check/findings.h open_transactions: [{pid, user, application, age_seconds}]}   those that have pinned
- * the horizon for 5 s `backlog` counts the pending events that are due, `held` among them; `delayed` ones are
- * not yet due. */
+ *    findings: [{subject, result, message, hint}],            as in ops/check/findings.h
+ *    open_transactions: [{pid, user, application, age_seconds}]}   those that have been open for 5 s
+ *
+ * `backlog` counts the pending events that are due, `held` among them; `delayed` ones are not yet due. */
 json_t *ops_status(struct db *db, struct error *err);
+
+/* The same without `findings`, which cost more than all the rest. */
+json_t *ops_figures(struct db *db, struct error *err);
 
 /* Failed events by cause, the commonest first, from a bounded sample. A cause is a filter's `error`.
  *   {causes: [{error, destination, events, example_id, oldest, newest}], sampled} */

@@ -26,7 +26,7 @@ struct trial {
     const struct tune_plan *plan;
     struct scratch *scratch;
     struct instance *instance;
-    struct counters counters;
+    const struct counters *counters;
     int64_t memory_bytes;
     json_t *result;
 };
@@ -102,7 +102,7 @@ static int64_t count_marked(const struct counters *counters)
 
 static bool explain_stall(const struct trial *trial, struct error *err)
 {
-    if (instance_is_ready(trial->instance, err))
+    if (instance_is_ready(trial->instance, NULL, err))
         error_set(err, ERROR_FAILED, "no event was published for %d s", STALL_MS / 1000);
     return false;
 }
@@ -113,8 +113,8 @@ static bool await_count(struct trial *trial, int64_t (*count)(const struct count
     int64_t last = 0;
     int64_t moved_ms = clock_ms();
 
-    for (int64_t reached; (reached = count(&trial->counters)) < wanted; last = reached) {
-        if (trial->counters.retried || trial->counters.failed) {
+    for (int64_t reached; (reached = count(trial->counters)) < wanted; last = reached) {
+        if (trial->counters->retried || trial->counters->failed) {
             error_set(err, ERROR_FAILED, "the made-up events are refused, for the reason logged above");
             return error_hint(err, "if they are too large, lower --payload-bytes");
         }
@@ -160,11 +160,11 @@ static bool time_backlog(struct trial *trial, struct error *err)
 {
     if (!await_count(trial, count_read, 1, SINGLE_POLL_US, err))
         return false;
-    struct spent before = spent_so_far(&trial->counters);
+    struct spent before = spent_so_far(trial->counters);
 
     if (!await_count(trial, count_marked, trial->plan->events, BACKLOG_POLL_US, err))
         return false;
-    struct spent after = spent_so_far(&trial->counters);
+    struct spent after = spent_so_far(trial->counters);
     int64_t rate = trial->plan->events * G_USEC_PER_SEC / MAX(after.wall_us - before.wall_us, 1);
 
     json_object_set_new(trial->result, "events_per_second", json_integer(rate));
@@ -193,7 +193,7 @@ static bool time_singles(struct trial *trial, struct error *err)
     int count = 0;
 
     do {
-        int64_t acknowledged = count_acknowledged(&trial->counters);
+        int64_t acknowledged = count_acknowledged(trial->counters);
 
         if (!scratch_insert(trial->scratch, 1, 1, trial->plan->payload_bytes, err))
             return false;
@@ -219,12 +219,19 @@ json_t *tune_trial(const struct tune_plan *plan, const struct settings *settings
 #ifdef __GLIBC__
     malloc_trim(0); /* or this trial would be charged with the last one's memory */
 #endif
-    counters_init(&trial.counters);
-    if (!fill(&trial, err) || !(trial.instance = instance_start(settings, &trial.counters, err)))
-        return NULL;
-    bool measured = time_backlog(&trial, err) && time_singles(&trial, err);
+    g_autoptr(GPtrArray) databases = g_ptr_array_new();
+    g_autoptr(GPtrArray) entries = g_ptr_array_new();
+    struct ledger ledger;
+
+    g_ptr_array_add(databases, entries);
+    g_ptr_array_add(entries, (void *)settings);
+    ledger_init(&ledger);
+    trial.counters = ledger_counters(&ledger, settings->name);
+    bool measured = fill(&trial, err) && (trial.instance = instance_start(databases, &ledger, err)) &&
+                    time_backlog(&trial, err) && time_singles(&trial, err);
 
     json_object_set_new(result, "memory_bytes", json_integer(MAX(trial.memory_bytes, resident_bytes())));
     instance_stop(trial.instance);
+    ledger_destroy(&ledger);
     return measured ? json_incref(result) : NULL;
 }

@@ -91,6 +91,7 @@ static json_t *try_pair(const struct site *site, struct tune_pair pair, struct e
     struct route route = settings.routes[settings.route_count - 1];
 
     route.topic = settings.kafka.transaction_topic = site->topic;
+    settings.wanted = NULL;
     settings.routes = &route;
     settings.route_count = 1;
     settings.database = *scratch_settings(site->scratch);

@@ -9,10 +9,11 @@ struct kafka_sink_options {
     const struct settings *settings;
     struct cluster *cluster;
     struct waker *waker;
+    enum delivery_mode delivery;
     bool single; /* each delivery goes in a record batch of its own, so that a refusal is its own fault */
 };
 
-/* Sends deliveries in the configured delivery mode; docs/architecture.md explains both. It connects when it
+/* Sends deliveries in that delivery mode; docs/architecture.md explains both. It connects when it
  * is first asked whether it accepts. `deployment` begins the ids of its transactions. */
 struct sink *kafka_sink_open(const struct kafka_sink_options *options, const char *deployment);
 

@@ -240,8 +240,7 @@ void producer_send(struct producer *producer, struct delivery *delivery)
     rd_kafka_vtype_t topic_kind = handle ? RD_KAFKA_VTYPE_RKT : RD_KAFKA_VTYPE_TOPIC;
     const struct encoded *encoded = delivery->encoded;
     size_t key_size;
-    const char *key = key_decode(producer->options->settings->database.columns.key_format,
-                                 delivery->event.key, producer->key, &key_size);
+    const char *key = key_decode(encoded->key_format, delivery->event.key, producer->key, &key_size);
     rd_kafka_headers_t *headers = rd_kafka_headers_new(encoded->header_count);
     size_t bytes = key_size + encoded->value_size;
 

@@ -1,4 +1,4 @@
-/* Opens the sink of the configured delivery mode, and does what the modes do alike. */
+/* Opens the sink of a delivery mode, and does what the modes do alike. */
 #include "sink/kafka/modes.h"
 
 #include "sink/kafka/transactions.h"
@@ -16,15 +16,13 @@ static bool was_committed(struct sink *sink, const char *transaction, bool *comm
 {
     struct kafka_sink *self = (struct kafka_sink *)sink;
 
-    return transactions_was_committed(self->options.settings, self->options.cluster, self->settled,
-                                      transaction, committed, err);
+    return transactions_was_committed(&self->options, self->settled, transaction, committed, err);
 }
 
 struct sink *kafka_sink_open(const struct kafka_sink_options *options, const char *deployment)
 {
-    struct kafka_sink *self = options->settings->publisher.delivery == DELIVERY_EXACTLY_ONCE
-                                  ? exactly_once_open(deployment)
-                                  : at_least_once_open();
+    struct kafka_sink *self =
+        options->delivery == DELIVERY_EXACTLY_ONCE ? exactly_once_open(deployment) : at_least_once_open();
 
     self->options = *options;
     self->settled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

@@ -1,7 +1,6 @@
 #include "sink/kafka/transactions.h"
 
 #include "sink/kafka/client.h"
-#include "sink/kafka/kafka.h"
 
 enum {
     TOPIC_WAIT_MS = 1000,
@@ -50,7 +49,7 @@ bool transactions_settle(const struct settings *settings, struct cluster *cluste
     return false;
 }
 
-bool transactions_was_committed(const struct settings *settings, struct cluster *cluster, GHashTable *settled,
+bool transactions_was_committed(const struct kafka_sink_options *options, GHashTable *settled,
                                 const char *name, bool *committed, struct error *err)
 {
     g_auto(GStrv) parts = g_strsplit(name, ":", 3);
@@ -65,8 +64,8 @@ bool transactions_was_committed(const struct settings *settings, struct cluster 
         struct error why;
         int64_t last;
 
-        if (!transactions_settle(settings, cluster, parts[0], parts[1], &last, &why)) {
-            if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE) {
+        if (!transactions_settle(options->settings, options->cluster, parts[0], parts[1], &last, &why)) {
+            if (options->delivery == DELIVERY_EXACTLY_ONCE) {
                 *err = why;
                 return false;
             }

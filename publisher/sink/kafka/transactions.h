@@ -4,7 +4,7 @@
  * group whose offset on that topic is the number of that producer's last committed transaction. */
 #pragma once
 
-#include "sink/kafka/cluster.h"
+#include "sink/kafka/kafka.h"
 
 /* An id that has never been used; free it with g_free. */
 char *transactions_new_id(const char *deployment);
@@ -17,6 +17,5 @@ MUST_CHECK bool transactions_settle(const struct settings *settings, struct clus
 
 /* The same for one transaction, by its name. `settled` remembers the answers, as id -> int64_t, and frees
  * both. An at-least-once instance may lack the rights, so for it a failure counts as no commit. */
-MUST_CHECK bool transactions_was_committed(const struct settings *settings, struct cluster *cluster,
-                                           GHashTable *settled, const char *name, bool *committed,
-                                           struct error *err);
+MUST_CHECK bool transactions_was_committed(const struct kafka_sink_options *options, GHashTable *settled,
+                                           const char *name, bool *committed, struct error *err);

@@ -14,7 +14,7 @@ static void add(GArray *findings, enum level level, const char *subject, const s
 /* A statement that the server refuses has found something too. One that it does not answer has not. */
 static bool add_refusal(GArray *findings, enum level level, const char *subject, const struct error *err)
 {
-    if (err->kind == ERROR_UNAVAILABLE || strcmp(err->code, "57014") == 0)
+    if (err->kind == ERROR_UNAVAILABLE || strcmp(err->code, "57014") == 0 || error_is_locked_out(err))
         return false;
     add(findings, level, subject, err);
     return true;

@@ -31,7 +31,7 @@ static bool stamp_rows(struct marked *self, const GPtrArray *chunk, const char *
     struct answer answer = {chunk, is_free, 0};
 
     if (!transaction && versions_may_try_without_locks(self) && !run_lease(self, &answer, NULL, false, err) &&
-        !versions_gave_up_waiting(err))
+        !error_is_locked_out(err))
         return false;
     if (answer.versions < chunk->len && !run_lease(self, &answer, transaction, true, err))
         return false;

@@ -137,7 +137,7 @@ static bool mark_chunk(struct marked *self, GPtrArray *rows, GPtrArray *refused,
         guint written = 0;
 
         if (pass == 0 && versions_may_try_without_locks(self) &&
-            !finish(self, rows, FINISH_WITHOUT_LOCKS, &written, err) && !versions_gave_up_waiting(err))
+            !finish(self, rows, FINISH_WITHOUT_LOCKS, &written, err) && !error_is_locked_out(err))
             return false;
         if (!finish(self, rows, FINISH_WITH_LOCKS, &written, err) ||
             !finish(self, rows, FINISH_EDITED, &written, err))

@@ -179,7 +179,7 @@ bool segments_purge(struct db *db, const struct segments_plan *plan, int64_t *pu
         if (segment->age_ms < due_ms || (segment->is_current && !plan->only_counts) ||
             free_segment(db, plan, segment, purged, err))
             continue;
-        if (strcmp(err->code, "55P03") != 0)
+        if (!error_is_locked_out(err))
             return false;
         if (plan->is_eager)
             log_warning("segment %d stays, as a transaction or a dump is using it", segment->number);

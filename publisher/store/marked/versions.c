@@ -65,11 +65,6 @@ bool versions_may_try_without_locks(const struct marked *self)
     return !connection_in_transaction(db_connection(self->db));
 }
 
-bool versions_gave_up_waiting(const struct error *err)
-{
-    return strcmp(err->code, "55P03") == 0;
-}
-
 void versions_take_answer(const pg_result *result, void *context)
 {
     struct answer *answer = context;

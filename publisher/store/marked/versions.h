@@ -23,7 +23,6 @@ void versions_bind(db_params *params, const GPtrArray *chunk);
 void versions_bind_writable(db_params *params, const GPtrArray *chunk, bool locks_first, bool durable);
 
 bool versions_may_try_without_locks(const struct marked *self);
-bool versions_gave_up_waiting(const struct error *err);
 void versions_take_answer(const pg_result *result, void *context);
 
 /* Fills `err` with the fact that a write had no effect, and returns false. */

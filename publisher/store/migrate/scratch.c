@@ -34,6 +34,7 @@ struct scratch *scratch_new(const struct database_settings *real, const char *na
     scratch->name = g_strdup(name);
     scratch->real_is_append_only = table_is_append_only(table);
     scratch->settings.url = real->url;
+    scratch->settings.password_command = real->password_command;
     scratch->settings.table = g_strconcat(schema, ".", name, NULL);
     scratch->db = db_new(&scratch->settings, "tune", DB_PLANS_FREE);
     db_set_timeout(scratch->db, TIMEOUT_MS);

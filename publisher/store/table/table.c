@@ -100,14 +100,17 @@ static void add_unique_key(struct table *table, const char *places)
 static struct table *look_up(struct connection *connection, const struct sql_name *schema,
                              const struct sql_name *name, struct error *err)
 {
+    static const char path[] = "sql/table/describe.sql";
     g_auto(db_params) params = {0};
 
     bind_text(&params, "schema", schema->exact);
     bind_text(&params, "folded_schema", schema->folded);
     bind_text(&params, "table", name->exact);
     bind_text(&params, "folded_table", name->folded);
-    g_autoptr(pg_result) result =
-        connection_query(connection, embedded_text("sql/table/describe.sql"), &params, err);
+    if (!connection_is_prepared(connection, path) &&
+        !connection_prepare(connection, path, embedded_text(path), err))
+        return NULL;
+    g_autoptr(pg_result) result = connection_run(connection, path, &params, NULL, err);
     if (!result)
         return NULL;
 

@@ -91,13 +91,15 @@ static int64_t lease_all(const struct settings *settings, GArray *leases)
     g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(struct lease));
     g_autoptr(GArray) holders = g_array_new(FALSE, FALSE, sizeof(struct holder));
     struct heartbeat heartbeat = {.instance = leases_random_id(), .leases = none};
-    struct sequence_state sequence = {.holders = holders};
+    struct look sequence = {db, HORIZON_UNKNOWN, .holders = holders};
+    g_autoptr(GPtrArray) looks = g_ptr_array_new();
     struct table_facts facts;
     struct error err = {0};
 
+    g_ptr_array_add(looks, &sequence);
     require(leases_heartbeat(db, settings, &heartbeat, &facts, &err) &&
                 leases_acquire(db, heartbeat.instance, facts.partitions, none, leases, &err) &&
-                leases_look(db, HORIZON_UNKNOWN, &sequence, &err),
+                leases_look(looks, &err),
             &err);
     db_free(db);
     return sequence.last_number;

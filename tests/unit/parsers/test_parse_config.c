@@ -24,7 +24,7 @@ const char *__lsan_default_suppressions(void)
 static struct config *load(const char *bytes, size_t size)
 {
     int file = memfd_create("outbox.conf", 0);
-    struct config_sources sources = {FORMAT("/proc/self/fd/%d", file), WORDS("NAME=${x}"), WORDS(NULL)};
+    struct config_sources sources = {FORMAT("/proc/self/fd/%d", file), WORDS("NAME=${x}"), WORDS(NULL), NULL};
 
     assert_int_equal(write(file, bytes, size), size);
     err = (struct error){0};
