@@ -47,7 +47,7 @@ def _write(db: Database, tables: list[str], topic: str, rate: float, seconds: fl
 def _percentiles(rig: Rig, topic: str, count: int, skipped: float = 0) -> tuple[float, float]:
     while rig.messages_in(topic) < count:
         time.sleep(0.5)
-    times = sorted((message.json()["ms"], message.timestamp) for message in rig.kafka.read(topic))
+    times = sorted((message.json()["ms"], message.timestamp_ms) for message in rig.kafka.read(topic))
     latencies = [arrived - written for written, arrived in times[int(len(times) * skipped) :]]
     percentiles = statistics.quantiles(latencies * 2, n=100, method="inclusive")
     return percentiles[49], percentiles[98]

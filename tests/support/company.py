@@ -96,7 +96,7 @@ class Company:
             wait_until(lambda: place.count("status = 0") == 0, f"the backlog of {place.name} to drain")  # noqa: B023
 
     def verify(self, topic: str, duplicates: bool = False) -> int:
-        """The topic has exactly the events of that type, each stream's in order. Returns how many those are."""
+        """The topic has exactly the events of that type, each stream's in order. Returns their count."""
         kafka = self.outbox.kafka
         assert kafka is not None
         ranks = {

@@ -7,6 +7,7 @@ import re
 import shlex
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
@@ -65,8 +66,10 @@ def unit_setting(name):
 
 
 def test_reloading_the_unit_sends_sighup(tmp_path, cleanup):
-    service = spawn(["sleep", "600"], tmp_path / "log")
+    # Under nohup the signal would be inherited as ignored.
+    service = spawn(["env", "--default-signal=HUP", "sleep", "600"], tmp_path / "log")
     cleanup.callback(end, service)
+    wait_until(lambda: Path(f"/proc/{service.pid}/comm").read_text() == "sleep\n", "the service to start")
     subprocess.run(
         shlex.split(unit_setting("ExecReload").replace("${MAINPID}", str(service.pid))), check=True
     )

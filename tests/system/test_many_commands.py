@@ -92,7 +92,8 @@ def test_schemas_at_the_top_level_make_outboxes_and_copy_from_their_own_sources(
     for schema in ("t_a", '"t_B.c"', "other"):
         db.sql(
             f"""CREATE SCHEMA {schema};
-                CREATE TABLE {schema}.outbox (id uuid, aggregatetype text, aggregateid text, type text, payload jsonb)"""
+                CREATE TABLE {schema}.outbox (
+                    id uuid, aggregatetype text, aggregateid text, type text, payload jsonb)"""
         )
     outbox.settings |= {"database.schemas": "t_*", "database.copy_from": "outbox"}
     assert "has no outbox" in outbox.run("status").stderr

@@ -97,7 +97,8 @@ def test_outboxes_of_every_kind_share_a_database_and_keep_their_own_settings(com
     receiver = cleanup.enter_context(Receiver())
     topic, keyed, db = kafka.topic(), kafka.topic(), company.database()
     db.sql("CREATE TABLE mine (id serial PRIMARY KEY, k bytea, body jsonb, sent_at timestamptz)")
-    columns = 'columns = { id = "id"; key = "k"; key_format = "bytes"; payload = "body"; processed_at = "sent_at"; };'
+    columns = """columns = { id = "id"; key = "k"; key_format = "bytes"; payload = "body";
+                            processed_at = "sent_at"; };"""
     company.service("mapped", db, f'{columns} kafka = {{ default_topic = "{keyed}"; }};', table="mine")
     del company.places["mapped"]
     company.service("plain", db)
