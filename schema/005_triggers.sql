@@ -282,11 +282,9 @@ EXECUTE FUNCTION {own:deleted}();
 CREATE OR REPLACE TRIGGER {name:truncated} AFTER TRUNCATE ON {table}
 FOR EACH STATEMENT EXECUTE FUNCTION {own:deleted}();
 
--- Changes when the table is copied or restored, and when its sequence is restarted.
 CREATE OR REPLACE FUNCTION {own:origin}() RETURNS text
 LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $outbox$
-    SELECT concat_ws('/', (pg_control_system()).system_identifier, pg_relation_filenode({sequence}),
-                     (SELECT d.oid FROM pg_database d WHERE d.datname = current_database()))
+    SELECT {include:leases/origin}
 $outbox$;
 
 -- Sets the positions from the table alone: below the first pending row that has no entry, and below every number that

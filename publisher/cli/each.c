@@ -98,8 +98,8 @@ static bool plan(const struct each *each, GArray *visits, struct error *err)
             if (outboxes_may_match(entries->pdata[j], NULL))
                 plan_entry(command, each->pools->pdata[i], entries->pdata[j], visits);
     }
-    if (visits->len == 0 && top->wanted)
-        return outboxes_none_match(top->wanted, err);
+    if (visits->len == 0)
+        return top->wanted ? outboxes_none_match(top->wanted, err) : outboxes_none_found(err);
     if (command->scope != SCOPE_ONE || visits->len == 1)
         return true;
     error_set(err, ERROR_USAGE, "`outbox %s` is for one outbox, and there are %u", command->name,

@@ -183,7 +183,8 @@ static void gather_outcomes(struct drain *drain, const GPtrArray *outboxes, stru
     }
 }
 
-/* Never a false all-clear: while the schemas cannot be listed, the drain does not succeed. */
+/* Never a false all-clear: while the schemas cannot be listed, or none matches, the drain does not succeed.
+ */
 bool drain_is_over(struct drain *drain, struct error *err)
 {
     g_autoptr(GPtrArray) outboxes = instance_list(drain->instance, err);
@@ -200,6 +201,8 @@ bool drain_is_over(struct drain *drain, struct error *err)
     }
     if (!are_all_over || (drain->doubted_ms && began_ms - drain->doubted_ms < TROUBLE_PATIENCE_MS))
         return false;
+    if (outboxes->len == 0 && err->kind == ERROR_NONE)
+        outboxes_none_found(err);
     gather_outcomes(drain, outboxes, err);
     return true;
 }

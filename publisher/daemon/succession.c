@@ -53,7 +53,8 @@ static const struct place *predecessor(const GArray *before, const GArray *after
     return found;
 }
 
-/* An entry's outboxes have the same settings, so one that works speaks for them. */
+/* An entry's outboxes have the same settings, so one that works speaks for them. A lock says nothing against
+ * them. */
 static bool try_postgres(const struct place *place, struct error *err)
 {
     struct db *host = outboxes_connect(place->entries, "run", LOCK_MS);
@@ -67,7 +68,7 @@ static bool try_postgres(const struct place *place, struct error *err)
         const struct settings *outbox = outboxes->pdata[i];
         struct db *db = db_beside(host, &outbox->database);
 
-        is_fit = conditions_hold(db, outbox, err);
+        is_fit = conditions_hold(db, outbox, err) || error_is_locked_out(err);
         db_free(db);
     }
     db_free(host);
@@ -92,17 +93,22 @@ bool succession_is_safe(const struct config *old, bool is_ready, const struct co
 {
     g_autoptr(GArray) before = list_places(old);
     g_autoptr(GArray) after = list_places(config);
+    const GPtrArray *away = NULL; /* a database that is waited for only once */
     struct error unused;
 
     if (!config_settings(config)->publisher.enabled)
         return true;
     for (guint i = 0; i < after->len; i++) {
-        const struct place *earlier = predecessor(before, after, place_at(after, i)->entry->name);
+        const struct place *place = place_at(after, i);
+        const struct place *earlier = predecessor(before, after, place->entry->name);
 
-        /* An entry without any schema yet is ready, though no try of it succeeds. */
-        if (earlier && !try_postgres(place_at(after, i), err) &&
-            ((is_ready && !earlier->entry->database.schemas) || try_postgres(earlier, &unused)))
+        if (!earlier || place->entries == away || try_postgres(place, err))
+            continue;
+        /* Beside others, an entry without any schema yet is ready, though no try of it succeeds. */
+        if ((is_ready && !earlier->entry->database.schemas) || try_postgres(earlier, &unused))
             return false;
+        if (err->kind == ERROR_UNAVAILABLE)
+            away = place->entries;
     }
     return try_kafka(config, err) || !(is_ready || try_kafka(old, &unused));
 }

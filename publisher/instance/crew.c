@@ -24,7 +24,10 @@ struct crew {
     int thread_count;
     struct desk *desks;
     pthread_t *threads;
-    struct setback setback; /* the keeper's, in searching */
+
+    /* The keeper's. */
+    struct setback setback;
+    bool has_searched;
 
     GMutex lock;          /* guards the rest */
     GHashTable *outboxes; /* by name */
@@ -89,6 +92,8 @@ static int64_t search(void *context, struct db *host)
         struct error err;
         GPtrArray *some = outboxes_list(host, crew->entries, entry, NULL, SCHEMAS_WITH_TABLE, &err);
 
+        if (some && some->len == 0 && !crew->has_searched && outboxes_may_match(entry, NULL))
+            log_warning("\"%s\" has no outbox yet: no schema with the table matches", entry->name);
         if (some) {
             g_ptr_array_extend_and_steal(found, some);
         } else {
@@ -96,6 +101,7 @@ static int64_t search(void *context, struct db *host)
             error_name_outbox(&doubt, entry->name);
         }
     }
+    crew->has_searched |= doubt.kind == ERROR_NONE;
     take_found(crew, found, &doubt);
     setback_note(&crew->setback, "listing the schemas", doubt.kind == ERROR_NONE ? NULL : &doubt);
     return doubt.kind == ERROR_NONE ? clock_ms() + SEARCH_MS : crew->setback.resume_ms;

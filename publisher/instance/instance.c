@@ -1,6 +1,7 @@
 #include "instance/instance.h"
 
 #include "instance/crew.h"
+#include "store/outboxes.h"
 
 G_STATIC_ASSERT((int)CREW_GRACE_MS < (int)INSTANCE_GRACE_MS);
 
@@ -60,6 +61,8 @@ bool instance_is_ready(struct instance *instance, GHashTable *ready, struct erro
 {
     g_autoptr(GPtrArray) outboxes = instance_list(instance, err);
 
+    if (outboxes->len == 0 && err->kind == ERROR_NONE)
+        return outboxes_none_found(err);
     for (guint i = 0; i < outboxes->len; i++) {
         const struct outbox *outbox = outboxes->pdata[i];
         struct error why;

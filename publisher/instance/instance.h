@@ -17,8 +17,8 @@ struct instance *instance_start(const GPtrArray *databases, struct ledger *ledge
  * the kind ERROR_NONE. Any thread. */
 GPtrArray *instance_list(struct instance *instance, struct error *doubt);
 
-/* Whether every outbox is ready; else `err` says which is not, and why. If there is a set `ready`, it gets
- * the names of those that are. Any thread; it never waits. */
+/* Whether there are outboxes, and every one is ready; else `err` says which is not, and why. If there is a
+ * set `ready`, it gets the names of those that are. Any thread; it never waits. */
 bool instance_is_ready(struct instance *instance, GHashTable *ready, struct error *err);
 
 /* Has `status` show the warning for this instance, until it is given one of the kind ERROR_NONE. */

@@ -10,6 +10,8 @@ enum {
     LOG_ATTEMPTS_MS = 200,
     LOG_LOCKED_MS = 600000,
     MAX_LOGGED = 1000,
+    STORE_MS = 1000,
+    MAX_STORE_MS = 20000,
 };
 
 struct job {
@@ -113,7 +115,7 @@ static void open_relay(struct job *job)
 }
 
 /* After a failure it leaves the database alone for a while. */
-static struct relay_state step(struct job *job)
+static struct relay_state step(struct job *job, bool has_source)
 {
     struct assignment *assignment = &job->view.assignment;
     struct setback *setback = &job->setback;
@@ -124,7 +126,8 @@ static struct relay_state step(struct job *job)
     if (!job->relay)
         open_relay(job);
     assignment->busy_relays = job->outbox->common->busy_relays;
-    if (clock_ms() < setback->resume_ms)
+    assignment->store_ms = outbox_pace_ms(job->outbox, STORE_MS, MAX_STORE_MS);
+    if (!has_source || clock_ms() < setback->resume_ms)
         relay_step_without_source(job->relay, assignment);
     else
         setback_note(setback, "working the table", relay_step(job->relay, assignment, &err) ? NULL : &err);
@@ -136,7 +139,7 @@ static struct relay_state step(struct job *job)
 }
 
 /* Also books where the time goes, from which `outbox tune` tells which side is the limit. */
-static void take_turn(struct job *job)
+static void take_turn(struct job *job, bool has_source)
 {
     struct outbox *outbox = job->outbox;
     struct relay_state before = job->state;
@@ -145,7 +148,7 @@ static void take_turn(struct job *job)
     if (before.awaits_sinks)
         outbox->counters->awaiting_sinks_us += (uint64_t)(began_us - job->turned_us);
     board_view(outbox->board, job->number, &job->view);
-    job->state = step(job);
+    job->state = step(job, has_source);
     board_check_in(outbox->board, job->number, &job->state, job->setback.cause ?: job->state.sink_trouble);
     outbox->common->busy_relays += job->state.is_busy - before.is_busy;
     job->turned_us = g_get_monotonic_time();
@@ -172,10 +175,21 @@ int64_t job_turn(struct job *job, bool is_forced)
     if (!has_news && !is_forced && job->state.in_memory == 0 && clock_ms() < job->state.wake_ms)
         return job->state.wake_ms;
     log_set_outbox(settings_label(job->outbox->settings));
-    take_turn(job);
+    take_turn(job, true);
     if (job->view.assignment.is_stopping && (job->state.in_memory == 0 || clock_ms() >= job->view.stop_by_ms))
         end(job);
     return job->state.wake_ms;
+}
+
+void job_tend(struct job *job)
+{
+    if (job->has_ended || !job->state.awaits_sinks)
+        return;
+    int64_t wake_ms = job->state.wake_ms;
+
+    log_set_outbox(settings_label(job->outbox->settings));
+    take_turn(job, false);
+    job->state.wake_ms = MIN(job->state.wake_ms, wake_ms);
 }
 
 bool job_has_ended(const struct job *job)

@@ -16,6 +16,9 @@ void job_free(struct job *job);
 /* Takes a turn if one is due, or `is_forced`. Returns when the next is. */
 int64_t job_turn(struct job *job, bool is_forced);
 
+/* Sends what has become ready, and takes what has come back, without a statement. */
+void job_tend(struct job *job);
+
 /* After the outbox's stop: whether it has finished its events, or the time for that is up. */
 bool job_has_ended(const struct job *job);
 bool job_is_in_sinks(const struct job *job);

@@ -4,6 +4,7 @@
 #include "base/thread.h"
 #include "instance/member.h"
 #include "instance/setback.h"
+#include "instance/staffing.h"
 #include "store/outboxes.h"
 
 enum {
@@ -20,12 +21,11 @@ struct keeper {
     int64_t chore_ms;
 };
 
-/* Returns how soon these members want the next look. */
-static int64_t look_at(struct keeper *keeper, guint first, guint end)
+/* Brings the next look as far forward as these members want it. */
+static void look_at(struct keeper *keeper, guint first, guint end)
 {
     g_autoptr(GPtrArray) members = g_ptr_array_new();
     g_autoptr(GPtrArray) looks = g_ptr_array_new();
-    int64_t interval_ms = keeper->poll_interval_ms;
     struct error err;
 
     for (guint i = first; i < end; i++) {
@@ -37,42 +37,39 @@ static int64_t look_at(struct keeper *keeper, guint first, guint end)
         }
     }
     bool has_failed = looks->len > 0 && !leases_look(looks, &err);
+    int64_t now_ms = clock_ms();
 
     for (guint i = 0; i < members->len; i++) {
-        int64_t wanted_ms = interval_ms;
-
-        if (has_failed)
+        if (has_failed) {
             member_look_alone(members->pdata[i]);
-        else
-            wanted_ms = member_take_look(members->pdata[i]);
-        interval_ms = MIN(interval_ms, wanted_ms);
+            continue;
+        }
+        int64_t wanted_ms = now_ms + member_take_look(members->pdata[i]);
+
+        keeper->look_ms = MIN(keeper->look_ms, wanted_ms);
     }
-    return interval_ms;
 }
 
 static void look_if_due(struct keeper *keeper)
 {
-    int64_t interval_ms = keeper->poll_interval_ms;
-
     if (clock_ms() < keeper->look_ms)
         return;
-    for (guint first = 0; first < keeper->members->len; first += TABLES_A_LOOK) {
-        int64_t wanted_ms = look_at(keeper, first, MIN(first + TABLES_A_LOOK, keeper->members->len));
-
-        interval_ms = MIN(interval_ms, wanted_ms);
-    }
-    keeper->look_ms = clock_ms() + interval_ms;
+    keeper->look_ms = INT64_MAX;
+    for (guint first = 0; first < keeper->members->len; first += TABLES_A_LOOK)
+        look_at(keeper, first, MIN(first + TABLES_A_LOOK, keeper->members->len));
+    if (keeper->look_ms == INT64_MAX)
+        keeper->look_ms = clock_ms() + keeper->poll_interval_ms;
 }
 
-/* Only one member tests its conditions in a round, so that no heartbeat and no look waits for many. Returns
+/* Only one member tests its conditions in a round, so that no heartbeat waits for many. Returns
  * when the next round is due. */
 static int64_t take_round(struct keeper *keeper)
 {
-    int64_t next_ms = INT64_MAX;
+    int64_t next_ms = clock_ms() + STAFFING_REVIEW_MS;
     bool may_watch = true;
 
-    look_if_due(keeper);
     for (guint i = 0; i < keeper->members->len;) {
+        look_if_due(keeper);
         int64_t due_ms = member_turn(keeper->members->pdata[i], &may_watch);
 
         desk_check_in(keeper->desk);
@@ -82,7 +79,7 @@ static int64_t take_round(struct keeper *keeper)
         else
             i++;
     }
-    return MIN(next_ms, keeper->look_ms);
+    return keeper->members->len > 0 ? MIN(next_ms, keeper->look_ms) : next_ms;
 }
 
 static void keep(void *argument)

@@ -24,6 +24,10 @@ enum {
     MAX_UNSETTLED_SURVEY_MS = 1000,
     MAX_WATCH_MS = 28000,
     MAX_TROUBLED_WATCH_MS = 10000,
+    QUIET_MS = 10000,
+    MAX_QUIET_LOOK_MS = 200,
+    LEAVE_MS = 2500,
+    LEAVE_RETRY_MS = 50,
     MAX_TROUBLE_CHARACTERS = 1000,
 };
 
@@ -32,6 +36,7 @@ struct member {
     struct db *db;
     struct setback setback;
     int64_t due_ms;
+    int64_t leaving_ms; /* since when it has tried to; else 0 */
     bool has_left;
 
     int64_t instance;
@@ -47,6 +52,7 @@ struct member {
     struct look look;
     bool looks_alone;
     int64_t last_number;
+    int64_t moved_ms; /* when that last changed */
     int64_t era;
 
     bool must_recover;
@@ -77,7 +83,7 @@ static bool has_finding(const GArray *findings, const struct finding *sought)
 /* Tests the conditions, and logs each finding once, when it comes and when it goes. */
 static bool watch(struct member *member, struct error *err)
 {
-    GArray *findings = conditions_test(member->db, member->outbox->settings, err);
+    GArray *findings = conditions_watch(member->db, member->outbox->settings, err);
 
     if (!findings)
         return false;
@@ -266,7 +272,13 @@ int64_t member_take_look(struct member *member)
     board_post_sequence(member->outbox->board, &finder->horizon, look->last_number);
     member->last_number = look->last_number;
     member->era = look->era;
-    return has_moved ? outbox_pace_ms(member->outbox, BUSY_LOOK_MS, interval_ms) : interval_ms;
+    if (has_moved) {
+        member->moved_ms = clock_ms();
+        return outbox_pace_ms(member->outbox, BUSY_LOOK_MS, interval_ms);
+    }
+    return clock_ms() - member->moved_ms < QUIET_MS
+               ? interval_ms
+               : outbox_pace_ms(member->outbox, interval_ms, MAX(interval_ms, MAX_QUIET_LOOK_MS));
 }
 
 void member_look_alone(struct member *member)
@@ -326,13 +338,20 @@ static void take_step(struct member *member, bool *may_watch)
                           : member->setback.resume_ms;
 }
 
+/* A lock is waited out for a while, or the next owner would wait for the leases to end. */
 static void leave(struct member *member)
 {
     struct error err;
 
-    if (member->heartbeat_ms && !leases_leave(member->db, member->instance, &err))
+    member->leaving_ms = member->leaving_ms ?: clock_ms();
+    member->due_ms = clock_ms() + LEAVE_RETRY_MS;
+    if (member->heartbeat_ms && !leases_leave(member->db, member->instance, &err)) {
+        if (error_is_locked_out(&err) && clock_ms() - member->leaving_ms < LEAVE_MS)
+            return;
         log_warning("cannot hand the partitions back, so their leases must run out: %s", err.message);
-    member->has_left = true;
+    }
+    member->heartbeat_ms = 0;
+    member->has_left = !recovery_is_under_way(member->recovery);
 }
 
 int64_t member_turn(struct member *member, bool *may_watch)
@@ -344,7 +363,7 @@ int64_t member_turn(struct member *member, bool *may_watch)
     if (board_take_news(outbox->board, BOARD_KEEPER))
         member->due_ms = member->next_survey_ms = 0;
     if (now_ms < member->due_ms)
-        return MIN(member->due_ms, member->staffing.review_ms);
+        return member->due_ms;
     log_set_outbox(settings_label(outbox->settings));
     if (outbox->is_stopping && board_is_deserted(outbox->board))
         leave(member);

@@ -4,7 +4,8 @@
 #include "store/leases.h"
 
 enum {
-    PATIENCE_MS = 1800000
+    AT_ONCE_MS = 1000, /* where other outboxes wait for the keeper */
+    PATIENCE_MS = 1800000,
 };
 
 struct recovery {
@@ -20,6 +21,15 @@ static bool recover(struct db *db, struct error *err)
 
     if (had_to)
         log_warning("the table was restored or its sequence went back, so it is scanned from the start");
+    return recovered;
+}
+
+static bool recover_at_once(struct db *db, const struct settings *settings, struct error *err)
+{
+    db_set_timeout(db, settings->is_named ? AT_ONCE_MS : DB_TIMEOUT_MS);
+    bool recovered = recover(db, err);
+
+    db_set_timeout(db, DB_TIMEOUT_MS);
     return recovered;
 }
 
@@ -46,7 +56,7 @@ bool recovery_run(struct recovery **recovery, struct db *db, const struct settin
     if (*recovery && (*recovery)->has_ended)
         g_clear_pointer(recovery, recovery_await);
     if (!*recovery) {
-        if (recover(db, err))
+        if (recover_at_once(db, settings, err))
             return true;
         if (!g_str_equal(err->code, "57014"))
             return false;
@@ -56,6 +66,11 @@ bool recovery_run(struct recovery **recovery, struct db *db, const struct settin
     }
     return error_set(err, ERROR_FAILED,
                      "the whole table is being read, as it was restored or its sequence went back");
+}
+
+bool recovery_is_under_way(const struct recovery *recovery)
+{
+    return recovery && !recovery->has_ended;
 }
 
 void recovery_await(struct recovery *recovery)

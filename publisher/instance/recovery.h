@@ -11,5 +11,7 @@ struct recovery;
 MUST_CHECK bool recovery_run(struct recovery **recovery, struct db *db, const struct settings *settings,
                              struct error *err);
 
+bool recovery_is_under_way(const struct recovery *recovery);
+
 /* Waits for the thread, if there is one, and frees it. */
 void recovery_await(struct recovery *recovery);

@@ -4,6 +4,10 @@
 
 #include "instance/outbox.h"
 
+enum {
+    STAFFING_REVIEW_MS = 250
+};
+
 struct staffing {
     int64_t review_ms;
     int64_t calm_ms; /* until then all workers stay */

@@ -1,9 +1,14 @@
 #include "instance/worker.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "instance/job.h"
 #include "instance/setback.h"
 #include "store/outboxes.h"
+
+enum {
+    TEND_MS = 20
+};
 
 struct worker {
     struct desk *desk;
@@ -13,6 +18,7 @@ struct worker {
     GPtrArray *jobs;
     GRand *random;
     bool was_reachable;
+    int64_t tended_ms;
 };
 
 /* A transactional sink takes the events of whichever job asks first, so none may always come first. */
@@ -38,6 +44,15 @@ static bool kafka_has_changed(struct worker *worker)
     return worker->was_reachable != was_reachable;
 }
 
+/* A topic is only written on a recent answer about it, so events that waited for a long round would never go.
+ */
+static void tend_all(struct worker *worker)
+{
+    for (guint i = 0; i < worker->jobs->len; i++)
+        job_tend(worker->jobs->pdata[i]);
+    worker->tended_ms = clock_ms();
+}
+
 /* A flooded outbox delays no other: each job gets one turn in a round, and a turn reads at most one batch.
  * Returns whether any job goes on. */
 static bool take_round(struct worker *worker, int64_t *next_ms)
@@ -47,10 +62,13 @@ static bool take_round(struct worker *worker, int64_t *next_ms)
 
     sinks_serve(worker->sinks);
     shuffle(worker);
+    worker->tended_ms = clock_ms();
     for (guint i = worker->jobs->len; i-- > 0;) {
         struct job *job = worker->jobs->pdata[i];
         int64_t due_ms = job_turn(job, is_forced);
 
+        if (i > 0 && clock_ms() - worker->tended_ms >= TEND_MS)
+            tend_all(worker);
         desk_check_in(worker->desk);
         *next_ms = MIN(*next_ms, due_ms);
         goes_on |= !job_has_ended(job);

@@ -10,7 +10,6 @@
 #include <string.h>
 
 enum {
-    DEFAULT_TIMEOUT_MS = 8000,
     MIN_SERVER_VERSION = 14,
     SHARED_LOGIN_MS = 500,
     EXTRA_PATIENCE_MS = 2000, /* so that a live server ends a slow statement before we leave it behind */
@@ -79,7 +78,6 @@ struct connection *connection_new(const struct database_settings *settings, cons
     connection->configuration = statement_new(embedded_text("sql/session.sql"));
     connection->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, statement_free);
     connection->forgetting = g_string_new(NULL);
-    connection_set_timeout(connection, DEFAULT_TIMEOUT_MS);
     return connection;
 }
 

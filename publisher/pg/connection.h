@@ -19,7 +19,7 @@ MUST_CHECK bool connection_open(struct connection *connection, struct error *err
 void connection_close(struct connection *connection);
 unsigned connection_disconnects(const struct connection *connection);
 
-/* How long a statement may take from now on; 0 is no limit. Not inside a transaction. */
+/* How long a statement may take from now on; 0, as at first, is no limit. Not inside a transaction. */
 void connection_set_timeout(struct connection *connection, int timeout_ms);
 
 /* For a connection that serves several outboxes, so that none holds up the others: a statement waits only so

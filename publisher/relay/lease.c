@@ -77,6 +77,13 @@ static void withdraw(GPtrArray *deliveries, GPtrArray *withdrawn)
     g_ptr_array_set_size(deliveries, (int)kept);
 }
 
+static void withdraw_all(GPtrArray *deliveries, GPtrArray *withdrawn)
+{
+    g_ptr_array_foreach(deliveries, refuse, GINT_TO_POINTER(VERDICT_RETURNED));
+    g_ptr_array_extend(withdrawn, deliveries, NULL, NULL);
+    g_ptr_array_set_size(deliveries, 0);
+}
+
 /* Moves what cannot be leased from `deliveries`, in which a stream's events follow each other, to
  * `withdrawn`. */
 bool lease_for_transaction(struct relay *relay, GPtrArray *deliveries, const char *transaction,
@@ -85,8 +92,11 @@ bool lease_for_transaction(struct relay *relay, GPtrArray *deliveries, const cha
     for (;;) {
         g_autoptr(GPtrArray) refused = g_ptr_array_new();
 
-        if (!lease(relay, deliveries, transaction, refused, err))
+        if (!lease(relay, deliveries, transaction, refused, err)) {
+            if (error_is_locked_out(err))
+                withdraw_all(deliveries, withdrawn);
             return false;
+        }
         if (refused->len == 0)
             return true;
         g_ptr_array_foreach(refused, refuse, GINT_TO_POINTER(VERDICT_LOCKED));

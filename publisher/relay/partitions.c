@@ -6,7 +6,6 @@ enum {
     FINISH_MS = 1000,  /* a closing partition goes on sending what it has read for so long, */
     RECALL_MS = 2000,  /* then takes back what has not left the sinks, */
     ABANDON_MS = 6000, /* and then gives up marking events that stay locked */
-    STORE_MS = 1000,
     STORED_RANGES = 32,
 };
 
@@ -230,7 +229,7 @@ bool partitions_tend(struct relay *relay, struct error *err)
     }
     if (relay->leases->len == 0 || now_ms < relay->partition.store_ms)
         return true;
-    relay->partition.store_ms = now_ms + STORE_MS;
+    relay->partition.store_ms = now_ms + relay->assignment->store_ms;
     g_hash_table_foreach_remove(relay->destinations, is_forgettable, &now_ms);
     return store_position(relay, err);
 }

@@ -52,6 +52,7 @@ struct assignment {
     struct horizon horizon;
     int64_t last_number;      /* that was drawn */
     int64_t trusted_until_ms; /* the leases may have run out by then */
+    int64_t store_ms;         /* between two stores of the position */
     int busy_relays;          /* of the whole instance, which share publisher.max_in_flight */
     bool is_stopping;
 };

@@ -191,7 +191,8 @@ void send_collect(struct relay *relay)
 }
 
 /* Exactly once: a transaction is committed only if the source has stored its name, durably, with exactly the
- * events that it carries. */
+ * events that it carries. One that has come to carry none does no harm, and spares the sink a new producer.
+ */
 static bool send_transaction(struct relay *relay, struct sink *sink, GPtrArray *ready, struct error *err)
 {
     g_autoptr(GPtrArray) withdrawn = g_ptr_array_new();
@@ -204,7 +205,7 @@ static bool send_transaction(struct relay *relay, struct sink *sink, GPtrArray *
         relay->wake_ms = now_ms;
     for (guint i = 0; i < ready->len; i++)
         sink->send(sink, ready->pdata[i]);
-    sink->commit(sink, is_stored);
+    sink->commit(sink, is_stored || ready->len == 0);
     return is_stored;
 }
 

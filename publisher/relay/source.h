@@ -87,7 +87,7 @@ struct source {
 
     /* Leases the events, or renews their lease, and appends to `refused` those that are locked or have
      * changed. With the name of a transaction, it stores that with each event, durably, and leases all of
-     * them or none. */
+     * them or none; none, too, if it fails as it gave up waiting for a lock. */
     bool (*lease)(struct source *source, const GPtrArray *deliveries, const char *transaction,
                   GPtrArray *refused, struct error *err);
 

@@ -43,6 +43,7 @@ struct db *db_new(const struct database_settings *settings, const char *role, en
     struct db *db = db_on(connection_new(settings, role, plans == DB_PLANS_INDEXED), settings);
 
     db->is_host = true;
+    db_set_timeout(db, DB_TIMEOUT_MS);
     return db;
 }
 

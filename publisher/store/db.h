@@ -6,6 +6,10 @@
 
 struct db;
 
+enum {
+    DB_TIMEOUT_MS = 8000
+};
+
 enum db_plans {
     DB_PLANS_FREE,
     DB_PLANS_INDEXED, /* only nested loops over indexes, planned once, whatever the statistics say */
@@ -23,7 +27,8 @@ const struct database_settings *db_settings(const struct db *db);
 /* For store/table/, which works without a layout. NULL gives NULL. */
 struct connection *db_connection(const struct db *db);
 
-/* How long a statement may take from now on: 8 s unless set; 0 is no limit. Not inside a transaction. */
+/* How long a statement may take from now on: DB_TIMEOUT_MS unless set; 0 is no limit. Not inside a
+ * transaction. */
 void db_set_timeout(struct db *db, int timeout_ms);
 
 /* The next statement connects anew. */

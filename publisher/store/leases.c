@@ -141,7 +141,7 @@ static void take_holder(const GPtrArray *looks, const pg_result *result, int row
 
     g_strlcpy(holder.name, result_text(result, row, 2), sizeof holder.name);
     for (char *places = (char *)result_text(result, row, 5); *places;)
-        g_array_append_val(look_at(looks, g_ascii_strtoll(places, &places, 10))->holders, holder);
+        g_array_append_val(look_at(looks, g_ascii_strtoll(places, &places, 10) - 1)->holders, holder);
 }
 
 bool leases_look(const GPtrArray *looks, struct error *err)

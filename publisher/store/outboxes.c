@@ -156,3 +156,9 @@ bool outboxes_none_match(const char *glob, struct error *err)
     error_set(err, ERROR_USAGE, "no outbox matches \"%s\"", glob);
     return error_hint(err, "`outbox status` lists their names");
 }
+
+bool outboxes_none_found(struct error *err)
+{
+    error_set(err, ERROR_FAILED, "there is no outbox, as no schema that matches has the table");
+    return error_hint(err, "check database.schemas and --outbox, and run `outbox migrate`");
+}

@@ -29,5 +29,8 @@ void outboxes_unref(const struct settings *outbox);
 /* Fills `err` with the fact that `glob` matches none, and returns false. */
 bool outboxes_none_match(const char *glob, struct error *err);
 
+/* The same, for the fact that there is none at all. */
+bool outboxes_none_found(struct error *err);
+
 /* Whether a table's name, as in the settings, has a schema. */
 bool outboxes_has_schema(const char *table);

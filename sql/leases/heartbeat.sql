@@ -25,5 +25,5 @@ freed AS (
                         OR l.instance NOT IN (SELECT i.id FROM {own:instances} i) END
         FOR UPDATE SKIP LOCKED)
 )
-SELECT m.origin = {own:origin}(), m.partitions, m.deployment, set_config('synchronous_commit', 'off', true)
+SELECT m.origin = {include:leases/origin}, m.partitions, m.deployment, set_config('synchronous_commit', 'off', true)
 FROM {own:schema} m

@@ -96,7 +96,9 @@ def test_schemas_at_the_top_level_make_outboxes_and_copy_from_their_own_sources(
                     id uuid, aggregatetype text, aggregateid text, type text, payload jsonb)"""
         )
     outbox.settings |= {"database.schemas": "t_*", "database.copy_from": "outbox"}
-    assert "has no outbox" in outbox.run("status").stderr
+    assert "there is no outbox" in outbox.run("status", expect=1).stderr
+    assert "there is no outbox" in outbox.drain(expect=1).stderr
+    outbox.run("check", settings={"database.schemas": "typo_*"}, expect=1)
     outbox.run("migrate")
     db.sql("""INSERT INTO "t_B.c".outbox VALUES (gen_random_uuid(), 'order', '1', 'made', '{}')""")
 

@@ -221,6 +221,66 @@ def test_a_quiet_outbox_passes_a_flooded_one(company, kafka, delivery):
     assert company.verify(topic) == 5
 
 
+def test_a_late_commit_is_not_skipped_in_any_outbox_nor_in_a_table_that_two_entries_name(company, kafka):
+    topic, tenants = kafka.topic(), company.tenants(3)
+    company.service("again", tenants[1].db, table="tenant_01.outbox_messages")
+    del company.places["again"]
+    company.outbox.run("migrate")
+    start(company)
+    wait_until(lambda: all(not each["unowned_partitions"] for each in company.reports("status").values()))
+    wait_until(
+        lambda: (
+            [len(each["partitions"]) for each in company.reports("status")["again"]["instances"]] == [8, 8]
+        )
+    )
+
+    with tenants[0].db.connect() as late:
+        for place in tenants:
+            place.write(topic, 40, keys=40, prefix=f"late-{place.name}-", conn=late)
+            place.write(topic, 40, keys=40)
+        company.wait_processed()
+        stays(lambda: len(kafka.read(topic)) == 120, "the late ones to be unseen", 1.5)
+    for place in tenants:
+        place.write(topic, 40, keys=40, prefix=f"late-{place.name}-")
+
+    assert company.verify(topic) == 360
+    assert "triggers off" not in company.outbox.instances[0].log
+
+
+def test_short_locks_neither_retire_the_shared_producer_nor_keep_leases_from_being_handed_back(
+    company, kafka
+):
+    topic, (place, _) = kafka.topic(), company.tenants(2)
+    company.outbox.settings |= delivery_settings(kafka, "exactly-once")
+    company.outbox.run("migrate")
+    instance = start(company, {"publisher.workers": 1}).instance
+    place.db.sql(
+        f"""CREATE TABLE ids (id text);
+            CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                INSERT INTO public.ids VALUES (split_part(NEW.outbox_transaction, ':', 1)); RETURN NULL; END $$;
+            CREATE TRIGGER note AFTER UPDATE ON {place.table} FOR EACH ROW
+            WHEN (NEW.outbox_transaction IS NOT NULL) EXECUTE FUNCTION note()"""
+    )
+    hold = f"LOCK TABLE {place.table}_leases IN EXCLUSIVE MODE"
+    place.write(topic)
+    company.wait_processed()
+
+    with place.db.connect() as blocker:
+        blocker.execute(hold)
+        place.write(topic)
+        stays(lambda: place.count("status = 0") == 10, "the events to wait")
+    assert company.verify(topic) == 20
+    assert place.db.value("SELECT count(DISTINCT id) FROM ids") == 1
+
+    company.wait_processed()
+    with place.db.connect() as blocker:
+        blocker.execute(hold)
+        instance.signal(signal.SIGTERM)
+        stays(lambda: instance.running, "the stop to wait", 0.5)
+    instance.wait()
+    assert place.db.count(table=f"{place.table}_leases") == 0
+
+
 def test_all_outboxes_together_keep_to_max_in_flight(company, kafka, kafka_proxy):
     topic, tenants = kafka.topic(), company.tenants(8)
     company.outbox.run("migrate")

@@ -68,7 +68,7 @@ static bool test_file(struct db *db, const char *path, GArray *findings, struct 
     return true;
 }
 
-static bool test_schema(struct db *db, GArray *findings, struct error *err)
+static bool test_schema(struct db *db, const char *left_out, GArray *findings, struct error *err)
 {
     bool lacks_grants = findings->len > 0;
 
@@ -76,7 +76,8 @@ static bool test_schema(struct db *db, GArray *findings, struct error *err)
         return (lacks_grants && strcmp(err->code, "42501") == 0) ||
                add_refusal(findings, LEVEL_STOP, "schema", err);
     for (const struct embedded_file *file = embedded_files; file->path; file++)
-        if (g_str_has_prefix(file->path, "sql/conditions/") && !test_file(db, file->path, findings, err))
+        if (g_str_has_prefix(file->path, "sql/conditions/") && g_strcmp0(file->path, left_out) != 0 &&
+            !test_file(db, file->path, findings, err))
             return false;
     return true;
 }
@@ -86,16 +87,26 @@ static int worst_first(const void *one, const void *other)
     return (int)((const struct finding *)other)->level - (int)((const struct finding *)one)->level;
 }
 
-GArray *conditions_test(struct db *db, const struct settings *publisher, struct error *err)
+static GArray *test(struct db *db, const struct settings *publisher, const char *left_out, struct error *err)
 {
     g_autoptr(GArray) findings = g_array_new(FALSE, FALSE, sizeof(struct finding));
 
     if (publisher && !test_grants(db, publisher, findings, err))
         return NULL;
-    if (!test_schema(db, findings, err))
+    if (!test_schema(db, left_out, findings, err))
         return NULL;
     g_array_sort(findings, worst_first);
     return g_steal_pointer(&findings);
+}
+
+GArray *conditions_test(struct db *db, const struct settings *publisher, struct error *err)
+{
+    return test(db, publisher, NULL, err);
+}
+
+GArray *conditions_watch(struct db *db, const struct settings *publisher, struct error *err)
+{
+    return test(db, publisher, publisher->is_named ? "sql/conditions/exposure.sql" : NULL, err);
 }
 
 const struct finding *conditions_problem(const GArray *findings)

@@ -23,6 +23,10 @@ struct finding {
  * With `publisher`, the connection's role is taken to be the publisher's, and must have its rights. */
 GArray *conditions_test(struct db *db, const struct settings *publisher, struct error *err);
 
+/* The same for a running instance. One with several outboxes leaves the test of other roles' rights to the
+ * commands: it only ever warns, and costs as much as all the rest. */
+GArray *conditions_watch(struct db *db, const struct settings *publisher, struct error *err);
+
 /* The worst finding, unless that is a mere warning or there is none; then NULL. */
 const struct finding *conditions_problem(const GArray *findings);
 

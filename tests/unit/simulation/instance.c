@@ -117,6 +117,7 @@ static bool keep(struct instance *instance)
 
     assignment->horizon = instance->finder.horizon;
     assignment->last_number = world.table.slots->len;
+    assignment->store_ms = 1000;
     assignment->trusted_until_ms = world.table.now_ms + TRUSTED_MS;
     for (guint i = 0; i < assignment->claims->len; i++) {
         struct claim *claim = claim_at(instance, i);
