@@ -104,6 +104,15 @@ def measure(options: argparse.Namespace, results: Results) -> bool:
     return all(outcomes)
 
 
+def write_docs(results: Results) -> None:
+    page = ROOT / "docs/performance.md"
+    if figures := report.render(results, "performance.svg"):
+        chart.draw(results, page.with_suffix(".svg"))
+        report.write_into(page, "scripts/bench --docs", figures)
+    if figures := report.render_many(results):
+        report.write_into(page, "scripts/bench many --docs", figures)
+
+
 def main() -> int:
     options = parse_arguments()
     fresh = Results(Sizes(options.events, options.seconds, options.rounds))
@@ -114,11 +123,10 @@ def main() -> int:
     except KeyboardInterrupt:
         say("interrupted; --resume goes on from here")
         complete = False
-    print(report.render(results))
+    print(report.render(results), report.render_many(results), sep="\n")
     chart.draw(results, options.results.with_suffix(".svg"))
     if options.docs and complete:
-        chart.draw(results, ROOT / "docs/performance.svg")
-        report.write_into(ROOT / "docs/performance.md", report.render(results, "performance.svg"))
+        write_docs(results)
     elif options.docs:
         say("docs/ is unchanged, as the run is incomplete; --report --docs writes what there is")
     return 0 if complete else 1

@@ -118,7 +118,7 @@ def outboxes(rig: Rig, databases: int, table: Table = OWN) -> Sample:
         pids = [instance.pid, *(pid for some in backends for pid in some)]
         before = usage.cpu_seconds(pids)
         time.sleep(rig.sizes.quiet_seconds)
-        sample["cpu_percent"] = 100 * (usage.cpu_seconds(pids) - before) / rig.sizes.quiet_seconds
+        sample["idle_percent"] = 100 * (usage.cpu_seconds(pids) - before) / rig.sizes.quiet_seconds
         sample["connections"] = max(map(len, backends))
         sample["backends_mb"] = sum(map(usage.private_megabytes, pids[1:]))
 

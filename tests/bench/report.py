@@ -9,8 +9,6 @@ from .latencies import STEADY_RATE
 from .results import Results
 from .trials import MODES, RELEASE, own_trials
 
-BLOCK = re.compile(r"(?<=<!-- scripts/bench --docs writes from here -->\n).*(?=<!-- to here -->)", re.DOTALL)
-
 # For each measure: its heading and its format.
 COLUMNS = {
     "events": ("Events", ",.0f"),
@@ -26,6 +24,7 @@ COLUMNS = {
     "first_ms": ("First event, ms", ".0f"),
     "outboxes": ("Outboxes", ",.0f"),
     "connections": ("Connections to each", ".0f"),
+    "idle_percent": ("Idle, with backends, % of a core", ".1f"),
     "start_s": ("Start, s", ".1f"),
     "backends_mb": ("Its backends' memory, MB", ",.0f"),
     "light_p99_ms": ("p99 at a tenth of that, ms", ",.0f"),
@@ -36,7 +35,7 @@ COLUMNS = {
 }
 DRAINED = ["events", "rate", "postgres_us", "relay_us", "wal_bytes", "peak_mb"]
 LIVED = ["postgres_us", "wal_bytes", "page_bytes", "disk_mb", "rate"]
-MANY_COSTS = ["outboxes", "connections", "start_s", "peak_mb", "backends_mb", "cpu_percent"]
+MANY_COSTS = ["outboxes", "connections", "start_s", "peak_mb", "backends_mb", "idle_percent"]
 MANY_LATENCIES = ["p50_ms", "p99_ms", "light_p99_ms", "quiet_p99_ms"]
 COMPARED = {
     "latency": ["p50_ms", "p99_ms", "backends_percent"],
@@ -89,11 +88,29 @@ def _ratios(results: Results) -> list[str]:
     return ["### As ratios, within the run\n", _table(headings, rows)] if rows else []
 
 
-def render(results: Results, chart: str | None = None) -> str:
-    sizes = results.sizes
-    parts = [
+def _circumstances(results: Results) -> str:
+    return (
         f"Measured on {results.day}, on {results.machine} shared by all servers, relays and clients.\n"
         f"{results.software}.\n"
+    )
+
+
+def render_many(results: Results) -> str:
+    """Empty without samples, as is render()."""
+    latency = f"Latency at {company.EVENTS_A_SECOND} events/s in each"
+    parts = [
+        *_section(results, "What they cost", ["many"], MANY_COSTS),
+        *_section(results, latency, ["many"], MANY_LATENCIES),
+    ]
+    return "\n".join([_circumstances(results), *parts]) if parts else ""
+
+
+def render(results: Results, chart: str | None = None) -> str:
+    sizes = results.sizes
+    if all(trial.startswith("many/") for trial in results.samples):
+        return ""
+    parts = [
+        f"{_circumstances(results)}"
         f"Each figure is the median of its rounds ({sizes.rounds} for most); brackets hold the range.\n",
         *([f"![Events per second and latency of each contender]({chart})\n"] if chart else []),
         *_section(results, "Draining a backlog", ["drain"], DRAINED),
@@ -107,21 +124,15 @@ def render(results: Results, chart: str | None = None) -> str:
         *_section(results, "outbox in other conditions", ["modes"], DRAINED),
         *_remark(results, "modes/purging", "purged", "Purging removed {} rows during its drain."),
         *_section(results, f"After {sizes.quiet_seconds:g} quiet seconds", ["idle"], ["first_ms", *LOAD]),
-        *_section(results, "Many outboxes: what they cost", ["many"], MANY_COSTS),
-        *_section(
-            results,
-            f"Many outboxes: latency at {company.EVENTS_A_SECOND} events/s each",
-            ["many"],
-            MANY_LATENCIES,
-        ),
         *_section(results, "The application's commits", ["commits"], ["rate"]),
         *_ratios(results),
     ]
     return "\n".join(parts)
 
 
-def write_into(page: Path, text: str) -> None:
-    updated, count = BLOCK.subn(lambda _: text, page.read_text())
+def write_into(page: Path, command: str, text: str) -> None:
+    block = rf"(?s)(?<=<!-- {command} writes from here -->\n).*?(?=<!-- to here -->)"
+    updated, count = re.subn(block, lambda _: text, page.read_text())
     if count != 1:
         raise ValueError(f"{page} has lost the comments that mark the generated figures")
     page.write_text(updated)

@@ -21,13 +21,16 @@ def main() -> int:
     length.add_argument("--faults", type=int, help="how many faults to inflict")
     parser.add_argument("--delivery", choices=["at-least-once", "exactly-once"], default="at-least-once")
     parser.add_argument("--kind", choices=KINDS, default=KINDS[0], help="of the table (default %(default)s)")
+    parser.add_argument(
+        "--neighbour", action="store_true", help="have the instances serve a second outbox too"
+    )
     parser.add_argument("--keep-logs", action="store_true", help="keep the logs of a run that passes too")
     args = parser.parse_args()
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     directory = Path(tempfile.mkdtemp(prefix="outbox-chaos-"))
     logging.info("the instances log to %s, which is kept if the run fails", directory)
-    with open_world(directory, args.delivery, args.kind) as world:
+    with open_world(directory, args.delivery, args.kind, args.neighbour) as world:
         report = run(world, args.seed, args.minutes * 60 if args.faults is None else math.inf, args.faults)
 
     print(f"seed {args.seed}, {args.delivery}, {args.kind}: {report.faults.total()} faults")

@@ -6,7 +6,7 @@ import math
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 import psycopg
@@ -35,15 +35,19 @@ class Report:
 
 
 def run(world: World, seed: int, seconds: float = math.inf, count: int | None = None) -> Report:
-    with world.writers.running(seed):
+    everyone = [world.writers, *world.neighbours]
+    with ExitStack() as running:
+        for writers in everyone:
+            running.enter_context(writers.running(seed))
         world.db.wait_processed(100, timeout=120)  # a new broker is slow to set its coordinators up
         inflicted = _storm(world, seed, seconds, count)
     backlog = world.db.count("status <> 1")
     world.settle()
-    written = world.writers.record()
+    written = [event for writers in everyone for event in writers.record()]
     arrivals = [
         Arrival(m.id or "", m.topic, m.partition, m.offset, m.key, m.value)
-        for topic in world.topics
+        for writers in everyone
+        for topic in writers.topics
         for m in world.kafka.read(topic)
     ]
     committed = sum(event.committed for event in written)

@@ -1,4 +1,4 @@
-"""One short seed in each mode."""
+"""One short seed in each mode. The append-only table has a neighbour, so that sharing is struck too."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +15,7 @@ from chaos.world import open_world
 def test_random_faults_break_no_promise(
     delivery: str, table_kind: str, tmp_path: Path, size: Callable[[int, int], int]
 ) -> None:
-    with open_world(tmp_path, delivery, table_kind) as world:
+    with open_world(tmp_path, delivery, table_kind, table_kind == "append-only") as world:
         report = run(world, seed=1, count=size(30, 300))
     assert report.committed > 100
     assert report.rolled_back > 0

@@ -22,16 +22,18 @@ SETTINGS = {
     "retention.processed": "10s",
     "retention.interval": "2s",
 }
+BOTH = 'outboxes = ( { name = "struck"; }, { name = "neighbour"; database = { table = "neighbour"; }; } );'
 
 
 class Relay:
     """One instance, through all its restarts."""
 
-    def __init__(self, outbox: Outbox, to_database: Proxy, to_broker: Proxy) -> None:
+    def __init__(self, outbox: Outbox, to_database: Proxy, to_broker: Proxy, config: str | None) -> None:
         assert outbox.db is not None
         self.to_database = to_database
         self.to_broker = to_broker
         self._outbox = outbox
+        self._config = config
         self._links = {
             "database.url": outbox.db.url_with(to_database.port),
             "kafka.brokers": to_broker.address,
@@ -39,7 +41,7 @@ class Relay:
         self.start()
 
     def start(self) -> None:
-        self.process = self._outbox.start(self._links)
+        self.process = self._outbox.start(self._links, config=self._config)
 
     def stop(self) -> None:
         self.process.stop()
@@ -54,6 +56,7 @@ class World:
     outbox: Outbox
     relays: list[Relay]
     writers: Writers
+    neighbours: list[Writers]  # of other outboxes, which share the connections and the producers
 
     def retry_failed(self) -> None:
         self.outbox.run("retry", "--all", expect=None)  # it fails if it meets another fault
@@ -80,14 +83,17 @@ class World:
 
     def settle(self) -> None:
         self.wait_backlog(0)
+        for neighbour in self.neighbours:
+            self.db.wait_processed(timeout=180, table=f"{neighbour.table}_events")
         for relay in self.relays:
             relay.stop()
-        for topic in self.topics:
-            wait_transactions_ended(self.kafka, topic)
+        for writers in [self.writers, *self.neighbours]:
+            for topic in writers.topics:
+                wait_transactions_ended(self.kafka, topic)
 
 
 @contextmanager
-def open_world(directory: Path, delivery: str, kind: str) -> Iterator[World]:
+def open_world(directory: Path, delivery: str, kind: str, with_neighbour: bool = False) -> Iterator[World]:
     with ExitStack() as stack:
         own = stack.enter_context
         postgres = own(Postgres())
@@ -98,5 +104,9 @@ def open_world(directory: Path, delivery: str, kind: str) -> Iterator[World]:
         outbox = own(Outbox(directory, db, kafka))
         outbox.settings = SETTINGS | delivery_settings(kafka, delivery)
         outbox.migrate(kind)
-        relays = [Relay(outbox, *link) for link in links]
-        yield World(postgres, db, kafka, topics, outbox, relays, Writers(db, topics))
+        neighbours = []
+        if with_neighbour:
+            outbox.migrate(kind, settings={"database.table": "neighbour"})
+            neighbours.append(Writers(db, [kafka.topic("chaos-neighbour")], "neighbour"))
+        relays = [Relay(outbox, *link, BOTH if with_neighbour else None) for link in links]
+        yield World(postgres, db, kafka, topics, outbox, relays, Writers(db, topics), neighbours)

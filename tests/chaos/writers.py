@@ -15,29 +15,33 @@ import psycopg
 
 from chaos.checker import Written
 from support import Database
+from support.database import TABLE
 
 WRITERS = 4
 KEYS = 40
 LARGE = 3_000
-INSERT = """INSERT INTO outbox_messages (id, event_type, message_key, payload, deliver_at)
+INSERT = """INSERT INTO {} (id, event_type, message_key, payload, deliver_at)
             VALUES (%s, %s, %s, %s, now() + %s::float8 * interval '1 second')"""
 
 
 class Writers:
-    def __init__(self, db: Database, topics: list[str]) -> None:
+    def __init__(self, db: Database, topics: list[str], table: str = TABLE) -> None:
         self._db = db
-        self._topics = topics
+        self.topics = topics
+        self.table = table
         self._seed = 0
         self._ticks = itertools.count()
         self._written: list[Written] = []
         self._done = threading.Event()
-        db.sql("CREATE TABLE commits (transaction bigint PRIMARY KEY)")
+        db.sql(f"CREATE TABLE commits_{table} (transaction bigint PRIMARY KEY)")
 
     @contextmanager
     def running(self, seed: int) -> Iterator[None]:
         self._seed = seed
         with ThreadPoolExecutor(WRITERS) as pool:
-            jobs = [pool.submit(self._write, random.Random(f"{seed}/{n}")) for n in range(WRITERS)]
+            jobs = [
+                pool.submit(self._write, random.Random(f"{seed}/{self.table}/{n}")) for n in range(WRITERS)
+            ]
             try:
                 yield
             finally:
@@ -54,7 +58,9 @@ class Writers:
 
     def record(self) -> list[Written]:
         """Where the answer to COMMIT was lost, a row that the same transaction wrote elsewhere decides."""
-        committed = {transaction for (transaction,) in self._db.sql("SELECT transaction FROM commits")}
+        committed = {
+            transaction for (transaction,) in self._db.sql(f"SELECT transaction FROM commits_{self.table}")
+        }
         return [
             replace(event, committed=False)
             if event.confirmed == math.inf and event.transaction not in committed
@@ -79,7 +85,7 @@ class Writers:
         events: list[Written] = []
         confirmed = math.inf
         try:
-            conn.execute("INSERT INTO commits VALUES (%s)", [transaction])
+            conn.execute(f"INSERT INTO commits_{self.table} VALUES (%s)", [transaction])
             for _ in range(rng.choice([1, 1, 2, 5, 20])):
                 undone = rng.random() < 0.02
                 with conn.transaction(force_rollback=undone):
@@ -100,7 +106,7 @@ class Writers:
         padding = rng.randbytes(LARGE // 2).hex() if rng.random() < 0.01 else ""
         return Written(
             id=str(uuid.UUID(int=rng.getrandbits(128))),
-            topic=rng.choice(self._topics),
+            topic=rng.choice(self.topics),
             key=None if rng.random() < 0.05 else f"key-{key}".encode(),
             value=json.dumps({"n": tick, "pad": padding}).encode(),
             transaction=transaction,
@@ -109,9 +115,9 @@ class Writers:
             ordered=rng.random() > 0.02,
         )
 
-    @staticmethod
-    def _insert(conn: psycopg.Connection, event: Written, rng: random.Random) -> None:
+    def _insert(self, conn: psycopg.Connection, event: Written, rng: random.Random) -> None:
         delay = None if event.ordered else rng.uniform(0, 3)
         conn.execute(
-            INSERT, [event.id, event.topic, event.key and event.key.decode(), event.value.decode(), delay]
+            INSERT.format(self.table),
+            [event.id, event.topic, event.key and event.key.decode(), event.value.decode(), delay],
         )

@@ -257,7 +257,8 @@ def test_short_locks_neither_retire_the_shared_producer_nor_keep_leases_from_bei
     place.db.sql(
         f"""CREATE TABLE ids (id text);
             CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-                INSERT INTO public.ids VALUES (split_part(NEW.outbox_transaction, ':', 1)); RETURN NULL; END $$;
+                INSERT INTO public.ids VALUES (split_part(NEW.outbox_transaction, ':', 1));
+                RETURN NULL; END $$;
             CREATE TRIGGER note AFTER UPDATE ON {place.table} FOR EACH ROW
             WHEN (NEW.outbox_transaction IS NOT NULL) EXECUTE FUNCTION note()"""
     )
