@@ -2,6 +2,7 @@
 
 #include "admin/alarms.h"
 #include "base/clock.h"
+#include "daemon/signals.h"
 #include "daemon/succession.h"
 
 enum {
@@ -90,7 +91,7 @@ void service_await(const struct service *service)
     guint count = 0;
 
     while (!service_is_ready(service, ready, &(struct error){0}) && clock_ms() - grown_ms < JOIN_MS &&
-           clock_ms() - began_ms < MAX_JOIN_MS) {
+           clock_ms() - began_ms < MAX_JOIN_MS && !signals_stop_is_pending()) {
         if (g_hash_table_size(ready) > count)
             grown_ms = clock_ms();
         count = g_hash_table_size(ready);

@@ -34,6 +34,13 @@ enum request signals_await(int timeout_ms)
     return number == SIGHUP ? REQUEST_RELOAD : number > 0 ? REQUEST_STOP : REQUEST_NONE;
 }
 
+bool signals_stop_is_pending(void)
+{
+    sigset_t set;
+
+    return sigpending(&set) == 0 && (sigismember(&set, SIGTERM) == 1 || sigismember(&set, SIGINT) == 1);
+}
+
 static void exit_now(int signal_number)
 {
     (void)signal_number;

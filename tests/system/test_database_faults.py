@@ -178,6 +178,25 @@ def test_everything_works_through_pgbouncer_and_leaves_no_trace_in_a_session(
         client.close()
 
 
+def test_several_outboxes_work_through_pgbouncer_while_one_is_locked(
+    company, db, kafka, pooled_url, table_kind
+):
+    topic, (locked, free) = kafka.topic(), company.tenants(2, db)
+    company.outbox.settings = {"database.url": pooled_url, "publisher.workers": 1}
+    company.outbox.run("migrate", *["--append-only"] * (table_kind == "append-only"))
+    instance = company.outbox.start()
+    locked.write(topic)
+    company.wait_processed()
+
+    with db.connect() as blocker:
+        blocker.execute(f"LOCK TABLE {locked.table}")
+        locked.write(topic, conn=blocker)
+        instance.wait_log(rf"\[{locked.name}\] .*kept the table locked")
+        free.write(topic)
+        company.wait_processed([free])
+    assert company.verify(topic) == 30
+
+
 @pytest.mark.parametrize("classic", [False, True], ids=["own table", "classic table"])
 @pytest.mark.kinds("stamped")
 def test_odd_defaults_of_the_database_change_nothing(postgres, new_outbox, kafka, cleanup, classic):

@@ -211,6 +211,16 @@ def test_a_command_gives_each_new_connection_its_password(guarded, kafka, tmp_pa
     assert db.row(event)["retry_count"] == 0
 
 
+def test_tune_logs_in_with_the_password_command_too(guarded):
+    settings = {
+        "database.url": guarded.db.url_with(user="relay"),
+        "database.password_command": f"echo old-{SECRET}",
+    }
+    assert guarded.json("tune", "--events", 30, "--workers", 1, "--batch-size", 100, settings=settings)[
+        "best"
+    ]
+
+
 @pytest.mark.parametrize(
     ("script", "cause"),
     [

@@ -206,3 +206,16 @@ def test_status_tells_of_the_others_while_one_is_locked(company):
     assert reports[free.name]["backlog"] == 0
     wait_until(lambda: "failure" not in watch.stdout.splitlines()[-1], "the lock to be seen gone")
     watch.kill()
+
+
+def test_tune_measures_beside_the_one_outbox_that_is_left(company):
+    company.service("shop")
+    (tenant,) = company.tenants(1)
+    company.outbox.run("migrate")
+
+    reports = company.reports(
+        "tune", "--outbox", "tenants", "--events", 30, "--workers", 1, "--batch-size", 100
+    )
+
+    assert list(reports) == [tenant.name]
+    assert reports[tenant.name]["best"]["events_per_second"] > 0
