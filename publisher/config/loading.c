@@ -15,7 +15,9 @@ void loading_warn(struct config *config, const char *format, ...)
     va_end(arguments);
 
     /* Each entry reads the top level again. */
-    if (!g_strv_contains((const char *const *)warnings->pdata, warning))
+    bool is_first_reading = config->entries && config->entries->len == 0;
+
+    if (is_first_reading || !g_strv_contains((const char *const *)warnings->pdata, warning))
         g_ptr_array_insert(warnings, (int)warnings->len - 1, g_steal_pointer(&warning));
 }
 

@@ -69,6 +69,13 @@ def test_an_entry_overrides_the_environment_and_set_overrides_it(company, kafka)
     assert purged(settings={"retention.processed": "0s"}) == {"own": 3, "other": 3}
 
 
+def test_a_warning_about_the_top_level_is_given_once_however_many_entries_inherit_it(cli):
+    entries = ", ".join(entry(name, NOWHERE, table=name) for name in "abc")
+    config = f'routes = ( {{ event_type = "*"; }}, {{ event_type = "x"; }} ); outboxes = ( {entries} );'
+    log = cli.run("migrate", "--print", config=config, env={"OUTBOX_TYPO": "1"}).stderr
+    assert (log.count("never taken"), log.count("OUTBOX_TYPO")) == (1, 1)
+
+
 def test_only_the_chosen_outboxes_need_their_variables(company):
     company.service("shop")
     company.entries["billing"] = entry("billing", "${OUTBOX_BILLING_URL}")
