@@ -48,7 +48,7 @@ foreach(name thread_sanitizer leak_sanitizer)
   target_link_libraries(${name} PRIVATE PkgConfig::LIBRARIES)
 endforeach()
 set(glib_wraps g_mutex_lock g_mutex_trylock g_mutex_unlock g_mutex_clear g_cond_wait g_cond_wait_until
-               g_async_queue_push_front g_async_queue_timeout_pop)
+               g_async_queue_push_front g_async_queue_timeout_pop g_atomic_rc_box_release_full)
 list(TRANSFORM glib_wraps PREPEND LINKER:--wrap=)
 foreach(program outbox outbox_next)
   if(OUTBOX_SANITIZE MATCHES thread)

@@ -94,7 +94,7 @@ static void walk(void *argument)
 
 json_t *errand_run(const struct errand *errand, const GPtrArray *pools, struct error *err)
 {
-    g_autofree struct leg *legs = g_new0(struct leg, pools->len);
+    struct leg *legs = g_new0(struct leg, pools->len);
     json_t *reports = json_array();
     int successes = 0;
 
@@ -115,6 +115,7 @@ json_t *errand_run(const struct errand *errand, const GPtrArray *pools, struct e
         if (err->kind == ERROR_NONE)
             *err = legs[i].failure;
     }
+    g_free(legs);
     if (successes > 0)
         err->kind = ERROR_NONE;
     else if (err->kind == ERROR_NONE && errand->glob)

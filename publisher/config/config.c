@@ -196,6 +196,14 @@ static void config_free(void *pointer)
     g_free(config);
 }
 
+static void free_whole(struct config *config)
+{
+    g_ptr_array_unref(config->databases);
+    g_ptr_array_unref(config->entries);
+    inputs_free(config->inputs);
+    config_free(config);
+}
+
 /* Each overrides those before it: the file's top level, the environment, the entry, and --set. */
 static bool read_overrides(struct config *config, const config_setting_t *entry, struct error *err)
 {
@@ -237,10 +245,14 @@ static struct config *load(const struct config_sources *sources, const char *tex
     if (inputs->path)
         inputs->text = text ? g_strdup(text) : source_text_read_settings(inputs->path, err);
     config_init(&tree);
-    if ((inputs->path && !inputs->text) || !file_parse(inputs, &tree, err) || !read_tree(config, &tree, err))
-        g_clear_pointer(&config, config_unref);
+    bool is_read =
+        (!inputs->path || inputs->text) && file_parse(inputs, &tree, err) && read_tree(config, &tree, err);
+
     config_destroy(&tree);
-    return config;
+    if (is_read)
+        return config;
+    free_whole(config);
+    return NULL;
 }
 
 struct config *config_load(const struct config_sources *sources, struct error *err)
@@ -270,12 +282,8 @@ struct config *config_ref(struct config *config)
 
 void config_unref(struct config *config)
 {
-    if (!config || --config->references > 0)
-        return;
-    g_ptr_array_unref(config->databases);
-    g_ptr_array_unref(config->entries);
-    inputs_free(config->inputs);
-    config_free(config);
+    if (config && --config->references == 0)
+        free_whole(config);
 }
 
 bool config_is_decided(const struct config *config, struct error *err)

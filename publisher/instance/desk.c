@@ -23,7 +23,7 @@ void desk_destroy(struct desk *desk)
 void desk_hand(struct desk *desk, void *outbox)
 {
     g_assert(!desk->is_closed);
-    g_async_queue_push(desk->arrivals, outbox);
+    g_async_queue_push_front(desk->arrivals, outbox);
     waker_wake(&desk->waker);
 }
 
@@ -35,7 +35,7 @@ void desk_close(struct desk *desk)
 
 void *desk_take(struct desk *desk)
 {
-    return g_async_queue_try_pop(desk->arrivals);
+    return g_async_queue_timeout_pop(desk->arrivals, 0);
 }
 
 bool desk_is_done(struct desk *desk)

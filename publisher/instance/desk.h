@@ -22,7 +22,7 @@ void desk_hand(struct desk *desk, void *outbox);
 /* Says that nothing more will be handed to it. */
 void desk_close(struct desk *desk);
 
-/* The rest is for its own thread. The next outbox that was handed to it, or NULL. */
+/* The rest is for its own thread. One of the outboxes that were handed to it, or NULL. */
 void *desk_take(struct desk *desk);
 
 /* Whether it is closed, and all was taken. */

@@ -149,7 +149,7 @@ char *metrics_render(struct ledger *ledger, const json_t *figures, GHashTable *r
 {
     GString *out = g_string_new(NULL);
     size_t count = json_array_size(figures);
-    g_autofree struct subject *subjects = g_new0(struct subject, count + 1);
+    struct subject *subjects = g_new0(struct subject, count);
 
     for (size_t i = 0; i < count; i++) {
         const json_t *report = json_array_get(figures, i);
@@ -171,5 +171,6 @@ char *metrics_render(struct ledger *ledger, const json_t *figures, GHashTable *r
     write_figures(out, subjects, count);
     for (size_t i = 0; i < count; i++)
         g_free(subjects[i].label);
+    g_free(subjects);
     return g_string_free(out, FALSE);
 }

@@ -86,6 +86,7 @@ WRAP(g_cond_wait);
 WRAP(g_cond_wait_until);
 WRAP(g_async_queue_push_front);
 WRAP(g_async_queue_timeout_pop);
+WRAP(g_atomic_rc_box_release_full);
 
 /* The sanitizer's own. Its header is not installed with every compiler that reads this file. */
 void __tsan_acquire(void *address);
@@ -166,6 +167,22 @@ gpointer __wrap_g_async_queue_timeout_pop(GAsyncQueue *queue, guint64 timeout)
     if (item)
         __tsan_acquire(item);
     return item;
+}
+
+/* So is a count of references. Whoever drops the last one sees all that the others did before theirs. */
+static _Thread_local GDestroyNotify clear_box;
+
+static void acquire_and_clear(gpointer box)
+{
+    __tsan_acquire(box);
+    clear_box(box);
+}
+
+void __wrap_g_atomic_rc_box_release_full(gpointer box, GDestroyNotify clear)
+{
+    __tsan_release(box);
+    clear_box = clear;
+    __real_g_atomic_rc_box_release_full(box, acquire_and_clear);
 }
 
 /* librdkafka is not instrumented. So the sanitizer sees neither the counts of references by which it frees
