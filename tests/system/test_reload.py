@@ -53,7 +53,8 @@ def test_reloads_under_load_lose_repeat_and_reorder_nothing(outbox, db, kafka, d
     site = Site(outbox, "", delivery_settings(kafka, delivery))
     with Writers(db, topic, 10_000_000, pause=0.05) as writers:
         for turn in range(1, 6):
-            db.wait_processed(writers.committed + 100)
+            # Not until it has caught up: if the writers are faster, each such wait is longer than the last.
+            db.wait_processed(db.count("status = 1") + 500)
             text = f"publisher = {{ workers = {turn % 3 + 1}; batch_size = {turn * 40}; }};"
             assert "reloaded" in site.reload(text + route(f"other-{turn}", "unused"))
             assert site.admin.api("status")["table"]
