@@ -31,14 +31,19 @@ enum key_format {
     KEY_FORMAT_BYTES,
 };
 
-/* `format`, `source`, `max_attempts` and `on_failure` hold the inherited value where the route gives none. */
+/* `format`, `source`, `max_attempts`, `on_failure` and `dead_letter_topic` hold the inherited value where the
+ * route gives none. A list is NULL, or ended by it. */
 struct route {
-    char *event_type; /* a shell glob */
+    char *event_type;     /* a shell glob */
+    char **match_headers; /* "name=glob" */
+    bool continues;       /* later routes apply too */
+    bool drops;
     char *topic;
     enum format format;
     char *source;
     int max_attempts;
     enum on_failure on_failure;
+    char *dead_letter_topic;
 
     char *url; /* set on HTTP routes, as are the members below */
     char *name;
@@ -46,6 +51,7 @@ struct route {
     char *bearer_file;
     char *signing_secret;
     int64_t timeout_ms;
+    int batch; /* the most events in one request, as an array; 0 for one event, as itself */
 };
 
 /* The user's own names for a mapped table; all NULL on the product's own table and on a classic one.
@@ -77,6 +83,7 @@ struct database_settings {
     char *url;
     char **password_command; /* its arguments, ended by NULL; or NULL */
     char *table;
+    char *schema;     /* that `table` names, as it is spelt in a topic; else "public". It is no setting */
     char *schemas;    /* a glob: `table` in each schema that matches is an outbox */
     char **copy_from; /* tables whose inserts a trigger copies into `table`; NULL, or ended by it */
     struct column_settings columns;
@@ -118,6 +125,7 @@ struct retry_settings {
     int64_t backoff_ms;
     int64_t max_backoff_ms;
     enum on_failure on_failure;
+    char *dead_letter_topic;
 };
 
 struct retention_settings {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "config/loading.h"
 #include "config/properties.h"
+#include "store/outboxes.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -109,6 +110,7 @@ static bool settle(struct config *config, struct error *err)
     if (table_is_mapped(&config->settings.database) &&
         !loading_is_given(config, &settings->retention.processed_ms))
         settings->retention.processed_ms = DURATION_FOREVER;
+    settings->database.schema = outboxes_schema_of(settings->database.table);
     if (!settings->routes)
         routes_allocate(config, 0);
     routes_inherit(config);
@@ -187,6 +189,7 @@ static void config_free(void *pointer)
             option_clear(option, &config->settings.routes[i]);
     }
     g_free(config->settings.database.columns.id);
+    g_free(config->settings.database.schema);
     g_free(config->settings.routes);
     g_free(config->name);
     g_free(config->origin);

@@ -83,9 +83,9 @@ static bool read_property(struct config *config, const struct option *option, co
 }
 
 /* Each argument is expanded and quoted alone, so that no value can become two. */
-static bool expand_command(struct config *config, const struct option *option,
-                           const config_setting_t *arguments, const char *origin, char **resolved,
-                           struct gap *gap, struct error *err)
+static bool expand_array(struct config *config, const struct option *option,
+                         const config_setting_t *arguments, const char *origin, char **resolved,
+                         struct gap *gap, struct error *err)
 {
     g_autoptr(GString) line = g_string_new(NULL);
 
@@ -112,9 +112,9 @@ static bool read_value(struct config *config, const struct option *option, void 
     g_autofree char *text = text_of(option, setting);
     g_autofree char *value = NULL;
     struct gap gap = {.key = option_field(option, owner)};
-    bool is_command = option->type == OPTION_COMMAND;
+    bool is_array = option->type == OPTION_COMMAND || option->type == OPTION_PAIRS;
 
-    if (option->type == OPTION_PROPERTIES || is_command ? !is_strings(setting) : !text)
+    if (option->type == OPTION_PROPERTIES || is_array ? !is_strings(setting) : !text)
         return wrong_type(option, origin, err);
     if (option->type == OPTION_PROPERTIES) {
         for (int i = 0; i < config_setting_length(setting); i++)
@@ -122,8 +122,8 @@ static bool read_value(struct config *config, const struct option *option, void 
                 return false;
         return true;
     }
-    if (!(is_command ? expand_command(config, option, setting, origin, &value, &gap, err)
-                     : expand_text(config, option, text, origin, &value, &gap, err)))
+    if (!(is_array ? expand_array(config, option, setting, origin, &value, &gap, err)
+                   : expand_text(config, option, text, origin, &value, &gap, err)))
         return false;
     if (value)
         return loading_assign(config, option, owner, value, origin, err);

@@ -106,13 +106,23 @@ static bool store_list(const struct option *option, char ***field, const char *t
     return true;
 }
 
+static bool store_pairs(const struct option *option, char ***field, const char *text)
+{
+    if (!g_shell_parse_argv(text, NULL, field, NULL))
+        return false;
+    for (char **item = *field; *item; item++)
+        if (**item == '=' || !strchr(*item, '=') || !text_is_allowed(option, *item))
+            return false;
+    return true;
+}
+
 void option_clear(const struct option *option, void *owner)
 {
     void *field = option_field(option, owner);
 
     if (option->type == OPTION_TEXT)
         g_clear_pointer((char **)field, g_free);
-    else if (option->type == OPTION_LIST || option->type == OPTION_COMMAND ||
+    else if (option->type == OPTION_LIST || option->type == OPTION_COMMAND || option->type == OPTION_PAIRS ||
              option->type == OPTION_PROPERTIES)
         g_clear_pointer((char ***)field, g_strfreev);
 }
@@ -130,6 +140,8 @@ bool option_store(const struct option *option, void *owner, const char *text)
         return store_list(option, field, text);
     case OPTION_COMMAND:
         return g_shell_parse_argv(text, NULL, field, NULL);
+    case OPTION_PAIRS:
+        return store_pairs(option, field, text);
     case OPTION_SWITCH:
         return store_switch(field, text);
     case OPTION_CHOICE:

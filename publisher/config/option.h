@@ -17,6 +17,7 @@ enum option_type {
     OPTION_TEXT,       /* char *; `max` bounds its characters */
     OPTION_LIST,       /* char **, ended by NULL; an array of strings in the file, or text with commas */
     OPTION_COMMAND,    /* the same; as text, its arguments are split and unquoted as a shell would */
+    OPTION_PAIRS,      /* the same, of "name=value" with any commas; only for routes */
     OPTION_SWITCH,     /* bool */
     OPTION_NUMBER,     /* int */
     OPTION_DURATION,   /* int64_t, in milliseconds */

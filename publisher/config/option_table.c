@@ -1,13 +1,14 @@
 #include "config/option.h"
 
 #include "encode/signature.h"
-#include "relay/route.h"
+#include "relay/topic.h"
 
 #include <string.h>
 
 #define SETTING(member) offsetof(struct settings, member)
 #define ROUTE(member) offsetof(struct route, member)
-#define TOPIC_FORM "a topic: letters, digits, \".\", \"_\", \"-\" and {event_type}"
+#define TOPIC_FORM \
+    "a topic: letters, digits, \".\", \"_\", \"-\", {event_type}, {header.NAME}, {outbox} and {schema}"
 #define URL_FORM "an http:// or https:// URL"
 
 static const char *const deliveries[] = {"at-least-once", "exactly-once", NULL};
@@ -17,14 +18,6 @@ static const char *const formats[] = {"plain",       "cloudevents", "cloudevents
 static const char *const key_formats[] = {"text", "bytes", NULL};
 static const char *const log_levels[] = {"debug", "info", "warning", "error", NULL};
 static const char *const log_formats[] = {"text", "json", NULL};
-
-static bool is_topic_pattern(const char *text)
-{
-    g_autoptr(GString) topic = g_string_new(text);
-
-    g_string_replace(topic, "{event_type}", "x", 0);
-    return route_topic_is_legal(topic->str);
-}
 
 static bool is_http_url(const char *text)
 {
@@ -129,13 +122,13 @@ const struct option options[] = {
      .use = USES_KAFKA, .accepts = is_extension, .form = "a list of \"name=value\", with names of letters",
      .help = "SASL extensions to send with the token."},
     {.path = "kafka.default_topic", .offset = SETTING(kafka.default_topic), .fallback = "{event_type}",
-     .accepts = is_topic_pattern, .form = TOPIC_FORM,
+     .accepts = topic_pattern_is_legal, .form = TOPIC_FORM,
      .help = "The topic of an event for which neither its route nor its row names one."},
     {.path = "kafka.default_format", .type = OPTION_CHOICE, .offset = SETTING(kafka.default_format),
      .fallback = "plain", .choices = formats,
      .help = "The format of an event whose route names none."},
     {.path = "kafka.transaction_topic", .offset = SETTING(kafka.transaction_topic),
-     .fallback = "outbox-transactions", .accepts = route_topic_is_legal,
+     .fallback = "outbox-transactions", .accepts = topic_is_legal,
      .form = "a topic: letters, digits, \".\", \"_\" and \"-\"",
      .help = "For exactly-once: a topic that must exist, on which transactions record their numbers as offsets."},
 
@@ -185,6 +178,9 @@ const struct option options[] = {
     {.path = "retry.on_failure", .type = OPTION_CHOICE, .offset = SETTING(retry.on_failure),
      .fallback = "hold", .choices = failure_modes,
      .help = "Whether a failed event holds back the rest of its stream, or lets it pass."},
+    {.path = "retry.dead_letter_topic", .offset = SETTING(retry.dead_letter_topic),
+     .accepts = topic_pattern_is_legal, .form = TOPIC_FORM,
+     .help = "Where an event goes after its last attempt. It then counts as processed, and its stream goes on."},
 
     {.path = "retention.processed", .type = OPTION_DURATION, .offset = SETTING(retention.processed_ms),
      .fallback = "7d", .fallback_note = "\"forever\" on a mapped table", .min = "0s", .max = "forever",
@@ -222,7 +218,14 @@ const struct option options[] = {
 
     {.path = "routes.event_type", .offset = ROUTE(event_type), .form = "a shell glob",
      .help = "The event types that take this route. Required."},
-    {.path = "routes.topic", .offset = ROUTE(topic), .accepts = is_topic_pattern, .form = TOPIC_FORM,
+    {.path = "routes.match_headers", .type = OPTION_PAIRS, .offset = ROUTE(match_headers),
+     .form = "an array of \"name=glob\" strings",
+     .help = "Headers that the event must have too, all of them."},
+    {.path = "routes.continue", .type = OPTION_SWITCH, .offset = ROUTE(continues), .fallback = "false",
+     .help = "With true, later routes that match apply too."},
+    {.path = "routes.drop", .type = OPTION_SWITCH, .offset = ROUTE(drops), .fallback = "false",
+     .help = "With true, the event goes nowhere, and counts as processed."},
+    {.path = "routes.topic", .offset = ROUTE(topic), .accepts = topic_pattern_is_legal, .form = TOPIC_FORM,
      .fallback_note = "the row's, else kafka.default_topic",
      .help = "The topic, whatever the row names."},
     {.path = "routes.format", .type = OPTION_CHOICE, .offset = ROUTE(format), .choices = formats,
@@ -236,6 +239,9 @@ const struct option options[] = {
     {.path = "routes.on_failure", .type = OPTION_CHOICE, .offset = ROUTE(on_failure), .choices = failure_modes,
      .fallback_note = "retry.on_failure",
      .help = "What a failed event does to its stream."},
+    {.path = "routes.dead_letter_topic", .offset = ROUTE(dead_letter_topic), .accepts = topic_pattern_is_legal,
+     .form = TOPIC_FORM, .fallback_note = "retry.dead_letter_topic",
+     .help = "Where an event goes after its last attempt."},
     {.path = "routes.url", .offset = ROUTE(url), .use = USES_HTTP, .secret = true,
      .accepts = is_http_url, .form = URL_FORM,
      .help = "Posts the events there instead of sending them to Kafka."},
@@ -251,6 +257,9 @@ const struct option options[] = {
     {.path = "routes.timeout", .type = OPTION_DURATION, .offset = ROUTE(timeout_ms), .http_only = true,
      .use = USES_HTTP, .fallback = "10s", .min = "10ms", .max = "10m",
      .help = "How long a request to the url may take."},
+    {.path = "routes.batch", .type = OPTION_NUMBER, .offset = ROUTE(batch), .http_only = true, .min = "1",
+     .max = "1000",
+     .help = "Posts up to so many events in one request, as a JSON array or a CloudEvents batch."},
 
     {.path = NULL},
 };

@@ -46,7 +46,8 @@ static bool check_http_route(const struct config *config, const struct route *ro
                              struct error *err)
 {
     if (loading_is_given(config, &route->topic))
-        return refuse(origin, "has both a topic and a url", "an event has one destination: keep one", err);
+        return refuse(origin, "has both a topic and a url",
+                      "keep one, and add a route with continue = true for the other", err);
     if (!loading_is_given(config, &route->name))
         return refuse(origin, "has a url but no name", "name its destination, as in name = \"erp\";", err);
     if (loading_is_given(config, &route->bearer) && loading_is_given(config, &route->bearer_file))
@@ -98,6 +99,8 @@ void routes_inherit(struct config *config)
             route->format = settings->kafka.default_format;
         if (!loading_is_given(config, &route->on_failure))
             route->on_failure = settings->retry.on_failure;
+        if (!loading_is_given(config, &route->dead_letter_topic))
+            route->dead_letter_topic = g_strdup(settings->retry.dead_letter_topic);
         if (!loading_is_given(config, &route->max_attempts))
             route->max_attempts =
                 route->url ? attempts_in_a_day(&settings->retry) : settings->retry.max_attempts;

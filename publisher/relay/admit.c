@@ -1,7 +1,7 @@
 /* Finds each event's destination and stream, and decides whether it goes or waits. */
 #include "relay/parts.h"
 
-#include "relay/route.h"
+#include "relay/topic.h"
 
 bool admit_is_paused(const struct relay *relay, const char *destination)
 {
@@ -32,7 +32,7 @@ static enum readiness ask(const struct relay *relay, const struct destination *d
         return READINESS_UNAVAILABLE;
     }
     /* An illegal name is the event's own fault: it is let in, to be rejected. */
-    if (destination->is_http || !route_topic_is_legal(destination->name))
+    if (destination->is_http || !topic_is_legal(destination->name))
         return READINESS_READY;
     return admit_kafka_works(relay, why) ? kafka->check(kafka, destination->name, why)
                                          : READINESS_UNAVAILABLE;
@@ -44,7 +44,10 @@ struct destination *admit_destination(struct relay *relay, const char *name)
     struct destination *destination = g_hash_table_lookup(relay->destinations, name);
 
     if (!destination) {
-        destination = destination_new(name, route_is_http(relay->settings, name));
+        const struct route *route = route_of_url(relay->settings, name);
+
+        destination = destination_new(name, route != NULL);
+        destination->batch = route ? MAX(route->batch, 1) : 1;
         g_hash_table_insert(relay->destinations, destination->name, destination);
     }
     if (destination->asked_in != relay->round) {
@@ -71,9 +74,10 @@ static void route(struct relay *relay, struct delivery *delivery)
     const struct event *event = &delivery->event;
 
     delivery->lease = &partitions_find(relay, delivery->reference.partition)->lease;
-    delivery->route = route_find(relay->settings, event->event_type);
-    route_destination(relay->settings, delivery->route, event, relay->admit.name);
-    delivery->destination = admit_destination(relay, relay->admit.name->str)->name;
+    const struct target *target = target_at(router_route(relay->admit.router, event), 0);
+
+    delivery->route = target->route;
+    delivery->destination = admit_destination(relay, target->destination)->name;
     delivery->stream_id = route_stream(delivery->reference.partition, delivery->destination, event);
     delivery->has_entry = delivery->reference.stream != 0;
 }
@@ -127,7 +131,7 @@ static void encode(struct relay *relay, struct delivery *delivery)
     if (topic && delivery->stream->destination->is_http)
         error_set(&fault, ERROR_FAILED, "topic \"%s\" has the name of an HTTP route; rename the route",
                   topic);
-    else if (topic && !route_topic_is_legal(topic))
+    else if (topic && !topic_is_legal(topic))
         error_set(
             &fault, ERROR_FAILED,
             "illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, underscores and hyphens",

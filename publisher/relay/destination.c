@@ -11,6 +11,7 @@ enum {
     REMEMBER_MS = 10000,
     HTTP_IN_FLIGHT = 128,
     HTTP_IN_MEMORY = 1024,
+    HTTP_BATCHES_IN_MEMORY = 8,
     HTTP_INTERNAL_ERROR = 500,
 };
 
@@ -20,6 +21,7 @@ struct destination *destination_new(const char *name, bool is_http)
 
     destination->name = g_strdup(name);
     destination->is_http = is_http;
+    destination->batch = 1;
     return destination;
 }
 
@@ -179,7 +181,9 @@ int destination_room(const struct destination *destination, bool for_retries, in
     if (destination_takes_only_probes(destination, for_retries))
         return destination->deliveries.length == 0 && (!for_retries || now_ms >= destination->next_retry_ms);
     if (destination->is_http)
-        return MAX(HTTP_IN_MEMORY - (int)destination->deliveries.length, 0);
+        return MAX(MAX(HTTP_IN_MEMORY, HTTP_BATCHES_IN_MEMORY * destination->batch) -
+                       (int)destination->deliveries.length,
+                   0);
     return destination_is_slow(destination, now_ms) ? 0 : G_MAXINT;
 }
 
@@ -189,7 +193,8 @@ int destination_max_in_flight(const struct destination *destination)
         return 1;
     if (!destination->is_http)
         return G_MAXINT;
-    return destination->has_answered || destination->blames_events ? HTTP_IN_FLIGHT : FAILURES_TO_DOUBT;
+    return destination->batch *
+           (destination->has_answered || destination->blames_events ? HTTP_IN_FLIGHT : FAILURES_TO_DOUBT);
 }
 
 bool destination_is_forgettable(const struct destination *destination, int64_t now_ms)

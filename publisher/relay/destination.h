@@ -10,6 +10,7 @@
 struct destination {
     char *name;
     bool is_http;
+    int batch;         /* the most events in one HTTP request */
     int streams;       /* in memory */
     GQueue deliveries; /* those without a final verdict, oldest first */
     int64_t bytes;     /* of those */

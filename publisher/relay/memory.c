@@ -4,6 +4,7 @@
 enum {
     BATCHES_IN_MEMORY = 3,
     HTTP_STREAM_EVENTS = 64,
+    HTTP_STREAM_BATCHES = 4,
 };
 
 G_STATIC_ASSERT(offsetof(struct delivery, reference) == 0); /* the key of the relay's deliveries */
@@ -112,8 +113,10 @@ int memory_room_for(const struct relay *relay, const struct destination *destina
     return (int)CLAMP(bytes / MAX(event_bytes, 1), 0, room);
 }
 
-/* Over HTTP a stream's events leave one at a time, so a long one would take all the room from the others. */
+/* Over HTTP a stream's events leave one request at a time, so a long one would take all the room from the
+ * others. */
 int memory_stream_limit(const struct destination *destination)
 {
-    return destination->is_http ? HTTP_STREAM_EVENTS : G_MAXINT;
+    return destination->is_http ? MAX(HTTP_STREAM_EVENTS, HTTP_STREAM_BATCHES * destination->batch)
+                                : G_MAXINT;
 }

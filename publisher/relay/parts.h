@@ -3,6 +3,7 @@
 
 #include "relay/destination.h"
 #include "relay/relay.h"
+#include "relay/route.h"
 
 #define NEVER_MS INT64_MAX
 
@@ -81,7 +82,7 @@ struct relay {
     } waiting;
 
     struct {
-        GString *name;
+        struct router *router;
         struct message message;
     } admit;
 

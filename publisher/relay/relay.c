@@ -131,7 +131,7 @@ struct relay *relay_new(const struct settings *settings, struct host *host, stru
         .partition.stored = ranges_new(),
         .read.numbers_an_event = 1,
         .waiting.review_ms = NEVER_MS,
-        .admit.name = g_string_new(NULL),
+        .admit.router = router_new(settings),
         .send.runnable = g_ptr_array_new(),
         .settle = {.acknowledged = g_ptr_array_new(),
                    .locked = g_ptr_array_new(),
@@ -158,7 +158,7 @@ void relay_free(struct relay *relay)
         g_ptr_array_unref(lists[i]);
     message_destroy(&relay->admit.message);
     position_destroy(&relay->read.position);
-    g_string_free(relay->admit.name, TRUE);
+    router_free(relay->admit.router);
     g_array_unref(relay->partition.stored);
     g_hash_table_destroy(relay->deliveries);
     g_hash_table_destroy(relay->streams);

@@ -1,38 +1,185 @@
 #include "relay/route.h"
 
+#include "encode/headers.h"
+#include "relay/topic.h"
+
 #include <fnmatch.h>
 #include <string.h>
 #include <xxhash.h>
 
 enum {
-    MAX_TOPIC_LENGTH = 249,
     MAX_NAME_CHARACTERS = 500, /* an illegal name is stored too, in an index */
+    MAX_REMEMBERED_TYPES = 4096,
+    MAX_REMEMBERED_BYTES = 500,
 };
 
-const struct route *route_find(const struct settings *settings, const char *event_type)
-{
-    const struct route *route = settings->routes;
-    const struct route *last = route + settings->route_count - 1;
+struct router {
+    const struct settings *settings;
+    GHashTable *by_type; /* the routes whose glob matches an event type, so that many routes cost no more */
+    GPtrArray *matching; /* the same, for a type that is too long to remember */
 
-    while (route < last && fnmatch(route->event_type, event_type, 0) != 0)
-        route++;
-    return route;
+    /* Of the last event. */
+    GArray *targets;
+    GStringChunk *texts;
+    GString *name;
+    GArray *headers; /* only read when a route needs them */
+    GString *header_storage;
+    bool has_headers;
+};
+
+struct router *router_new(const struct settings *settings)
+{
+    struct router *router = g_new(struct router, 1);
+
+    *router = (struct router){
+        .settings = settings,
+        .by_type = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
+        .matching = g_ptr_array_new(),
+        .targets = g_array_new(FALSE, FALSE, sizeof(struct target)),
+        .texts = g_string_chunk_new(256),
+        .name = g_string_new(NULL),
+        .headers = g_array_new(FALSE, FALSE, sizeof(struct message_header)),
+        .header_storage = g_string_new(NULL),
+    };
+    return router;
 }
 
-void route_destination(const struct settings *settings, const struct route *route, const struct event *event,
-                       GString *name)
+void router_free(struct router *router)
 {
-    if (route->url) {
-        g_string_assign(name, route->name);
-    } else if (!route->topic && event->topic && *event->topic) {
-        g_string_assign(name, event->topic);
-    } else {
-        g_string_assign(name, route->topic ? route->topic : settings->kafka.default_topic);
-        g_string_replace(name, "{event_type}", event->event_type, 0);
+    if (!router)
+        return;
+    g_hash_table_destroy(router->by_type);
+    g_ptr_array_unref(router->matching);
+    g_array_unref(router->targets);
+    g_string_chunk_free(router->texts);
+    g_string_free(router->name, TRUE);
+    g_array_unref(router->headers);
+    g_string_free(router->header_storage, TRUE);
+    g_free(router);
+}
+
+static const struct route *default_route(const struct settings *settings)
+{
+    return &settings->routes[settings->route_count - 1];
+}
+
+static const GPtrArray *routes_of_type(struct router *router, const char *event_type)
+{
+    const struct settings *settings = router->settings;
+    const GPtrArray *known = g_hash_table_lookup(router->by_type, event_type);
+
+    if (known)
+        return known;
+    g_ptr_array_set_size(router->matching, 0);
+    for (struct route *route = settings->routes; route < default_route(settings); route++)
+        if (fnmatch(route->event_type, event_type, 0) == 0)
+            g_ptr_array_add(router->matching, route);
+    if (g_hash_table_size(router->by_type) >= MAX_REMEMBERED_TYPES)
+        g_hash_table_remove_all(router->by_type);
+    if (strlen(event_type) <= MAX_REMEMBERED_BYTES)
+        g_hash_table_insert(router->by_type, g_strdup(event_type),
+                            g_ptr_array_copy(router->matching, NULL, NULL));
+    return router->matching;
+}
+
+static bool read_headers(struct router *router, const struct event *event, struct error *err)
+{
+    if (!router->has_headers)
+        router->has_headers =
+            headers_split(event->headers, g_array_set_size(router->headers, 0), router->header_storage, err);
+    return router->has_headers;
+}
+
+static bool headers_match(const struct route *route, const GArray *headers)
+{
+    for (char **wanted = route->match_headers; *wanted; wanted++) {
+        const char *glob = strchr(*wanted, '=') + 1;
+        g_autofree char *name = g_strndup(*wanted, (gsize)(glob - 1 - *wanted));
+        struct message_header header = headers_find(headers, name);
+
+        if (!header.value || strlen(header.value) != header.value_size || fnmatch(glob, header.value, 0) != 0)
+            return false;
     }
+    return true;
+}
+
+static bool fill(struct router *router, const char *pattern, const struct event *event, struct error *err)
+{
+    g_string_assign(router->name, pattern);
+    return (!topic_pattern_reads_headers(pattern) || read_headers(router, event, err)) &&
+           topic_fill(pattern, router->settings, event, router->headers, router->name, err);
+}
+
+static bool name_destination(struct router *router, const struct route *route, const struct event *event,
+                             struct error *err)
+{
+    const char *given = route->drops ? ROUTE_DROPPED : route->url ? route->name : NULL;
+
+    if (!given && !route->topic && event->topic && *event->topic)
+        given = event->topic;
+    if (!given)
+        return fill(router, route->topic ?: router->settings->kafka.default_topic, event, err);
+    g_string_assign(router->name, given);
+    return true;
+}
+
+static const char *keep_name(struct router *router)
+{
+    GString *name = router->name;
+
     if (name->len > MAX_NAME_CHARACTERS && g_utf8_strlen(name->str, -1) > MAX_NAME_CHARACTERS)
         g_string_truncate(name,
                           (gsize)(g_utf8_offset_to_pointer(name->str, MAX_NAME_CHARACTERS) - name->str));
+    return g_string_chunk_insert(router->texts, name->str);
+}
+
+static void add_target(struct router *router, const struct route *route, const struct event *event,
+                       const struct error *fault)
+{
+    struct error unnamed;
+
+    if (!name_destination(router, route, event, &unnamed) && !fault)
+        fault = &unnamed;
+    struct target target = {route, keep_name(router),
+                            fault ? g_string_chunk_insert(router->texts, fault->message) : NULL};
+
+    for (guint i = 0; i < router->targets->len; i++)
+        if (strcmp(target_at(router->targets, i)->destination, target.destination) == 0)
+            return;
+    g_array_append_val(router->targets, target);
+}
+
+/* Nothing is lost: an event whose headers cannot be read is neither dropped nor sent on a guess. It stops at
+ * the first route that asks for them, with that fault. */
+const GArray *router_route(struct router *router, const struct event *event)
+{
+    const GPtrArray *routes = routes_of_type(router, event->event_type);
+    struct error fault;
+
+    g_array_set_size(router->targets, 0);
+    g_string_chunk_clear(router->texts);
+    router->has_headers = false;
+    for (guint i = 0; i < routes->len; i++) {
+        const struct route *route = routes->pdata[i];
+        bool is_unreadable = route->match_headers && !read_headers(router, event, &fault);
+
+        if (route->match_headers && !is_unreadable && !headers_match(route, router->headers))
+            continue;
+        if (!route->drops || is_unreadable || router->targets->len == 0)
+            add_target(router, route, event, is_unreadable ? &fault : NULL);
+        if (!route->continues || is_unreadable)
+            break;
+    }
+    if (router->targets->len == 0)
+        add_target(router, default_route(router->settings), event, NULL);
+    return router->targets;
+}
+
+const char *router_dead_letter_topic(struct router *router, const struct route *route,
+                                     const struct event *event, struct error *err)
+{
+    router->has_headers = false;
+    return fill(router, route->dead_letter_topic, event, err) ? keep_name(router) : NULL;
 }
 
 /* Stored in the waiting table, so it must never change. */
@@ -48,27 +195,27 @@ int64_t route_stream(int partition, const char *destination, const struct event 
     return (int64_t)(event->key ? hash_name(event->key, seed) : hash_name(event->id, ~seed));
 }
 
-bool route_topic_is_legal(const char *topic)
-{
-    size_t length = strspn(topic, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-");
-
-    return length > 0 && length <= MAX_TOPIC_LENGTH && topic[length] == '\0' && strcmp(topic, ".") != 0 &&
-           strcmp(topic, "..") != 0;
-}
-
 static uint64_t mix(uint64_t hash, const char *text)
 {
     return XXH3_64bits_withSeed(text, text ? strlen(text) + 1 : 0, hash);
 }
 
+static uint64_t mix_topic(uint64_t hash, const char *pattern, const struct settings *settings)
+{
+    return mix(pattern && strstr(pattern, "{outbox}") ? mix(hash, settings->name) : hash, pattern);
+}
+
 int64_t route_fingerprint(const struct settings *settings)
 {
-    uint64_t hash = mix(0, settings->kafka.default_topic);
+    uint64_t hash = mix_topic(0, settings->kafka.default_topic, settings);
 
     for (size_t i = 0; i < settings->route_count; i++) {
         const struct route *route = &settings->routes[i];
 
-        hash = mix(mix(mix(hash, route->event_type), route->topic), route->name);
+        hash = mix(mix_topic(mix(hash, route->event_type), route->topic, settings), route->name) +
+               route->continues + 2 * (uint64_t)route->drops;
+        for (char **wanted = route->match_headers; wanted && *wanted; wanted++)
+            hash = mix(hash, *wanted);
     }
     return (int64_t)hash;
 }
@@ -85,10 +232,10 @@ int64_t route_full_fingerprint(const struct settings *settings)
     return (int64_t)hash;
 }
 
-bool route_is_http(const struct settings *settings, const char *destination)
+const struct route *route_of_url(const struct settings *settings, const char *destination)
 {
     for (size_t i = 0; i < settings->route_count; i++)
         if (settings->routes[i].url && strcmp(settings->routes[i].name, destination) == 0)
-            return true;
-    return false;
+            return &settings->routes[i];
+    return NULL;
 }

@@ -1,26 +1,48 @@
-/* Where an event goes. Pure functions of the settings; any thread. */
+/* Where an event goes. No I/O. One thread owns each router; the other functions are for any thread. */
 #pragma once
 
 #include "base/event.h"
 #include "base/settings.h"
+
+/* The destination of events that a route drops. No topic can have this name. */
+#define ROUTE_DROPPED "(dropped)"
 
 enum {
     ROUTE_KEY_BYTES =
         65536 /* keys that agree this far are one stream's, so no more need be read of a giant */
 };
 
-/* The first route that matches; there always is one. */
-const struct route *route_find(const struct settings *settings, const char *event_type);
+/* One of an event's destinations, and the route that gave it. */
+struct target {
+    const struct route *route;
+    const char *destination; /* a topic, an HTTP route's name, or ROUTE_DROPPED */
+    const char *fault;       /* why the event cannot go there, if its headers are the reason; else NULL */
+};
 
-/* Sets `name` to the event's destination: its topic, or the HTTP route's name. */
-void route_destination(const struct settings *settings, const struct route *route, const struct event *event,
-                       GString *name);
+struct router;
+
+/* It keeps the pointer. */
+struct router *router_new(const struct settings *settings);
+void router_free(struct router *router);
+
+typedef struct router event_router;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(event_router, router_free)
+
+/* The event's targets, in the order of the routes: at least one, and no destination twice. They are valid
+ * until the next call. */
+const GArray *router_route(struct router *router, const struct event *event);
+
+static inline const struct target *target_at(const GArray *targets, guint index)
+{
+    return &g_array_index(targets, struct target, index);
+}
+
+/* Where the event goes when the route has given up on it, until the next call; or NULL, with the reason. */
+const char *router_dead_letter_topic(struct router *router, const struct route *route,
+                                     const struct event *event, struct error *err);
 
 /* Names the event's stream; it is positive. An event without a key is a stream of its own. */
 int64_t route_stream(int partition, const char *destination, const struct event *event);
-
-/* Whether Kafka allows a topic of this name. */
-bool route_topic_is_legal(const char *topic);
 
 /* Changes whenever some event would get another destination. */
 int64_t route_fingerprint(const struct settings *settings);
@@ -28,5 +50,5 @@ int64_t route_fingerprint(const struct settings *settings);
 /* Also changes when some event would get another URL or format. */
 int64_t route_full_fingerprint(const struct settings *settings);
 
-/* Whether the destination is an HTTP route's name, and so no topic. */
-bool route_is_http(const struct settings *settings, const char *destination);
+/* The first HTTP route of that name; NULL if the destination is a topic. */
+const struct route *route_of_url(const struct settings *settings, const char *destination);

@@ -50,13 +50,19 @@ static struct delivery *take_first(struct stream *stream)
 }
 
 /* Order: an event is sent while earlier ones of its stream are in flight only if their failure would be sure
- * to keep it out too. A transaction sees to that. The Kafka producer does once it has delivered an event of
- * the stream: until the broker knows a producer on a partition, it takes that producer's events in any order.
- */
-static bool may_follow(const struct relay *relay, const struct stream *stream, enum sink_kind kind)
+ * to keep it out too. A transaction sees to that, and so does an HTTP batch that takes them all. The Kafka
+ * producer does once it has delivered an event of the stream: until the broker knows a producer on a
+ * partition, it takes that producer's events in any order. */
+static bool may_follow(const struct pass *pass, const struct stream *stream, enum sink_kind kind)
 {
-    const struct sink *sink = relay->sinks[kind];
+    const struct sink *sink = pass->relay->sinks[kind];
+    const GPtrArray *ready = pass->ready[kind];
+    const struct delivery *next = stream->unsent->data;
+    const struct delivery *last = ready->len > 0 ? ready->pdata[ready->len - 1] : NULL;
 
+    if (kind == SINK_HTTP)
+        return last && last->stream == stream && last->route == next->route &&
+               stream->in_flight < next->route->batch;
     return kind == SINK_KAFKA && stream->sink == SINK_KAFKA &&
            (sink->begin || stream->proven_by == sink->replaced + 1);
 }
@@ -101,7 +107,7 @@ static bool advance(struct pass *pass, struct stream *stream)
         if (delivery->verdict != VERDICT_NONE || partition_of(delivery)->is_stopped ||
             destination_is_closed(destination, pass->now_ms)) {
             stream->is_stopped = true;
-        } else if (stream->in_flight > 0 && !may_follow(pass->relay, stream, kind)) {
+        } else if (stream->in_flight > 0 && !may_follow(pass, stream, kind)) {
             break;
         } else if (destination->readiness != READINESS_READY ||
                    destination->in_flight >= destination_max_in_flight(destination) ||
@@ -190,6 +196,14 @@ void send_collect(struct relay *relay)
         relay->wake_ms = MIN(relay->wake_ms, relay_now_ms(relay) + TROUBLE_MS);
 }
 
+static void send_all(struct sink *sink, const GPtrArray *ready)
+{
+    for (guint i = 0; i < ready->len; i++)
+        sink->send(sink, ready->pdata[i]);
+    if (sink->flush)
+        sink->flush(sink);
+}
+
 /* Exactly once: a transaction is committed only if the source has stored its name, durably, with exactly the
  * events that it carries. One that has come to carry none does no harm, and spares the sink a new producer.
  */
@@ -203,8 +217,7 @@ static bool send_transaction(struct relay *relay, struct sink *sink, GPtrArray *
         take_back(relay, withdrawn->pdata[i], now_ms);
     if (withdrawn->len > 0)
         relay->wake_ms = now_ms;
-    for (guint i = 0; i < ready->len; i++)
-        sink->send(sink, ready->pdata[i]);
+    send_all(sink, ready);
     sink->commit(sink, is_stored || ready->len == 0);
     return is_stored;
 }
@@ -235,9 +248,8 @@ bool send_ready(struct relay *relay, bool has_source, struct error *err)
 
         if (ready->len > 0 && sink->begin)
             done &= send_transaction(relay, sink, ready, err);
-        else
-            for (guint i = 0; i < ready->len; i++)
-                sink->send(sink, ready->pdata[i]);
+        else if (ready->len > 0)
+            send_all(sink, ready);
     }
     return done;
 }

@@ -29,6 +29,10 @@ struct sink {
     /* Never waits. The relay decides what may be in flight together, so as to keep order. */
     void (*send)(struct sink *sink, struct delivery *delivery);
 
+    /* Ends a run of `send`s; NULL if the sink need not know. Several events of one stream come to the HTTP
+     * sink only within one run, one after the other, and for one route with a `batch`. */
+    void (*flush)(struct sink *sink);
+
     /* Appends the deliveries that have a verdict; the relay's thread is woken whenever there are some. It
      * waits only while a producer is being replaced. */
     void (*collect)(struct sink *sink, GPtrArray *finished);

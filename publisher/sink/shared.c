@@ -29,6 +29,11 @@ static void send_delivery(struct sink *own, struct delivery *delivery)
     sink_behind(own)->send(sink_behind(own), delivery);
 }
 
+static void flush(struct sink *own)
+{
+    sink_behind(own)->flush(sink_behind(own));
+}
+
 void shared_sink_serve(struct sink *sink)
 {
     g_autoptr(GPtrArray) finished = g_ptr_array_new();
@@ -90,6 +95,7 @@ struct sink *shared_sink_open(struct sink *sink)
     *self = (struct shared_sink){.own = {.check = sink->check ? check : NULL,
                                          .accepts = sink->accepts ? accepts : NULL,
                                          .send = send_delivery,
+                                         .flush = sink->flush ? flush : NULL,
                                          .collect = collect,
                                          .recall = recall,
                                          .close = close_sink,

@@ -48,6 +48,13 @@ bool outboxes_has_schema(const char *table)
     return sql_read_name(&table, ".", &first) && *table;
 }
 
+char *outboxes_schema_of(const char *table)
+{
+    g_auto(sql_name) first = {0};
+
+    return g_strdup(sql_read_name(&table, ".", &first) && *table ? first.exact : "public");
+}
+
 static struct outbox_settings *copy_of(const struct settings *entry)
 {
     struct outbox_settings *outbox = g_atomic_rc_box_new(struct outbox_settings);
@@ -76,6 +83,7 @@ static struct outbox_settings *in_schema(const struct settings *entry, const cha
     char **sources = database->copy_from;
 
     outbox->settings.name = keep(outbox, g_strdup(name));
+    database->schema = keep(outbox, g_strdup(schema));
     database->table = qualified(outbox, schema, database->table);
     if (sources)
         database->copy_from = keep(outbox, g_new0(char *, g_strv_length(sources) + 1));

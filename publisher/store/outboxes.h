@@ -34,3 +34,6 @@ bool outboxes_none_found(struct error *err);
 
 /* Whether a table's name, as in the settings, has a schema. */
 bool outboxes_has_schema(const char *table);
+
+/* That schema, or else "public". Free it with g_free. */
+char *outboxes_schema_of(const char *table);

@@ -2,6 +2,7 @@
 #include "instance/share.h"
 #include "relay/retry.h"
 #include "relay/route.h"
+#include "relay/topic.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -78,10 +79,9 @@ static const struct settings settings = {
 static void assert_destination(const char *event_type, const char *topic, const char *expected)
 {
     const struct event event = {.event_type = event_type, .topic = topic};
-    g_autoptr(GString) name = g_string_new("stale");
+    g_autoptr(event_router) router = router_new(&settings);
 
-    route_destination(&settings, route_find(&settings, event_type), &event, name);
-    assert_string_equal(name->str, expected);
+    assert_string_equal(target_at(router_route(router, &event), 0)->destination, expected);
 }
 
 static void the_first_matching_route_wins_then_the_row_then_the_default(void **state)
@@ -101,9 +101,9 @@ static void only_names_that_kafka_allows_are_legal(void **state)
 
     (void)state;
     for (size_t i = 0; i < G_N_ELEMENTS(illegal); i++)
-        assert_false(route_topic_is_legal(illegal[i]));
-    assert_true(route_topic_is_legal(too_long + 1));
-    assert_true(route_topic_is_legal("...A-z_9"));
+        assert_false(topic_is_legal(illegal[i]));
+    assert_true(topic_is_legal(too_long + 1));
+    assert_true(topic_is_legal("...A-z_9"));
 }
 
 static void the_fingerprint_changes_with_destinations_and_nothing_else(void **state)

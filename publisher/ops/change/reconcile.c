@@ -60,7 +60,7 @@ static void sort_row(struct run *run, const json_t *row)
     if (member_bool(row, "before_migration")) {
         record(run, member_text(row, "id"), destination, FINDING_UNKNOWN,
                "it was processed before `migrate`");
-    } else if (!member_is_set(row, "offset") && route_is_http(run->settings, destination)) {
+    } else if (!member_is_set(row, "offset") && route_of_url(run->settings, destination)) {
         record(run, member_text(row, "id"), destination, FINDING_UNKNOWN, "an HTTP receiver cannot be read");
     } else {
         GPtrArray *sought = g_hash_table_lookup(run->topics, destination);

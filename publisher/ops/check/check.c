@@ -85,13 +85,13 @@ static bool check_table(json_t *findings, const struct settings *settings, struc
 static void demand_for_row(const char *event_type, const char *topic, void *context)
 {
     struct demand *demand = context;
-    const struct route *route = route_find(demand->settings, event_type);
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(event_router) router = router_new(demand->settings);
+    const GArray *targets = router_route(router, &(struct event){.event_type = event_type, .topic = topic});
 
-    route_destination(demand->settings, route, &(struct event){.event_type = event_type, .topic = topic},
-                      name);
-    if (!route->url)
-        g_tree_insert(demand->topics, g_strdup(name->str), NULL);
+    for (const struct target *target = target_at(targets, 0); target < target_at(targets, targets->len);
+         target++)
+        if (!target->route->url && !target->route->drops && !target->fault)
+            g_tree_insert(demand->topics, g_strdup(target->destination), NULL);
 }
 
 static void demand_for_routes(struct demand *demand)

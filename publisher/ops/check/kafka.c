@@ -2,6 +2,7 @@
 #include "ops/check/check.h"
 
 #include "relay/route.h"
+#include "relay/topic.h"
 #include "sink/kafka/cluster.h"
 #include "sink/kafka/transactions.h"
 
@@ -19,7 +20,7 @@ static void check_topic(json_t *findings, struct cluster *cluster, const char *t
 {
     struct error err = {0};
 
-    if (!route_topic_is_legal(topic))
+    if (!topic_is_legal(topic))
         check_add(findings, "topic", CHECK_PROBLEM, "give those events a route with a topic",
                   "events are bound for \"%.250s\", which Kafka does not allow as a name", topic);
     else if (cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))

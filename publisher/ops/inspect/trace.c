@@ -104,7 +104,8 @@ static const char *compare_record(const struct trace *trace, struct error *err)
     if (!stored_content_read(&content, trace->db, trace->event, COMPARED_BYTES, err))
         return NULL;
     message_init(&message);
-    const struct route *route = route_find(trace->settings, content.event.event_type);
+    g_autoptr(event_router) router = router_new(trace->settings);
+    const struct route *route = target_at(router_route(router, &content.event), 0)->route;
     bool done = content.whole_size > COMPARED_BYTES || !format_render(route, &content.event, &message, err) ||
                 reader_scan(trace->reader, &scan, err);
     message_destroy(&message);
@@ -177,7 +178,7 @@ static void trace_broker(struct trace *trace)
 {
     if (!trace->event) {
         state(trace, "broker", NULL, "unknown", "without the row, its topic is not known");
-    } else if (!member_is_set(trace->event, "offset") && route_is_http(trace->settings, trace->destination)) {
+    } else if (!member_is_set(trace->event, "offset") && route_of_url(trace->settings, trace->destination)) {
         trace_receiver(trace);
     } else {
         trace->sought = sought_new(trace->settings, trace->event, member_text(trace->event, "created_at"),

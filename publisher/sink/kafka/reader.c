@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "relay/route.h"
+#include "relay/topic.h"
 #include "sink/kafka/client.h"
 
 #include <string.h>
@@ -122,7 +123,7 @@ bool reader_describe(struct reader *reader, const char *topic, struct topic_fact
     const struct rd_kafka_metadata *metadata = NULL;
 
     *facts = (struct topic_facts){0};
-    if (!route_topic_is_legal(topic))
+    if (!topic_is_legal(topic))
         return true;
     g_autoptr(rd_kafka_topic_t) handle = rd_kafka_topic_new(reader->client, topic, NULL);
     rd_kafka_resp_err_t code =

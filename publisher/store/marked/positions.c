@@ -28,7 +28,7 @@ static bool move_holds(struct marked *self, const struct lease *lease, const GPt
                        struct error *err)
 {
     g_autoptr(GPtrArray) moved = g_ptr_array_new();
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(event_router) router = router_new(self->settings);
     g_auto(db_params) params = {0};
     GString *destinations = bind_text_array(&params, "destinations");
     GString *streams = bind_int_array(&params, "streams");
@@ -36,15 +36,14 @@ static bool move_holds(struct marked *self, const struct lease *lease, const GPt
     for (guint i = 0; i < holds->len; i++) {
         struct delivery *hold = holds->pdata[i];
 
-        route_destination(self->settings, route_find(self->settings, hold->event.event_type), &hold->event,
-                          name);
-        int64_t stream = route_stream(lease->partition, name->str, &hold->event);
+        const char *name = target_at(router_route(router, &hold->event), 0)->destination;
+        int64_t stream = route_stream(lease->partition, name, &hold->event);
 
         if (stream == hold->reference.stream)
             continue;
         hold->reference.partition = lease->partition;
         g_ptr_array_add(moved, hold);
-        array_add_text(destinations, name->str);
+        array_add_text(destinations, name);
         array_add_int(streams, stream);
     }
     marked_bind_events(&params, moved);

@@ -121,11 +121,10 @@ static void move_hold(struct source *source, struct slot *slot)
 {
     const struct settings *settings = settings_of(source);
     g_autofree struct delivery *hold = read_row(table_of(source), slot->row);
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(event_router) router = router_new(settings);
 
-    route_destination(settings, route_find(settings, slot->row->type), &hold->event, name);
-    slot->destination = g_intern_string(name->str);
-    slot->stream = route_stream(slot->row->partition, name->str, &hold->event);
+    slot->destination = g_intern_string(target_at(router_route(router, &hold->event), 0)->destination);
+    slot->stream = route_stream(slot->row->partition, slot->destination, &hold->event);
 }
 
 static void fit_to_routes(struct source *source, int partition)

@@ -2,6 +2,7 @@
 #include "base/spelling.h"
 #include "property.h"
 #include "relay/route.h"
+#include "relay/topic.h"
 #include "store/table/table.h"
 
 /* Reads a quoted token by PostgreSQL's rules. After `prefix`, `escape` and `digits` hex digits are a byte. */
@@ -100,7 +101,7 @@ static void names_are_legal_as_their_grammars_say(void)
     const char *name = some_of(WORDS("a", "Z", "9", ".", ".", "_", "-"), 0, below(2) ? 2 : 260);
 
     name = input(below(2) ? name : mutated(name));
-    assert_int_equal(route_topic_is_legal(name),
+    assert_int_equal(topic_is_legal(name),
                      matches("^(?!\\.\\.?$)[-.\\w]{1,249}$", name) && g_str_is_ascii(name));
     assert_string_equal(spelling_quotable(name), matches("^[-._a-zA-Z0-9]{0,80}$", name) ? name : "...");
 }
@@ -112,16 +113,17 @@ static void the_first_route_that_matches_names_the_topic(void)
     struct settings settings = {.routes = routes, .route_count = 4, .kafka.default_topic = "x.{event_type}"};
     struct event event = {.event_type =
                               (char *)input(some_of(WORDS("a", "b", ".", "/", "{event_type}"), 0, 3))};
-    g_autoptr(GString) topic = g_string_new(NULL);
+    g_autoptr(event_router) router = router_new(&settings);
     const struct route *first = routes;
 
     for (int i = 0; i < 3; i++)
         routes[i].event_type = (char *)input(some_of(WORDS("a", "B", ".", "*", "?"), 1, 3));
     while (!g_pattern_match_simple(first->event_type, event.event_type))
         first++;
-    assert_ptr_equal(route_find(&settings, event.event_type), first);
-    route_destination(&settings, first, &event, topic);
-    assert_string_equal(topic->str, FORMAT("x.%s", event.event_type));
+    const struct target *target = target_at(router_route(router, &event), 0);
+
+    assert_ptr_equal(target->route, first);
+    assert_string_equal(target->destination, FORMAT("x.%s", event.event_type));
 }
 
 int main(void)

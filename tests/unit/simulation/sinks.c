@@ -259,7 +259,7 @@ static bool was_committed(struct sink *sink G_GNUC_UNUSED, const char *transacti
 struct sink *sink_open(enum sink_kind kind, const struct assignment *assignment)
 {
     bool is_transactional = world.is_exactly_once && kind != SINK_HTTP;
-    struct simulated_sink self = {.sink = {check, accepts, send, collect, recall, close_sink,
+    struct simulated_sink self = {.sink = {check, accepts, send, NULL, collect, recall, close_sink,
                                            is_transactional ? begin : NULL, commit, was_committed, 0},
                                   .kind = kind,
                                   .assignment = assignment,
