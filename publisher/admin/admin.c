@@ -60,10 +60,10 @@ static void serve_readiness(struct site *site, const struct http_request *reques
     http_reply_text(reply, HTTP_UNAVAILABLE, PLAIN_TEXT, text);
 }
 
-static json_t *read_figures(struct db *db, const struct settings *outbox G_GNUC_UNUSED,
-                            const void *context G_GNUC_UNUSED, struct error *err)
+static json_t *read_figures(struct db *db, const struct settings *outbox, const void *context G_GNUC_UNUSED,
+                            struct error *err)
 {
-    json_t *figures = ops_figures(db, err);
+    json_t *figures = ops_figures(db, outbox, err);
 
     if (!figures)
         log_debug("cannot read the table for /metrics: %s", err->message);

@@ -195,7 +195,7 @@ static bool judge(struct alarm *alarm, struct alarm_state states[ALARM_KINDS], s
     for (int i = 0; i < ALARM_KINDS; i++)
         if (!store_alarm_read(db, names[i], &states[i], err))
             return false;
-    json_auto_t *status = ops_figures(db, err);
+    json_auto_t *status = ops_figures(db, alarm->settings, err);
 
     for (int i = 0; status && i < ALARM_KINDS; i++)
         if (!take_step(alarm, db, i, &states[i], status, err))

@@ -84,11 +84,11 @@ static json_t *run_call(struct db *db, const struct settings *outbox, const void
 
     switch (call->endpoint->operation) {
     case GET_STATUS:
-        return ops_status(db, err);
+        return ops_status(db, outbox, err);
     case GET_FAILURES:
         return ops_failures(db, err);
     case GET_EVENTS:
-        return ops_list(db, outbox, &arguments->filter, arguments->limit, err);
+        return ops_list(db, outbox, &arguments->filter, NULL, arguments->limit, err);
     case GET_EVENT:
         return ops_event_with_response(db, outbox, call->id, err);
     case GET_TRACE:
@@ -98,7 +98,7 @@ static json_t *run_call(struct db *db, const struct settings *outbox, const void
     case GET_CHANGES:
         return get_changes(db, arguments->limit, err);
     case GET_INBOX:
-        return ops_inbox_list(db, &arguments->filter, arguments->limit, err);
+        return ops_inbox_list(db, &arguments->filter, NULL, arguments->limit, err);
     case POST_CHANGE:
         return ops_change(db, outbox, &change, err);
     case POST_PAUSE:

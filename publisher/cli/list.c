@@ -75,8 +75,8 @@ static bool run(const struct invocation *invocation, struct error *err)
     bool inbox = flag_is_given(invocation, "inbox");
 
     db_set_timeout(invocation->db, (int)flag_number(invocation, "timeout", OPERATOR_QUICK_MS));
-    json_auto_t *result = inbox ? ops_inbox_list(invocation->db, &filter, limit, err)
-                                : ops_list(invocation->db, invocation->settings, &filter, limit, err);
+    json_auto_t *result = inbox ? ops_inbox_list(invocation->db, &filter, NULL, limit, err)
+                                : ops_list(invocation->db, invocation->settings, &filter, NULL, limit, err);
     return inbox ? show_inbox(invocation, result, err) : command_show(invocation, result, print_events);
 }
 

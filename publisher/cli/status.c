@@ -169,7 +169,7 @@ static void print_with_time(json_t *status)
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    json_auto_t *status = ops_status(invocation->db, err);
+    json_auto_t *status = ops_status(invocation->db, invocation->settings, err);
 
     return command_show(invocation, status,
                         flag_is_given(invocation, "watch") ? print_with_time : print_status);

@@ -9,8 +9,8 @@ enum {
     MAX_CHARACTER_BYTES = 4,
 };
 
-json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter, int limit,
-                 struct error *err)
+json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter,
+                 const char *after G_GNUC_UNUSED, int limit, struct error *err)
 {
     json_t *events = selection_list(db, settings, filter, limit + 1, err);
 

@@ -14,8 +14,8 @@ struct db;
 
 /* {events: [EVENT], more}. A list by any status but processed is oldest first, and others newest first.
  */
-json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter, int limit,
-                 struct error *err);
+json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter,
+                 const char *after, int limit, struct error *err);
 
 /* An EVENT with {locked_by, locked_until, attempted, in_flight, waits_for, retry_at, held_by, headers,
  * payload, payload_encoding, payload_size, payload_cut}, or JSON null if there is no such event. `headers`

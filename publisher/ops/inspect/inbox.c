@@ -20,7 +20,8 @@ static bool check_filter(const struct filter *filter, struct error *err)
     return true;
 }
 
-json_t *ops_inbox_list(struct db *db, const struct filter *filter, int limit, struct error *err)
+json_t *ops_inbox_list(struct db *db, const struct filter *filter, const char *after G_GNUC_UNUSED, int limit,
+                       struct error *err)
 {
     g_autofree char *since = NULL;
     g_autofree char *until = NULL;

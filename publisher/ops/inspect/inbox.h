@@ -14,7 +14,8 @@ struct db;
 /* {installed, messages: [MESSAGE], more}, newest first. Without an inbox, `installed` is false.
  * The filter's status is one of the above, and its times are of received_at; a key, a destination or an
  * error is refused. */
-json_t *ops_inbox_list(struct db *db, const struct filter *filter, int limit, struct error *err);
+json_t *ops_inbox_list(struct db *db, const struct filter *filter, const char *after, int limit,
+                       struct error *err);
 
 /* The same, of one event's id under any consumer and source, from the database at `url`. */
 json_t *ops_inbox_find(const char *url, const char *id, struct error *err);

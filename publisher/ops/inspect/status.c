@@ -27,23 +27,23 @@ static void add_totals(json_t *status)
     json_object_set_new(status, "paused", json_boolean(paused));
 }
 
-json_t *ops_figures(struct db *db, struct error *err)
+json_t *ops_figures(struct db *db, const struct settings *settings, struct error *err)
 {
     json_t *report = report_status(db, err);
 
     if (!report)
         return NULL;
-    json_t *status = json_pack("{s:s}", "table", db_settings(db)->table);
+    json_t *status = json_pack("{s:s}", "table", settings->database.table);
 
     json_object_update_new(status, report);
     add_totals(status);
     return status;
 }
 
-json_t *ops_status(struct db *db, struct error *err)
+json_t *ops_status(struct db *db, const struct settings *settings, struct error *err)
 {
     g_autoptr(GArray) found = conditions_test(db, NULL, err);
-    json_t *status = found ? ops_figures(db, err) : NULL;
+    json_t *status = found ? ops_figures(db, settings, err) : NULL;
 
     if (!status)
         return NULL;

@@ -23,10 +23,10 @@ struct db;
  *    open_transactions: [{pid, user, application, age_seconds}]}   those that have been open for 5 s
  *
  * `backlog` counts the pending events that are due, `held` among them; `delayed` ones are not yet due. */
-json_t *ops_status(struct db *db, struct error *err);
+json_t *ops_status(struct db *db, const struct settings *settings, struct error *err);
 
 /* The same without `findings`, which cost more than all the rest. */
-json_t *ops_figures(struct db *db, struct error *err);
+json_t *ops_figures(struct db *db, const struct settings *settings, struct error *err);
 
 /* Failed events by cause, the commonest first, from a bounded sample. A cause is a filter's `error`.
  *   {causes: [{error, destination, events, example_id, oldest, newest}], sampled} */

@@ -13,9 +13,10 @@ struct filter {
     const char *key;
     const char *destination;
     const char *correlation_id;
-    const char *error; /* a part of the last error */
-    const char *since; /* of created_at: "2h" (ago), "2026-12-01" (UTC) or RFC 3339 */
-    const char *until; /* the same, and exclusive */
+    const char *error;    /* a part of the last error */
+    const char *since;    /* of created_at: "2h" (ago), "2026-12-01" (UTC) or RFC 3339 */
+    const char *until;    /* the same, and exclusive */
+    const char *consumer; /* only for the inbox */
 };
 
 bool filter_is_empty(const struct filter *filter);
