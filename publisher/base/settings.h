@@ -41,6 +41,8 @@ struct route {
     char *topic;
     enum format format;
     char *source;
+    char **headers;     /* "name=value", to add to every message */
+    char *content_type; /* of a payload that is not from a JSON column */
     int max_attempts;
     enum on_failure on_failure;
     char *dead_letter_topic;
@@ -50,6 +52,7 @@ struct route {
     char *bearer;
     char *bearer_file;
     char *signing_secret;
+    char **pass_headers;
     int64_t timeout_ms;
     int batch; /* the most events in one request, as an array; 0 for one event, as itself */
 };
@@ -104,6 +107,8 @@ struct kafka_settings {
     char *default_topic;
     enum format default_format;
     char *transaction_topic;
+    bool create_topics;
+    int topic_partitions, topic_replicas; /* 0 for the broker's default */
 };
 
 struct publisher_settings {

@@ -2,6 +2,7 @@
 
 #include "encode/signature.h"
 #include "relay/topic.h"
+#include "sink/http/http.h"
 
 #include <string.h>
 
@@ -37,6 +38,11 @@ static bool is_broker_list(const char *text)
 static bool is_extension(const char *text)
 {
     return g_regex_match_simple("^(?!auth=)[A-Za-z]+=[ -~]+$", text, 0, 0);
+}
+
+static bool is_media_type(const char *text)
+{
+    return g_regex_match_simple("^[-+.\\w]+/[-+.\\w]+( *;[ -~]*)?$", text, G_REGEX_RAW, 0);
 }
 
 /* clang-format off */
@@ -130,7 +136,16 @@ const struct option options[] = {
     {.path = "kafka.transaction_topic", .offset = SETTING(kafka.transaction_topic),
      .fallback = "outbox-transactions", .accepts = topic_is_legal,
      .form = "a topic: letters, digits, \".\", \"_\" and \"-\"",
-     .help = "For exactly-once: a topic that must exist, on which transactions record their numbers as offsets."},
+     .help = "For exactly-once: the topic on which transactions record their numbers as offsets."},
+    {.path = "kafka.create_topics", .type = OPTION_SWITCH, .offset = SETTING(kafka.create_topics),
+     .fallback = "false",
+     .help = "With true, a missing topic is created, also one for dead letters or transactions."},
+    {.path = "kafka.topic_partitions", .type = OPTION_NUMBER, .offset = SETTING(kafka.topic_partitions),
+     .min = "1", .max = "10000", .fallback_note = "the broker's",
+     .help = "The partitions of a topic that is created. The transaction topic gets one."},
+    {.path = "kafka.topic_replicas", .type = OPTION_NUMBER, .offset = SETTING(kafka.topic_replicas),
+     .min = "1", .max = "100", .fallback_note = "the broker's",
+     .help = "The replication factor of a topic that is created."},
 
     {.path = "publisher.enabled", .type = OPTION_SWITCH, .offset = SETTING(publisher.enabled),
      .fallback = "true",
@@ -233,6 +248,13 @@ const struct option options[] = {
      .help = "The format on the wire."},
     {.path = "routes.source", .offset = ROUTE(source), .fallback_note = "\"/outbox\"",
      .help = "The events' source, in the formats that have one."},
+    {.path = "routes.headers", .type = OPTION_PAIRS, .offset = ROUTE(headers), .use = USES_HTTP,
+     .secret = true, .accepts = http_may_fix_header,
+     .form = "an array of \"Name=value\" strings, without the headers that frame, identify or sign a message",
+     .help = "Fixed headers to add to each request, or to each record of a topic."},
+    {.path = "routes.content_type", .offset = ROUTE(content_type), .accepts = is_media_type,
+     .form = "a media type, such as \"application/xml\"",
+     .help = "The type of payload_bytes, or of any payload column that is not JSON."},
     {.path = "routes.max_attempts", .type = OPTION_NUMBER, .offset = ROUTE(max_attempts),
      .min = "1", .max = "1000000", .fallback_note = "retry.max_attempts; with a url, a day of back-off",
      .help = "Attempts before an event is failed."},
@@ -254,6 +276,10 @@ const struct option options[] = {
     {.path = "routes.signing_secret", .offset = ROUTE(signing_secret), .http_only = true, .use = USES_HTTP,
      .secret = true, .accepts = signature_secret_is_valid, .form = "base64, with or without whsec_ before it",
      .help = "Signs each request to the url as Standard Webhooks describes."},
+    {.path = "routes.pass_headers", .type = OPTION_LIST, .offset = ROUTE(pass_headers), .http_only = true,
+     .accepts = http_may_pass_header,
+     .form = "a list of header names, without globs and without the request's own, such as Host and Authorization",
+     .help = "The row's headers that the url also gets."},
     {.path = "routes.timeout", .type = OPTION_DURATION, .offset = ROUTE(timeout_ms), .http_only = true,
      .use = USES_HTTP, .fallback = "10s", .min = "10ms", .max = "10m",
      .help = "How long a request to the url may take."},

@@ -1,5 +1,7 @@
 #include "encode/format.h"
 
+#include <string.h>
+
 #define DAY_US (INT64_C(86400) * G_USEC_PER_SEC)
 #define YEAR_1_US (-719162 * DAY_US)
 #define YEAR_10000_US (2932897 * DAY_US)
@@ -31,20 +33,52 @@ static void write_time(char *out, int64_t time_us)
     *put_digits(out, since_us % G_USEC_PER_SEC, 6, 'Z') = '\0';
 }
 
-/* A row must not name the headers of an HTTP request. */
-static void keep_trace_members(GArray *headers)
+static bool is_among(const GArray *headers, guint from, const char *name)
 {
-    const struct message_header known[] = {
-        headers_find(headers, "correlation_id"),
-        headers_find(headers, "traceparent"),
-        headers_find(headers, "tracestate"),
-    };
+    while (from < headers->len && strcmp(g_array_index(headers, struct message_header, from).name, name) != 0)
+        from++;
+    return from < headers->len;
+}
 
-    g_array_set_size(headers, 0);
-    for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
-        if (known[i].value)
-            g_array_append_val(headers, known[i]);
+/* A row must not name the headers of an HTTP request. It gives the values of those that the route names. */
+static void keep_passed_members(const struct route *route, GArray *headers)
+{
+    static const char *const always[] = {"correlation_id", "traceparent", "tracestate", NULL};
+    const char *const *lists[] = {(const char *const *)route->pass_headers, always};
+    guint members = headers->len;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (const char *const *name = lists[i]; name && *name; name++) {
+            struct message_header header = headers_find(headers, *name);
+
+            if (header.value && !is_among(headers, members, *name))
+                g_array_append_val(headers, header);
+        }
+    g_array_remove_range(headers, 0, members);
+}
+
+static void add_fixed_headers(const struct route *route, struct message *message)
+{
+    for (char **pair = route->headers; pair && *pair; pair++) {
+        const char *sign = strchr(*pair, '=');
+
+        headers_set(message->headers, g_string_chunk_insert_len(message->names, *pair, sign - *pair),
+                    sign + 1);
     }
+}
+
+static bool apply_format(const struct route *route, const struct event *event, struct message *message,
+                         struct error *err)
+{
+    if (route->format == FORMAT_CLOUDEVENTS || route->format == FORMAT_CLOUDEVENTS_STRUCTURED)
+        return format_cloudevents(route, event, message, err);
+    if (route->format == FORMAT_MASSTRANSIT)
+        format_masstransit(route, event, message);
+    if (route->batch)
+        format_element(route, event, message);
+    else if (event->value && (route->url || (route->content_type && !event->value_is_json)))
+        headers_set(message->headers, "content-type", format_content_type(route, event, message));
+    return true;
 }
 
 bool format_render(const struct route *route, const struct event *event, struct message *message,
@@ -52,12 +86,13 @@ bool format_render(const struct route *route, const struct event *event, struct 
 {
     GArray *headers = g_array_set_size(message->headers, 0);
 
+    g_string_chunk_clear(message->names);
     message->value = event->value;
     message->value_size = event->value ? event->value_size : 0;
     if (!headers_split(event->headers, headers, message->members, err))
         return false;
     if (route->url)
-        keep_trace_members(headers);
+        keep_passed_members(route, headers);
 
     headers_set(headers, "id", event->id);
     if (route->format != FORMAT_DEBEZIUM) {
@@ -65,12 +100,9 @@ bool format_render(const struct route *route, const struct event *event, struct 
         headers_set(headers, "event_type", event->event_type);
         headers_set(headers, "created_at", message->created_at);
     }
-
-    if (route->format == FORMAT_CLOUDEVENTS || route->format == FORMAT_CLOUDEVENTS_STRUCTURED)
-        return format_cloudevents(route, event, message, err);
-    if (route->format == FORMAT_MASSTRANSIT)
-        format_masstransit(route, event, message);
-    if (route->url && event->value)
-        headers_set(headers, "content-type", format_content_type(event, message));
+    if (!apply_format(route, event, message, err))
+        return false;
+    if (!route->url)
+        add_fixed_headers(route, message);
     return true;
 }

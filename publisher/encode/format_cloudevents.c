@@ -1,8 +1,6 @@
 /* CloudEvents 1.0 in its Kafka and HTTP bindings, with the extensions for tracing and correlation. */
 #include "encode/format.h"
 
-#include "encode/json_text.h"
-
 #include <string.h>
 
 struct attribute {
@@ -17,23 +15,27 @@ struct attribute {
         name, "ce_" name, "ce-" name, value \
     }
 
-static void append_member(GString *envelope, const char *name, const char *value)
+/* In a batch an event has no headers of its own, so those that the route passes become extension attributes.
+ * Their names have only small letters and digits, and never take the place of another attribute. */
+static void add_extensions(const struct route *route, struct message *message)
 {
-    g_string_append_c(envelope, envelope->len ? ',' : '{');
-    json_append_quoted(envelope, name, strlen(name));
-    g_string_append_c(envelope, ':');
-    json_append_quoted(envelope, value, strlen(value));
-}
+    static const char *const standard[] = {
+        "",     "specversion", "id",         "source",        "type", "time", "datacontenttype",
+        "data", "traceparent", "tracestate", "correlationid", NULL};
+    g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
 
-static void append_data(GString *envelope, const struct event *event)
-{
-    if (format_payload_is_json(event)) {
-        g_string_append(envelope, ",\"data\":");
-        g_string_append_len(envelope, event->value, (gssize)event->value_size);
-    } else if (event->value) {
-        g_autofree char *encoded = g_base64_encode((const guchar *)event->value, event->value_size);
+    for (char **passed = route->pass_headers; *passed; passed++) {
+        struct message_header header = headers_find(message->headers, *passed);
+        g_autofree char *name = g_malloc0(strlen(*passed) + 1);
 
-        append_member(envelope, "data_base64", encoded);
+        for (char *from = *passed, *to = name; *from; from++)
+            if (g_ascii_isalnum(*from))
+                *to++ = g_ascii_tolower(*from);
+        if (!header.value_size || g_strv_contains(standard, name) ||
+            g_ptr_array_find_with_equal_func(added, name, g_str_equal, NULL))
+            continue;
+        envelope_add(message->envelope, name, header.value, header.value_size);
+        g_ptr_array_add(added, g_steal_pointer(&name));
     }
 }
 
@@ -45,8 +47,8 @@ bool format_cloudevents(const struct route *route, const struct event *event, st
                          *event->id ? "a type" : "an id");
 
     GArray *headers = message->headers;
-    GString *envelope = g_string_truncate(message->envelope, 0);
-    bool structured = route->format == FORMAT_CLOUDEVENTS_STRUCTURED;
+    GString *envelope = g_string_assign(message->envelope, "{");
+    bool structured = route->format == FORMAT_CLOUDEVENTS_STRUCTURED || route->batch;
     const struct attribute attributes[] = {
         ATTRIBUTE("specversion", "1.0"),
         ATTRIBUTE("id", event->id),
@@ -56,7 +58,7 @@ bool format_cloudevents(const struct route *route, const struct event *event, st
         ATTRIBUTE("correlationid", headers_find(headers, "correlation_id").value),
         ATTRIBUTE("traceparent", headers_find(headers, "traceparent").value),
         ATTRIBUTE("tracestate", headers_find(headers, "tracestate").value),
-        {"datacontenttype", "content-type", "content-type", format_content_type(event, message)},
+        {"datacontenttype", "content-type", "content-type", format_content_type(route, event, message)},
     };
 
     for (const struct attribute *each = attributes; each < attributes + G_N_ELEMENTS(attributes); each++) {
@@ -66,16 +68,18 @@ bool format_cloudevents(const struct route *route, const struct event *event, st
             continue;
         if (structured) {
             headers_remove(headers, header);
-            append_member(envelope, each->name, each->value);
+            envelope_add(envelope, each->name, each->value, strlen(each->value));
         } else {
             headers_set(headers, header, each->value);
         }
     }
+    if (route->batch && route->pass_headers)
+        add_extensions(route, message);
     if (structured) {
-        append_data(envelope, event);
-        message->value = g_string_append_c(envelope, '}')->str;
-        message->value_size = envelope->len;
-        headers_set(headers, "content-type", "application/cloudevents+json; charset=UTF-8");
+        envelope_finish(message, route, event, "data");
+        headers_set(headers, "content-type",
+                    route->batch ? "application/cloudevents-batch+json; charset=UTF-8"
+                                 : "application/cloudevents+json; charset=UTF-8");
     }
     return true;
 }

@@ -16,6 +16,7 @@ struct message {
 
     GString *members;
     GString *envelope;
+    GStringChunk *names;
     char created_at[sizeof "2026-01-01T00:00:00.000000Z"];
     char guids[2][GUID_SIZE];
 };
@@ -23,10 +24,17 @@ struct message {
 void message_init(struct message *message);
 void message_destroy(struct message *message);
 
-bool format_payload_is_json(const struct event *event);
-
 /* The payload's media type, or NULL for a tombstone. */
-const char *format_content_type(const struct event *event, const struct message *message);
+const char *format_content_type(const struct route *route, const struct event *event,
+                                const struct message *message);
 
 /* The `source` that the route's CloudEvents carry. */
 const char *format_source(const struct route *route);
+
+/* Adds a string member to the JSON object that is open at the end of `envelope`. */
+void envelope_add(GString *envelope, const char *name, const char *value, size_t size);
+
+/* Ends the message's envelope with the payload, and makes it the value. JSON goes in as it is spelt, as the
+ * member `name`; anything else in base64, with "_base64" after that name; a tombstone not at all. */
+void envelope_finish(struct message *message, const struct route *route, const struct event *event,
+                     const char *name);

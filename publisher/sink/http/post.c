@@ -20,7 +20,6 @@ struct post {
     CURL *handle;
     const char *url;
     struct curl_slist *headers;
-    bool has_content_type;
     GPtrArray *secrets;
     GString *response;
     int socket_errno; /* why no socket could be made, which libcurl does not tell */
@@ -119,13 +118,25 @@ static void add_line(struct post *post, const char *line)
         g_error("libcurl is out of memory");
 }
 
+static bool has_header(const struct post *post, const char *name)
+{
+    size_t size = strlen(name);
+
+    for (const struct curl_slist *line = post->headers; line; line = line->next)
+        if (g_ascii_strncasecmp(line->data, name, size) == 0 && strchr(":;", line->data[size]))
+            return true;
+    return false;
+}
+
 void post_add_header(struct post *post, const char *name, const char *value)
 {
+    if (has_header(post, name))
+        return;
+
     /* To libcurl, "name:" removes a header and "name;" is an empty one. */
     g_autofree char *line = g_strconcat(name, *value ? ": " : ";", value, NULL);
 
     add_line(post, line);
-    post->has_content_type |= g_ascii_strcasecmp(name, "content-type") == 0;
 }
 
 void post_hide(struct post *post, const char *secret)
@@ -136,7 +147,7 @@ void post_hide(struct post *post, const char *secret)
 CURL *post_handle(struct post *post)
 {
     add_line(post, "Expect:");
-    if (!post->has_content_type)
+    if (!has_header(post, "content-type"))
         add_line(post, "Content-Type:");
     curl_easy_setopt(post->handle, CURLOPT_HTTPHEADER, post->headers);
     return post->handle;

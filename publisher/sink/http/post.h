@@ -18,7 +18,8 @@ void post_free(struct post *post);
 typedef struct post owned_post;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(owned_post, post_free)
 
-/* The value must be printable ASCII. Without a content-type of its own, the request has none. */
+/* The value must have no control characters. Of the headers with one name, in any case, only the first is
+ * sent. Without a content-type of its own, the request has none. */
 void post_add_header(struct post *post, const char *name, const char *value);
 
 /* Keeps `secret` out of what post_describe_failure says, should the receiver repeat it. */

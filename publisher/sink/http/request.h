@@ -1,11 +1,19 @@
-/* A delivery as an HTTP request, and the answer as its verdict. For the HTTP sink's thread alone. */
+/* Deliveries as an HTTP request, and the answer as a verdict. For the HTTP sink's thread alone. */
 #pragma once
 
 #include "relay/delivery.h"
 #include "sink/http/post.h"
 
-/* NULL if the delivery cannot be sent; it then has its verdict. */
-struct post *request_new(struct delivery *delivery);
+/* What a request came to, as far as its answer tells. The members are those of a delivery. */
+struct outcome {
+    enum verdict verdict;
+    char *reason;
+    int status;
+    int64_t retry_after_ms;
+};
 
-/* Gives the delivery its verdict. */
-void request_judge(struct delivery *delivery, struct post *post, CURLcode result);
+/* The deliveries are of one route, and several only if that has a `batch`; `body` then holds their array, and
+ * must outlive the request. NULL if they cannot be sent; `outcome` then says why. */
+struct post *request_new(const GPtrArray *deliveries, GString *body, struct outcome *outcome);
+
+struct outcome request_judge(struct post *post, CURLcode result);

@@ -2,12 +2,13 @@
 #include "sink/http/http.h"
 
 #include "base/log.h"
-#include "sink/http/request.h"
+#include "sink/http/series.h"
 #include "sink/shortage.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <sys/resource.h>
+
+#define RECALLED "recalled before it was sent"
 
 enum {
     MAX_IDLE_CONNECTIONS = 1024,
@@ -18,12 +19,14 @@ struct http_sink {
     struct sink sink;
     struct waker *waker;
     GThread *thread;
-    CURLM *multi;      /* NULL until the thread starts; the worker only wakes it */
-    GHashTable *posts; /* the thread's own: those in flight, by their handle, which knows its delivery */
+    CURLM *multi;          /* NULL until the thread starts; the worker only wakes it */
+    GPtrArray *run;        /* the worker's own: the deliveries since the last flush */
+    GHashTable *under_way; /* the thread's own: series, by the handle of their request */
 
-    GMutex lock; /* over the rest */
-    GPtrArray *queued;
+    GMutex lock;       /* over the rest */
+    GPtrArray *queued; /* series */
     GPtrArray *finished;
+    bool is_recalled;
     bool closing;
 };
 
@@ -33,54 +36,58 @@ static void move_all(GPtrArray *from, GPtrArray *to)
     g_ptr_array_set_size(from, 0);
 }
 
-static void start_request(struct http_sink *http, struct delivery *delivery, GPtrArray *finished)
+/* Starts the series' next request, or frees it if it has none. */
+static void go_on(struct http_sink *http, struct series *series, GPtrArray *finished)
 {
-    g_autoptr(owned_post) post = request_new(delivery);
-
-    if (post) {
+    for (struct post *post; (post = series_next(series, finished));) {
         CURL *handle = post_handle(post);
 
-        curl_easy_setopt(handle, CURLOPT_PRIVATE, delivery);
         if (curl_multi_add_handle(http->multi, handle) == CURLM_OK) {
-            g_hash_table_insert(http->posts, handle, g_steal_pointer(&post));
+            g_hash_table_insert(http->under_way, handle, series);
             return;
         }
-        request_judge(delivery, post, CURLE_OUT_OF_MEMORY);
+        series_judge(series, CURLE_OUT_OF_MEMORY, finished);
     }
-    g_ptr_array_add(finished, delivery);
-}
-
-/* For g_hash_table_foreach too. */
-static void drop_request(void *handle, void *post, void *multi)
-{
-    curl_multi_remove_handle(multi, handle);
-    post_free(post);
+    series_free(series);
 }
 
 static void finish_requests(struct http_sink *http, GPtrArray *finished)
 {
     int left;
 
-    for (const CURLMsg *done; (done = curl_multi_info_read(http->multi, &left));) {
-        struct post *post = g_hash_table_lookup(http->posts, done->easy_handle);
-        struct delivery *delivery = NULL;
+    for (const CURLMsg *message; (message = curl_multi_info_read(http->multi, &left));) {
+        CURLMsg done = *message; /* which is freed with its handle */
+        struct series *series = g_hash_table_lookup(http->under_way, done.easy_handle);
 
-        curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, (char **)&delivery);
-        request_judge(delivery, post, done->data.result);
-        assert(delivery->verdict != VERDICT_NONE);
-        g_ptr_array_add(finished, delivery);
-        g_hash_table_remove(http->posts, done->easy_handle);
-        drop_request(done->easy_handle, post, http->multi);
+        g_hash_table_remove(http->under_way, done.easy_handle);
+        curl_multi_remove_handle(http->multi, done.easy_handle);
+        series_judge(series, done.data.result, finished);
+        go_on(http, series, finished);
     }
 }
 
+static void drop_series(void *handle, void *series, void *multi)
+{
+    curl_multi_remove_handle(multi, handle);
+    series_free(series);
+}
+
+static void recall_series(void *handle G_GNUC_UNUSED, void *series, void *finished)
+{
+    series_abandon(series, VERDICT_RETURNED, RECALLED, finished);
+}
+
 /* Returns false once the sink is closing. */
-static bool take_queued(struct http_sink *http, GPtrArray *deliveries)
+static bool take_orders(struct http_sink *http, GPtrArray *taken, bool *is_recalled)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&http->lock);
 
-    move_all(http->queued, deliveries);
-    return !http->closing;
+    if (http->closing)
+        return false;
+    move_all(http->queued, taken);
+    *is_recalled = http->is_recalled;
+    http->is_recalled = false;
+    return true;
 }
 
 static void hand_back(struct http_sink *http, GPtrArray *deliveries)
@@ -98,19 +105,22 @@ static void *transfer(void *argument)
     struct http_sink *http = argument;
     g_autoptr(GPtrArray) taken = g_ptr_array_new();
     g_autoptr(GPtrArray) finished = g_ptr_array_new();
+    bool is_recalled;
     int running;
 
     log_set_context("http");
-    while (take_queued(http, taken)) {
+    while (take_orders(http, taken, &is_recalled)) {
+        if (is_recalled)
+            g_hash_table_foreach(http->under_way, recall_series, finished);
         for (guint i = 0; i < taken->len; i++)
-            start_request(http, taken->pdata[i], finished);
+            go_on(http, taken->pdata[i], finished);
         g_ptr_array_set_size(taken, 0);
         curl_multi_perform(http->multi, &running);
         finish_requests(http, finished);
         hand_back(http, finished);
         curl_multi_poll(http->multi, NULL, 0, LONGEST_SLEEP_MS, NULL);
     }
-    g_hash_table_foreach(http->posts, drop_request, http->multi);
+    g_hash_table_foreach(http->under_way, drop_series, http->multi);
     return NULL;
 }
 
@@ -147,25 +157,39 @@ static bool start_thread(struct http_sink *http, struct error *err)
 
 static void send_delivery(struct sink *sink, struct delivery *delivery)
 {
+    g_ptr_array_add(((struct http_sink *)sink)->run, delivery);
+}
+
+static void abandon_queued(struct http_sink *http, enum verdict verdict, const char *reason)
+{
+    g_mutex_lock(&http->lock);
+    for (guint i = 0; i < http->queued->len; i++) {
+        series_abandon(http->queued->pdata[i], verdict, reason, http->finished);
+        series_free(http->queued->pdata[i]);
+    }
+    g_ptr_array_set_size(http->queued, 0);
+    g_mutex_unlock(&http->lock);
+    waker_wake(http->waker);
+}
+
+static void flush_run(struct sink *sink)
+{
     struct http_sink *http = (struct http_sink *)sink;
+    g_autoptr(GPtrArray) packed = g_ptr_array_new();
     struct error shortage;
 
-    delivery->partition = -1;
-    delivery->offset = -1;
-    delivery->retry_after_ms = 0;
-    if (!http->multi && !start_thread(http, &shortage)) {
-        delivery->verdict = VERDICT_UNAVAILABLE;
-        delivery->reason = error_text(&shortage);
-        g_ptr_array_add(http->finished, delivery); /* there is no thread to lock out */
-        waker_wake(http->waker);
-        return;
-    }
+    series_pack(http->run, packed);
+    g_ptr_array_set_size(http->run, 0);
     g_mutex_lock(&http->lock);
-    bool first = http->queued->len == 0;
-    g_ptr_array_add(http->queued, delivery);
+    move_all(packed, http->queued);
     g_mutex_unlock(&http->lock);
-    if (first)
+    if (http->multi || start_thread(http, &shortage)) {
         curl_multi_wakeup(http->multi);
+    } else {
+        g_autofree char *reason = error_text(&shortage);
+
+        abandon_queued(http, VERDICT_UNAVAILABLE, reason);
+    }
 }
 
 static void collect_deliveries(struct sink *sink, GPtrArray *finished)
@@ -180,16 +204,14 @@ static void collect_deliveries(struct sink *sink, GPtrArray *finished)
 static void recall_deliveries(struct sink *sink)
 {
     struct http_sink *http = (struct http_sink *)sink;
-    g_autoptr(GPtrArray) recalled = g_ptr_array_new();
 
-    take_queued(http, recalled);
-    for (guint i = 0; i < recalled->len; i++) {
-        struct delivery *delivery = recalled->pdata[i];
-
-        delivery->verdict = VERDICT_RETURNED;
-        delivery->reason = g_strdup("recalled before it was sent");
-    }
-    hand_back(http, recalled);
+    if (!http->multi)
+        return;
+    abandon_queued(http, VERDICT_RETURNED, RECALLED);
+    g_mutex_lock(&http->lock);
+    http->is_recalled = true;
+    g_mutex_unlock(&http->lock);
+    curl_multi_wakeup(http->multi);
 }
 
 static void close_sink(struct sink *sink)
@@ -204,7 +226,9 @@ static void close_sink(struct sink *sink)
         g_thread_join(http->thread);
         curl_multi_cleanup(http->multi);
     }
-    g_hash_table_destroy(http->posts);
+    g_hash_table_destroy(http->under_way);
+    g_ptr_array_free(http->run, TRUE);
+    g_ptr_array_set_free_func(http->queued, series_free);
     g_ptr_array_free(http->queued, TRUE);
     g_ptr_array_free(http->finished, TRUE);
     g_mutex_clear(&http->lock);
@@ -217,12 +241,14 @@ struct sink *http_sink_open(struct waker *waker)
 
     http->sink = (struct sink){
         .send = send_delivery,
+        .flush = flush_run,
         .collect = collect_deliveries,
         .recall = recall_deliveries,
         .close = close_sink,
     };
     http->waker = waker;
-    http->posts = g_hash_table_new(NULL, NULL);
+    http->run = g_ptr_array_new();
+    http->under_way = g_hash_table_new(NULL, NULL);
     http->queued = g_ptr_array_new();
     http->finished = g_ptr_array_new();
     g_mutex_init(&http->lock);
