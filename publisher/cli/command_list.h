@@ -14,6 +14,7 @@ COMMAND(purge)
 COMMAND(status)
 COMMAND(list)
 COMMAND(trace)
+COMMAND(route)
 COMMAND(reconcile)
 
 /* Mending */

@@ -1,6 +1,9 @@
 /* What a route must have, and what it inherits. */
 #include "config/loading.h"
 
+#include "config/config.h"
+#include "config/reach.h"
+
 #include <string.h>
 
 enum {
@@ -27,19 +30,47 @@ static bool refuse(const char *origin, const char *problem, const char *remedy, 
     return error_hint(err, "%s", remedy);
 }
 
-static bool check_kafka_route(const struct config *config, const struct route *route, struct error *err)
+static const char *origin_of(const struct config *config, const struct route *route,
+                             const struct option *option)
 {
-    for (const struct option *option = options; option->path; option++) {
-        const char *origin = option->http_only
-                                 ? g_hash_table_lookup(config->origins, (const char *)route + option->offset)
-                                 : NULL;
+    return option_is_in(option, ROUTES_GROUP) ? config_origin(config, (const char *)route + option->offset)
+                                              : NULL;
+}
 
-        if (origin) {
-            error_set(err, ERROR_USAGE, "%s: %s is only for a route with a url", origin, option->path);
-            return error_hint(err, "add the url, or remove the setting");
+static bool check_dropping_route(const struct config *config, const struct route *route, const char *origin,
+                                 struct error *err)
+{
+    static const char *const allowed[] = {"routes.event_type", "routes.match_headers", "routes.drop",
+                                          "routes.continue", NULL};
+
+    if (route->continues)
+        return refuse(origin, "has both drop and continue",
+                      "keep one: no later route applies to an event that is dropped", err);
+    for (const struct option *option = options; option->path; option++) {
+        const char *place = origin_of(config, route, option);
+
+        if (place && !g_strv_contains(allowed, option->path)) {
+            error_set(err, ERROR_USAGE, "%s: %s does not go with drop, which sends nothing", place,
+                      option->path);
+            return error_hint(err, "remove one of the two");
         }
     }
     return true;
+}
+
+static bool check_kafka_route(const struct config *config, const struct route *route, const char *origin,
+                              struct error *err)
+{
+    for (const struct option *option = options; option->path; option++) {
+        const char *place = option->http_only ? origin_of(config, route, option) : NULL;
+
+        if (place) {
+            error_set(err, ERROR_USAGE, "%s: %s is only for a route with a url", place, option->path);
+            return error_hint(err, "add the url, or remove the setting");
+        }
+    }
+    return !route->topic || g_strcmp0(route->topic, route->dead_letter_topic) != 0 ||
+           refuse(origin, "has its own topic as dead_letter_topic", "give dead letters another topic", err);
 }
 
 static bool check_http_route(const struct config *config, const struct route *route, const char *origin,
@@ -60,19 +91,29 @@ static bool check_http_route(const struct config *config, const struct route *ro
     return true;
 }
 
+static void warn_if_never_taken(struct config *config, const struct route *route, const char *origin)
+{
+    const struct route *earlier = reach_hidden_by(&config->settings, route);
+    const char *pair = reach_contradiction(route);
+
+    if (earlier)
+        loading_warn(config, "%s: the route is never taken, as an earlier one matches first, at %s", origin,
+                     config_origin(config, &earlier->event_type));
+    else if (pair)
+        loading_warn(config,
+                     "%s: the route is never taken, as the header \"%.*s\" cannot match all of its globs",
+                     origin, (int)strcspn(pair, "="), pair);
+}
+
 bool routes_check(struct config *config, const struct route *route, const char *origin, struct error *err)
 {
     if (!loading_is_given(config, &route->event_type))
         return refuse(origin, "has no event_type", "add one, as in event_type = \"order.*\";", err);
-    for (const struct route *earlier = config->settings.routes; earlier < route; earlier++) {
-        if (route->event_type && earlier->event_type &&
-            (strcmp(earlier->event_type, "*") == 0 || strcmp(earlier->event_type, route->event_type) == 0)) {
-            loading_warn(config, "%s: the route is never taken, as an earlier one matches first", origin);
-            break;
-        }
-    }
+    warn_if_never_taken(config, route, origin);
+    if (route->drops)
+        return check_dropping_route(config, route, origin, err);
     return loading_is_given(config, &route->url) ? check_http_route(config, route, origin, err)
-                                                 : check_kafka_route(config, route, err);
+                                                 : check_kafka_route(config, route, origin, err);
 }
 
 static int attempts_in_a_day(const struct retry_settings *retry)

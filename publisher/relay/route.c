@@ -7,6 +7,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#define NAME_CLASH "one of the event's topics has the name of an HTTP route; rename the route"
+
 enum {
     MAX_NAME_CHARACTERS = 500, /* an illegal name is stored too, in an index */
     MAX_REMEMBERED_TYPES = 4096,
@@ -58,9 +60,14 @@ void router_free(struct router *router)
     g_free(router);
 }
 
-static const struct route *default_route(const struct settings *settings)
+const struct route *route_default(const struct settings *settings)
 {
     return &settings->routes[settings->route_count - 1];
+}
+
+bool route_glob_is_plain(const char *glob)
+{
+    return !strpbrk(glob, "*?[\\");
 }
 
 static const GPtrArray *routes_of_type(struct router *router, const char *event_type)
@@ -71,7 +78,7 @@ static const GPtrArray *routes_of_type(struct router *router, const char *event_
     if (known)
         return known;
     g_ptr_array_set_size(router->matching, 0);
-    for (struct route *route = settings->routes; route < default_route(settings); route++)
+    for (struct route *route = settings->routes; route < route_default(settings); route++)
         if (fnmatch(route->event_type, event_type, 0) == 0)
             g_ptr_array_add(router->matching, route);
     if (g_hash_table_size(router->by_type) >= MAX_REMEMBERED_TYPES)
@@ -90,7 +97,7 @@ static bool read_headers(struct router *router, const struct event *event, struc
     return router->has_headers;
 }
 
-static bool headers_match(const struct route *route, const GArray *headers)
+static const char *first_unmet(const struct route *route, const GArray *headers)
 {
     for (char **wanted = route->match_headers; *wanted; wanted++) {
         const char *glob = strchr(*wanted, '=') + 1;
@@ -98,9 +105,9 @@ static bool headers_match(const struct route *route, const GArray *headers)
         struct message_header header = headers_find(headers, name);
 
         if (!header.value || strlen(header.value) != header.value_size || fnmatch(glob, header.value, 0) != 0)
-            return false;
+            return *wanted;
     }
-    return true;
+    return NULL;
 }
 
 static bool fill(struct router *router, const char *pattern, const struct event *event, struct error *err)
@@ -133,8 +140,9 @@ static const char *keep_name(struct router *router)
     return g_string_chunk_insert(router->texts, name->str);
 }
 
-static void add_target(struct router *router, const struct route *route, const struct event *event,
-                       const struct error *fault)
+/* A destination gets an event once, by the first route that names it. */
+static enum outcome add_target(struct router *router, const struct route *route, const struct event *event,
+                               const struct error *fault)
 {
     struct error unnamed;
 
@@ -143,43 +151,100 @@ static void add_target(struct router *router, const struct route *route, const s
     struct target target = {route, keep_name(router),
                             fault ? g_string_chunk_insert(router->texts, fault->message) : NULL};
 
-    for (guint i = 0; i < router->targets->len; i++)
-        if (strcmp(target_at(router->targets, i)->destination, target.destination) == 0)
-            return;
+    for (guint i = 0; i < router->targets->len; i++) {
+        struct target *earlier = &g_array_index(router->targets, struct target, i);
+
+        if (strcmp(earlier->destination, target.destination) != 0)
+            continue;
+        /* Nothing is lost: a fault does not vanish with its target, nor a topic behind an HTTP route's name.
+         */
+        if (!earlier->fault)
+            earlier->fault = !earlier->route->url == !route->url ? target.fault : NAME_CLASH;
+        return OUTCOME_NEEDLESS;
+    }
     g_array_append_val(router->targets, target);
+    return OUTCOME_TAKEN;
 }
 
 /* Nothing is lost: an event whose headers cannot be read is neither dropped nor sent on a guess. It stops at
- * the first route that asks for them, with that fault. */
-const GArray *router_route(struct router *router, const struct event *event)
+ * the first route that asks for them, with that fault. Returns whether later routes apply. */
+static bool try_route(struct router *router, const struct route *route, const struct event *event,
+                      struct step *step)
 {
-    const GPtrArray *routes = routes_of_type(router, event->event_type);
     struct error fault;
+
+    *step = (struct step){.outcome = OUTCOME_NEEDLESS};
+    if (route->match_headers && !read_headers(router, event, &fault)) {
+        step->outcome = add_target(router, route, event, &fault);
+        return false;
+    }
+    if (route->match_headers && (step->unmet = first_unmet(route, router->headers))) {
+        step->outcome = OUTCOME_OTHER_HEADERS;
+        return true;
+    }
+    if (!route->drops || router->targets->len == 0)
+        step->outcome = add_target(router, route, event, NULL);
+    return route->continues;
+}
+
+const GArray *router_explain(struct router *router, const struct event *event, struct step *steps)
+{
+    const struct settings *settings = router->settings;
+    const GPtrArray *routes = routes_of_type(router, event->event_type);
+    struct step unwanted;
+    bool goes_on = true;
 
     g_array_set_size(router->targets, 0);
     g_string_chunk_clear(router->texts);
     router->has_headers = false;
-    for (guint i = 0; i < routes->len; i++) {
-        const struct route *route = routes->pdata[i];
-        bool is_unreadable = route->match_headers && !read_headers(router, event, &fault);
+    for (size_t i = 0; steps && i < settings->route_count; i++)
+        steps[i] = (struct step){.outcome = OUTCOME_OTHER_TYPE};
+    for (guint i = 0; i <= routes->len; i++) {
+        const struct route *route = i < routes->len ? routes->pdata[i] : route_default(settings);
+        struct step *step = steps ? &steps[route - settings->routes] : &unwanted;
 
-        if (route->match_headers && !is_unreadable && !headers_match(route, router->headers))
-            continue;
-        if (!route->drops || is_unreadable || router->targets->len == 0)
-            add_target(router, route, event, is_unreadable ? &fault : NULL);
-        if (!route->continues || is_unreadable)
-            break;
+        if (i < routes->len ? goes_on : router->targets->len == 0)
+            goes_on = try_route(router, route, event, step);
+        else
+            step->outcome = OUTCOME_NOT_REACHED;
     }
-    if (router->targets->len == 0)
-        add_target(router, default_route(router->settings), event, NULL);
+    g_assert(router->targets->len > 0);
     return router->targets;
+}
+
+const GArray *router_route(struct router *router, const struct event *event)
+{
+    return router_explain(router, event, NULL);
+}
+
+static bool check_topic(const struct settings *settings, const char *topic, struct error *err)
+{
+    if (route_of_url(settings, topic))
+        return error_set(err, ERROR_FAILED, "topic \"%s\" has the name of an HTTP route; rename the route",
+                         topic);
+    return topic_is_legal(topic) ||
+           error_set(
+               err, ERROR_FAILED,
+               "illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, underscores and "
+               "hyphens",
+               topic);
+}
+
+bool route_check_target(const struct settings *settings, const struct target *target, struct error *err)
+{
+    if (target->fault)
+        return error_set(err, ERROR_FAILED, "%s", target->fault);
+    return target->route->url || target->route->drops || check_topic(settings, target->destination, err);
 }
 
 const char *router_dead_letter_topic(struct router *router, const struct route *route,
                                      const struct event *event, struct error *err)
 {
     router->has_headers = false;
-    return fill(router, route->dead_letter_topic, event, err) ? keep_name(router) : NULL;
+    return fill(router, route->dead_letter_topic, event, err) &&
+                   check_topic(router->settings, router->name->str, err)
+               ? keep_name(router)
+               : NULL;
 }
 
 /* Stored in the waiting table, so it must never change. */

@@ -1,6 +1,7 @@
 /* Where an event goes. No I/O. One thread owns each router; the other functions are for any thread. */
 #pragma once
 
+#include "base/error.h"
 #include "base/event.h"
 #include "base/settings.h"
 
@@ -37,7 +38,27 @@ static inline const struct target *target_at(const GArray *targets, guint index)
     return &g_array_index(targets, struct target, index);
 }
 
-/* Where the event goes when the route has given up on it, until the next call; or NULL, with the reason. */
+/* What one route made of an event. */
+struct step {
+    enum outcome {
+        OUTCOME_OTHER_TYPE,
+        OUTCOME_NOT_REACHED,
+        OUTCOME_OTHER_HEADERS,
+        OUTCOME_TAKEN,
+        OUTCOME_NEEDLESS, /* it matches, but adds no target */
+    } outcome;
+    const char *unmet; /* the first of its match_headers that does not hold */
+};
+
+/* As router_route, and fills a step for each of the settings' routes. */
+const GArray *router_explain(struct router *router, const struct event *event, struct step *steps);
+
+/* Whether an event can be sent there. If not, that is the event's own fault. */
+MUST_CHECK bool route_check_target(const struct settings *settings, const struct target *target,
+                                   struct error *err);
+
+/* Where the event goes when the route has given up on it, until the next event is routed; or NULL, with the
+ * reason. */
 const char *router_dead_letter_topic(struct router *router, const struct route *route,
                                      const struct event *event, struct error *err);
 
@@ -49,6 +70,12 @@ int64_t route_fingerprint(const struct settings *settings);
 
 /* Also changes when some event would get another URL or format. */
 int64_t route_full_fingerprint(const struct settings *settings);
+
+/* The last route, which takes the events that no other does. */
+const struct route *route_default(const struct settings *settings);
+
+/* Whether a glob matches only its own text. */
+bool route_glob_is_plain(const char *glob);
 
 /* The first HTTP route of that name; NULL if the destination is a topic. */
 const struct route *route_of_url(const struct settings *settings, const char *destination);

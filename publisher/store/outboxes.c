@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "pg/sql_text.h"
+#include "relay/route.h"
 #include "store/query.h"
 
 #include <fnmatch.h>
@@ -142,6 +143,18 @@ GPtrArray *outboxes_list(struct db *host, const GPtrArray *entries, const struct
             g_ptr_array_add(outboxes, in_schema(entry, name, schema));
     }
     return found ? g_steal_pointer(&outboxes) : NULL;
+}
+
+const struct settings *outboxes_assume(const struct settings *entry)
+{
+    const char *slash = entry->wanted ? strchr(entry->wanted, '/') : NULL;
+    bool is_spelt = slash && route_glob_is_plain(slash) && g_utf8_validate(slash, -1, NULL);
+    const char *schema = is_spelt ? slash + 1 : "SCHEMA";
+    g_autofree char *name = g_strconcat(entry->name, "/", schema, NULL);
+
+    if (!outboxes_may_match(entry, NULL) || (is_spelt && !matches(entry->database.schemas, schema)))
+        return NULL;
+    return &(entry->database.schemas ? in_schema(entry, name, schema) : copy_of(entry))->settings;
 }
 
 const struct settings *outboxes_ref(const struct settings *outbox)

@@ -23,6 +23,10 @@ enum schemas {
 GPtrArray *outboxes_list(struct db *host, const GPtrArray *entries, const struct settings *entry,
                          const char *glob, enum schemas schemas, struct error *err);
 
+/* The entry's outbox, without asking the database; NULL if --outbox cannot mean it. With database.schemas it
+ * is that of the schema which --outbox spells out, or else of one called SCHEMA. */
+const struct settings *outboxes_assume(const struct settings *entry);
+
 const struct settings *outboxes_ref(const struct settings *outbox);
 void outboxes_unref(const struct settings *outbox);
 

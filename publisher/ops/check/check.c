@@ -1,18 +1,12 @@
 #include "ops/check/check.h"
 
-#include "relay/route.h"
+#include "ops/check/demand.h"
 #include "sink/http/http.h"
 #include "store/check/conditions.h"
 #include "store/check/inspect.h"
 #include "store/marked/rehearsal.h"
 
 #include <string.h>
-
-/* The topics that events are bound for. */
-struct demand {
-    const struct settings *settings;
-    GTree *topics;
-};
 
 static bool check_connection(json_t *findings, struct db *db)
 {
@@ -82,33 +76,6 @@ static bool check_table(json_t *findings, const struct settings *settings, struc
     return whole && granted;
 }
 
-static void demand_for_row(const char *event_type, const char *topic, void *context)
-{
-    struct demand *demand = context;
-    g_autoptr(event_router) router = router_new(demand->settings);
-    const GArray *targets = router_route(router, &(struct event){.event_type = event_type, .topic = topic});
-
-    for (const struct target *target = target_at(targets, 0); target < target_at(targets, targets->len);
-         target++)
-        if (!target->route->url && !target->route->drops && !target->fault)
-            g_tree_insert(demand->topics, g_strdup(target->destination), NULL);
-}
-
-static void demand_for_routes(struct demand *demand)
-{
-    for (const struct route *route = demand->settings->routes;; route++) {
-        const char *topic = route->topic ? route->topic : demand->settings->kafka.default_topic;
-
-        /* A pattern that matches one event type alone tells the topic, even if that has {event_type}. */
-        if (route->topic && !strpbrk(route->event_type, "*?[\\"))
-            demand_for_row(route->event_type, NULL, demand);
-        else if (!route->url && !strchr(topic, '{'))
-            g_tree_insert(demand->topics, g_strdup(topic), NULL);
-        if (strcmp(route->event_type, "*") == 0)
-            return;
-    }
-}
-
 static void check_http_route(json_t *findings, const struct route *route)
 {
     struct error err = {0};
@@ -122,20 +89,12 @@ static void check_http_route(json_t *findings, const struct route *route)
                   route->name);
 }
 
-static int compare_names(const void *one, const void *other, void *unused)
-{
-    (void)unused;
-    return strcmp(one, other);
-}
-
 void check_servers(json_t *findings, const struct settings *settings, struct brokers *brokers)
 {
-    g_autoptr(GTree) topics = g_tree_new_full(compare_names, NULL, g_free, NULL);
-    struct demand demand = {settings, topics};
+    struct demand demand = demand_new(settings);
     struct db *db = db_new(&settings->database, "check", DB_PLANS_FREE);
     struct error err = {0};
 
-    demand_for_routes(&demand);
     if (check_connection(findings, db) && check_table(findings, settings, db) &&
         !inspect_pending(db, demand_for_row, &demand, &err))
         check_add_error(findings, "database", CHECK_PROBLEM, &err);
@@ -143,5 +102,10 @@ void check_servers(json_t *findings, const struct settings *settings, struct bro
     for (size_t i = 0; i < settings->route_count; i++)
         if (settings->routes[i].url)
             check_http_route(findings, &settings->routes[i]);
-    check_kafka(findings, settings, brokers, topics);
+    check_kafka(findings, settings, brokers, demand.topics);
+    if (demand.lacks_headers)
+        check_add(findings, "topic", CHECK_SKIPPED,
+                  "`outbox route` shows an event's topics, and `outbox status` those that events wait for",
+                  "topics that depend on the events' headers are not tested");
+    demand_clear(&demand);
 }

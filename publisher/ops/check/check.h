@@ -13,5 +13,5 @@ void check_brokers_free(struct brokers *brokers);
 /* The database, its schema and grants, the HTTP routes, the brokers and the topics. */
 void check_servers(json_t *findings, const struct settings *settings, struct brokers *brokers);
 
-/* The part of it in kafka.c. The keys of `topics` are those that events are bound for. */
+/* The part of it in kafka.c. `topics` are those of a struct demand. */
 void check_kafka(json_t *findings, const struct settings *settings, struct brokers *brokers, GTree *topics);

@@ -1,7 +1,6 @@
 /* Tests the brokers, the topics and what exactly-once needs. */
 #include "ops/check/check.h"
 
-#include "relay/route.h"
 #include "relay/topic.h"
 #include "sink/kafka/cluster.h"
 #include "sink/kafka/transactions.h"
@@ -16,17 +15,28 @@ struct brokers {
     struct error failure;
 };
 
-static void check_topic(json_t *findings, struct cluster *cluster, const char *topic)
+static const char *senders(bool is_for_dead_letters)
+{
+    return is_for_dead_letters ? "dead letters" : "events";
+}
+
+static void check_topic(json_t *findings, struct cluster *cluster, const char *topic,
+                        bool is_for_dead_letters)
 {
     struct error err = {0};
 
-    if (!topic_is_legal(topic))
-        check_add(findings, "topic", CHECK_PROBLEM, "give those events a route with a topic",
-                  "events are bound for \"%.250s\", which Kafka does not allow as a name", topic);
-    else if (cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))
+    if (!topic_is_legal(topic)) {
+        check_add(findings, "topic", CHECK_PROBLEM,
+                  is_for_dead_letters ? "change dead_letter_topic" : "give those events a route with a topic",
+                  "%s are bound for \"%.250s\", which Kafka does not allow as a name",
+                  senders(is_for_dead_letters), topic);
+    } else if (cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err)) {
         check_add(findings, "topic", CHECK_OK, NULL, "\"%s\" exists", topic);
-    else
+    } else {
+        if (is_for_dead_letters)
+            error_prefix(&err, "for dead letters");
         check_add_error(findings, "topic", CHECK_PROBLEM, &err);
+    }
 }
 
 /* Settling an id that nobody has needs the coordinators and rights that a worker does, and sends no event. */
@@ -68,16 +78,19 @@ static bool reach(struct brokers *brokers)
 
 void check_kafka(json_t *findings, const struct settings *settings, struct brokers *brokers, GTree *topics)
 {
+    GTreeNode *first = g_tree_node_first(topics);
+
     if (!settings->kafka.brokers) {
-        if (g_tree_nnodes(topics) > 0)
+        if (first)
             check_add(findings, "brokers", CHECK_PROBLEM,
-                      "set kafka.brokers, or give those events a route with a url",
-                      "events are bound for the topic \"%.250s\", and no brokers are set",
-                      (const char *)g_tree_node_key(g_tree_node_first(topics)));
+                      g_tree_node_value(first) ? "set kafka.brokers, or remove dead_letter_topic"
+                                               : "set kafka.brokers, or give those events a route with a url",
+                      "%s are bound for the topic \"%.250s\", and no brokers are set",
+                      senders(g_tree_node_value(first)), (const char *)g_tree_node_key(first));
     } else if (reach(brokers)) {
         check_add(findings, "brokers", CHECK_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
-        for (GTreeNode *node = g_tree_node_first(topics); node; node = g_tree_node_next(node))
-            check_topic(findings, brokers->cluster, g_tree_node_key(node));
+        for (GTreeNode *node = first; node; node = g_tree_node_next(node))
+            check_topic(findings, brokers->cluster, g_tree_node_key(node), g_tree_node_value(node));
         if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
             check_transactions(findings, &brokers->settings, brokers->cluster);
     } else {
