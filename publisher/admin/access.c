@@ -111,21 +111,34 @@ static bool is_token(const struct access *access, const char *given)
     return access->token && trimmed && same_secret(access, trimmed, access->token);
 }
 
-static char *session_until(const struct access *access, int64_t expiry)
+/* A stem begins with the time at which the session runs out. */
+static char *cookie_for(const struct access *access, const char *stem)
 {
-    g_autofree char *claim = g_strdup_printf("session until %" PRId64, expiry);
+    g_autofree char *claim = g_strconcat("session until ", stem, NULL);
     g_autofree char *signature = sign(access, claim);
 
-    return g_strdup_printf("%" PRId64 ".%s", expiry, signature);
+    return g_strconcat(stem, ".", signature, NULL);
 }
 
-static bool is_session(const struct access *access, const char *cookie)
+bool access_read_cookie(const struct access *access, const struct http_request *request,
+                        struct visitor *visitor)
 {
+    const char *cookie = http_cookie(request, COOKIE_NAME);
+
     if (!access->token || !cookie)
         return false;
-    int64_t expiry = g_ascii_strtoll(cookie, NULL, 10);
-    g_autofree char *expected = session_until(access, expiry);
-    return expiry > time(NULL) && same_secret(access, cookie, expected);
+    g_autofree char *stem = g_strndup(cookie, strcspn(cookie, "."));
+    g_autofree char *expected = cookie_for(access, stem);
+    g_autofree char *session = g_compute_checksum_for_string(G_CHECKSUM_SHA256, expected, -1);
+
+    g_strlcpy(visitor->session, session, sizeof visitor->session);
+    return g_ascii_strtoll(stem, NULL, 10) > time(NULL) && same_secret(access, cookie, expected);
+}
+
+bool access_refuse_stranger(struct http_reply *reply)
+{
+    return http_refuse(reply, HTTP_UNAUTHORIZED, "not signed in",
+                       "send admin.token in the header `Authorization: Bearer ...`");
 }
 
 static const char *bearer_of(const struct http_request *request)
@@ -171,7 +184,7 @@ bool access_identify(const struct access *access, const struct http_request *req
         g_strlcpy(visitor->name, email, sizeof visitor->name);
         return true;
     }
-    if (by_bearer || is_session(access, http_cookie(request, COOKIE_NAME))) {
+    if (by_bearer || access_read_cookie(access, request, visitor)) {
         g_autofree char *address = address_text(request->peer);
 
         visitor->method = by_bearer ? ACCESS_BEARER : ACCESS_COOKIE;
@@ -184,8 +197,7 @@ bool access_identify(const struct access *access, const struct http_request *req
     if (!access->token)
         return http_refuse(reply, HTTP_FORBIDDEN, "the request did not come through the sign-in proxy",
                            "the proxy's address must be in admin.trusted_proxies");
-    return http_refuse(reply, HTTP_UNAUTHORIZED, "not signed in",
-                       "send admin.token in the header `Authorization: Bearer ...`");
+    return access_refuse_stranger(reply);
 }
 
 /* Browsers send Sec-Fetch-Site only to HTTPS and localhost, and Origin with every POST. */
@@ -239,11 +251,14 @@ void access_sign_in(const struct access *access, const struct http_request *requ
         http_refuse(reply, HTTP_UNAUTHORIZED, "that is not the token", "it is the value of admin.token");
         return;
     }
-    g_autofree char *session = session_until(access, time(NULL) + SESSION_SECONDS);
-    set_cookie(reply, session, SESSION_SECONDS, origin && g_str_has_prefix(origin, "https:"));
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *stem = g_strdup_printf("%" PRId64 "-%s", (int64_t)time(NULL) + SESSION_SECONDS, unique);
+    g_autofree char *cookie = cookie_for(access, stem);
+
+    set_cookie(reply, cookie, SESSION_SECONDS, origin && g_str_has_prefix(origin, "https:"));
 }
 
-void access_sign_out(struct http_reply *reply)
+void access_remove_cookie(struct http_reply *reply)
 {
     set_cookie(reply, "", 0, false);
 }

@@ -12,7 +12,8 @@ enum access_method {
 
 struct visitor {
     enum access_method method;
-    char name[320]; /* as recorded with a change */
+    char name[320];   /* as recorded with a change */
+    char session[65]; /* with a cookie: names it, and is of no use to whoever reads it */
 };
 
 struct access;
@@ -34,4 +35,11 @@ MUST_CHECK bool access_check_origin(const struct access *access, const struct ht
 /* Trades {"token": ...} for a cookie that every instance with the same token accepts. */
 void access_sign_in(const struct access *access, const struct http_request *request,
                     struct http_reply *reply);
-void access_sign_out(struct http_reply *reply);
+void access_remove_cookie(struct http_reply *reply);
+
+/* Whether the request has a cookie that the form gave out and that has not run out. */
+bool access_read_cookie(const struct access *access, const struct http_request *request,
+                        struct visitor *visitor);
+
+/* Puts into `reply` that the visitor is not signed in, and returns false. */
+bool access_refuse_stranger(struct http_reply *reply);

@@ -2,6 +2,7 @@
 
 #include "admin/api.h"
 #include "admin/errand.h"
+#include "admin/session.h"
 #include "base/clock.h"
 #include "base/embedded.h"
 #include "base/log.h"
@@ -117,11 +118,19 @@ static void serve_file(struct site *site, const struct http_request *request, st
         http_refuse(reply, HTTP_NOT_FOUND, "there is no such file", NULL);
 }
 
+/* For answers that hold nothing of an outbox. The API asks each outbox that it is about to touch. */
+static bool recognise(struct site *site, const struct http_request *request, struct visitor *visitor,
+                      struct http_reply *reply)
+{
+    return access_identify(site->access, request, visitor, reply) &&
+           (!session_has_ended(visitor, site->api_pools) || access_refuse_stranger(reply));
+}
+
 /* A stranger gets the refusal's status with the page, which then shows the sign-in form or the reason. */
 static void serve_page(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
     struct visitor visitor;
-    bool known = access_identify(site->access, request, &visitor, reply);
+    bool known = recognise(site, request, &visitor, reply);
 
     reply_with_file(reply, known ? HTTP_OK : reply->status, "/page/index.html");
 }
@@ -134,23 +143,22 @@ static void serve_sign_in(struct site *site, const struct http_request *request,
 
 static void serve_sign_out(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
-    if (access_check_origin(site->access, request, reply))
-        access_sign_out(reply);
+    struct visitor visitor;
+
+    if (!access_check_origin(site->access, request, reply))
+        return;
+    if (access_read_cookie(site->access, request, &visitor))
+        session_sign_out(&visitor, site->api_pools, reply);
+    else
+        access_remove_cookie(reply);
 }
 
-static bool admit(struct site *site, const struct http_request *request, struct visitor *visitor,
-                  struct http_reply *reply)
-{
-    return access_identify(site->access, request, visitor, reply) &&
-           access_check_origin(site->access, request, reply);
-}
-
-/* Needs no database, so that the page opens while that is away. */
+/* Is answered while the database is away too, so that the page opens. */
 static void serve_session(struct site *site, const struct http_request *request, struct http_reply *reply)
 {
     struct visitor visitor;
 
-    if (admit(site, request, &visitor, reply))
+    if (recognise(site, request, &visitor, reply) && access_check_origin(site->access, request, reply))
         http_reply_json(reply, HTTP_OK,
                         json_pack("{s:s, s:b, s:s, s:f, s:b}", "name", visitor.name, "signed_in",
                                   visitor.method == ACCESS_COOKIE, "version", OUTBOX_VERSION,
@@ -162,7 +170,8 @@ static void serve_api(struct site *site, const struct http_request *request, str
 {
     struct visitor visitor;
 
-    if (admit(site, request, &visitor, reply))
+    if (access_identify(site->access, request, &visitor, reply) &&
+        access_check_origin(site->access, request, reply))
         api_answer(site->settings, site->api_pools, &visitor, request, reply);
 }
 

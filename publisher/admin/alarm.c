@@ -1,6 +1,7 @@
 #include "admin/alarm.h"
 
 #include "admin/alarm_rules.h"
+#include "admin/recorder.h"
 #include "base/clock.h"
 #include "base/reason.h"
 #include "ops/inspect/status.h"
@@ -27,6 +28,7 @@ struct alarm {
     int64_t resume_ms; /* after a failure */
     struct trouble check_trouble;
     struct trouble webhook_trouble;
+    struct recorder *recorder; /* shares the looks at the table */
 };
 
 enum alarm_kind {
@@ -200,6 +202,8 @@ static bool judge(struct alarm *alarm, struct alarm_state states[ALARM_KINDS], s
     for (int i = 0; status && i < ALARM_KINDS; i++)
         if (!take_step(alarm, db, i, &states[i], status, err))
             return false;
+    if (status && !*alarm->is_stopping)
+        recorder_note(alarm->recorder, db, status);
     return status != NULL;
 }
 
@@ -248,12 +252,14 @@ struct alarm *alarm_new(const struct settings *outbox, struct pool *pool, const 
                             counters,
                             is_stopping,
                             counters->failed,
+                            .recorder = recorder_new(counters),
                             .next_check_ms = clock_ms() + (int64_t)(g_random_double() * (double)most_ms)};
     return alarm;
 }
 
 void alarm_free(struct alarm *alarm)
 {
+    recorder_free(alarm->recorder);
     outboxes_unref(alarm->settings);
     g_free(alarm);
 }

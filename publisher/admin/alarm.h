@@ -1,4 +1,5 @@
-/* Watches one outbox's table, and raises its alarms. The thread of admin/alarms.h owns it. */
+/* Watches one outbox's table, raises its alarms, and keeps its history. The thread of admin/alarms.h owns it.
+ */
 #pragma once
 
 #include "metrics/counters.h"

@@ -2,6 +2,7 @@
 
 #include "admin/arguments.h"
 #include "admin/errand.h"
+#include "admin/session.h"
 #include "base/log.h"
 #include "ops/change/change.h"
 #include "ops/inspect/events.h"
@@ -9,12 +10,14 @@
 #include "ops/inspect/status.h"
 #include "ops/inspect/trace.h"
 #include "ops/several.h"
+#include "store/operator/history.h"
 
 #include <string.h>
 
 enum operation {
     GET_STATUS,
     GET_FAILURES,
+    GET_HISTORY,
     GET_EVENTS,
     GET_EVENT,
     GET_TRACE,
@@ -44,6 +47,7 @@ static const struct endpoint {
 } endpoints[] = {
     {"GET", "/api/status", 0, .operation = GET_STATUS},
     {"GET", "/api/failures", 0, .operation = GET_FAILURES},
+    {"GET", "/api/history", ARGUMENTS_DESTINATION | ARGUMENTS_HOURS, .operation = GET_HISTORY},
     {"GET", "/api/events", LIST, .operation = GET_EVENTS},
     {"GET", "/api/events/*", 0, .operation = GET_EVENT},
     {"GET", "/api/trace/*", ARGUMENTS_GROUPS, .operation = GET_TRACE},
@@ -61,6 +65,7 @@ struct call {
     const struct visitor *visitor;
     const char *id; /* what stands for the route's "*" */
     const api_arguments *arguments;
+    _Atomic bool *is_signed_out;
 };
 
 static json_t *get_changes(struct db *db, int limit, struct error *err)
@@ -82,11 +87,15 @@ static json_t *run_call(struct db *db, const struct settings *outbox, const void
         .author = {call->visitor->name, arguments->reason},
     };
 
+    if (!session_check(call->visitor, db, call->is_signed_out, err))
+        return NULL;
     switch (call->endpoint->operation) {
     case GET_STATUS:
         return ops_status(db, outbox, err);
     case GET_FAILURES:
         return ops_failures(db, err);
+    case GET_HISTORY:
+        return history_read(db, arguments->filter.destination, arguments->hours, err);
     case GET_EVENTS:
         return ops_list(db, outbox, &arguments->filter, NULL, arguments->limit, err);
     case GET_EVENT:
@@ -133,7 +142,7 @@ static json_t *perform(const struct settings *settings, const GPtrArray *pools, 
 {
     bool is_post = g_str_equal(call->endpoint->method, "POST");
     const struct errand errand = {call->arguments->outbox, TIMEOUT_MS, is_post && !call->arguments->dry_run,
-                                  run_call, call};
+                                  .work = run_call, .context = call};
 
     if (is_post && settings->is_named && !errand.glob) {
         error_set(err, ERROR_USAGE, "there are several outboxes, so this call needs \"outbox\"");
@@ -160,19 +169,23 @@ void api_answer(const struct settings *settings, const GPtrArray *pools, const s
                 const struct http_request *request, struct http_reply *reply)
 {
     g_auto(api_arguments) arguments = {0};
-    struct call call = {.visitor = visitor, .arguments = &arguments};
+    _Atomic bool is_signed_out = false;
+    struct call call = {.visitor = visitor, .arguments = &arguments, .is_signed_out = &is_signed_out};
     struct error err = {0};
 
     if (!find_endpoint(&call, request->path, reply) ||
         !http_require_method(request, call.endpoint->method, reply))
         return;
-    json_t *result = arguments_read(&arguments, request, call.endpoint->arguments | ARGUMENTS_OUTBOX, &err)
-                         ? perform(settings, pools, &call, &err)
-                         : NULL;
-    if (!result)
+    json_auto_t *result =
+        arguments_read(&arguments, request, call.endpoint->arguments | ARGUMENTS_OUTBOX, &err)
+            ? perform(settings, pools, &call, &err)
+            : NULL;
+    if (is_signed_out)
+        access_refuse_stranger(reply);
+    else if (!result)
         http_refuse(reply, status_of(&err), err.message, err.hint);
     else if (json_is_null(result))
         http_refuse(reply, HTTP_NOT_FOUND, "there is no such event", "it may have been purged");
     else
-        http_reply_json(reply, HTTP_OK, result);
+        http_reply_json(reply, HTTP_OK, json_incref(result));
 }

@@ -3,6 +3,7 @@
 enum {
     DEFAULT_LIMIT = 50,
     MAX_LIMIT = 1000,
+    MAX_HOURS = 24,
 };
 
 /* Each reader returns NULL, or what the value should have been. */
@@ -25,14 +26,24 @@ static const char *read_flag(const json_t *value, void *field)
     return json_is_boolean(value) ? NULL : "true or false";
 }
 
+static bool read_up_to(const json_t *value, int most, int *field)
+{
+    guint64 number;
+
+    if (!g_ascii_string_to_unsigned(json_string_value(value), 10, 1, (guint64)most, &number, NULL))
+        return false;
+    *field = (int)number;
+    return true;
+}
+
 static const char *read_limit(const json_t *value, void *field)
 {
-    guint64 limit;
+    return read_up_to(value, MAX_LIMIT, field) ? NULL : "a number from 1 to 1000";
+}
 
-    if (!g_ascii_string_to_unsigned(json_string_value(value), 10, 1, MAX_LIMIT, &limit, NULL))
-        return "a number from 1 to 1000";
-    *(int *)field = (int)limit;
-    return NULL;
+static const char *read_hours(const json_t *value, void *field)
+{
+    return read_up_to(value, MAX_HOURS, field) ? NULL : "a number from 1 to 24";
 }
 
 /* An array of strings, or one string with commas. */
@@ -69,6 +80,7 @@ static const struct argument {
     {"since", ARGUMENTS_FILTER, read_text, offsetof(api_arguments, filter.since)},
     {"until", ARGUMENTS_FILTER, read_text, offsetof(api_arguments, filter.until)},
     {"limit", ARGUMENTS_LIMIT, read_limit, offsetof(api_arguments, limit)},
+    {"hours", ARGUMENTS_HOURS, read_hours, offsetof(api_arguments, hours)},
     {"groups", ARGUMENTS_GROUPS, read_list, offsetof(api_arguments, groups)},
     {"reason", ARGUMENTS_REASON, read_text, offsetof(api_arguments, reason)},
     {"all", ARGUMENTS_SCOPE, read_flag, offsetof(api_arguments, all)},
@@ -119,7 +131,7 @@ bool arguments_read(api_arguments *arguments, const struct http_request *request
 {
     json_t *source = g_str_equal(request->method, "GET") ? http_query(request, err) : read_body(request, err);
 
-    *arguments = (api_arguments){.limit = DEFAULT_LIMIT, .source = source};
+    *arguments = (api_arguments){.limit = DEFAULT_LIMIT, .hours = MAX_HOURS, .source = source};
     for (void *at = json_object_iter(source); at; at = json_object_iter_next(source, at))
         if (!read_one(arguments, accepted, json_object_iter_key(at), json_object_iter_value(at), err))
             return false;

@@ -12,12 +12,14 @@ enum argument_set {
     ARGUMENTS_REASON = 1 << 4,
     ARGUMENTS_SCOPE = 1 << 5, /* all, dry_run */
     ARGUMENTS_OUTBOX = 1 << 6,
+    ARGUMENTS_HOURS = 1 << 7,
 };
 
 typedef struct {
     const char *outbox;
     struct filter filter;
     int limit;
+    int hours;
     const char *const *groups;
     const char *reason;
     bool all;

@@ -57,6 +57,11 @@ static bool is_away(const struct leg *leg)
     return leg->failure.kind == ERROR_UNAVAILABLE;
 }
 
+static bool is_done(const struct leg *leg)
+{
+    return leg->errand->is_one_enough && leg->successes > 0;
+}
+
 static void visit(struct leg *leg, const struct settings *outbox)
 {
     struct error err = leg->failure;
@@ -75,7 +80,7 @@ static void walk(void *argument)
     struct leg *leg = argument;
     const GPtrArray *entries = pool_entries(leg->pool);
 
-    for (guint i = 0; i < entries->len; i++) {
+    for (guint i = 0; i < entries->len && !is_done(leg); i++) {
         const struct settings *entry = entries->pdata[i];
         struct error err = leg->failure;
 
@@ -87,7 +92,7 @@ static void walk(void *argument)
             leg->failure = err;
             several_add(leg->reports, entry->name, NULL, &err);
         }
-        for (guint j = 0; outboxes && j < outboxes->len; j++)
+        for (guint j = 0; outboxes && j < outboxes->len && !is_done(leg); j++)
             visit(leg, outboxes->pdata[j]);
     }
 }

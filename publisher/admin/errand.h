@@ -13,6 +13,7 @@ struct errand {
     /* A kept connection may have died unnoticed. So a read that fails at once is run again, and a change,
      * which must not be, gets a new connection. */
     bool is_change;
+    bool is_one_enough; /* in each database, it stops at its first success */
 
     /* On several threads at once. NULL is a failure, and JSON's null says that there is nothing to tell. */
     json_t *(*work)(struct db *db, const struct settings *outbox, const void *context, struct error *err);

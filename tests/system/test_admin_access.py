@@ -16,7 +16,7 @@ PROXY = {
     "admin.email_domains": "example.com, Ops.Example.org",
     "admin.trusted_proxies": "::1, 127.0.0.2/31",
 }
-READS = ["status", "failures", "events", "events/1", "trace/1", "changes", "inbox", "session", "unknown"]
+READS = ["status", "failures", "history", "events", "events/1", "trace/1", "changes", "inbox", "session", "unknown"]
 CHANGES = ["retry", "cancel", "replay", "pause", "resume"]
 
 
@@ -83,6 +83,52 @@ def test_a_session_ends_at_its_time_and_cannot_be_extended(serve):
 
     past, future = int(time.time()) - 1, int(time.time()) + 600
     assert [status(future, future), status(past, past), status(future, past)] == [200, 401, 401]
+
+
+@pytest.mark.concurrent
+def test_signing_out_ends_that_cookie_on_every_instance_and_no_other(serve):
+    admin, twin = serve(), serve()
+    ended, other = session(admin), session(admin)
+
+    reply = admin.request("/sign-out", ended, {})
+    assert (reply.status, reply.json()) == (200, {})
+    assert "Max-Age=0" in reply.headers["Set-Cookie"]
+    for each in (admin, twin, serve()):
+        for path in ("/", "/api/session", "/api/status", "/api/events"):
+            assert [each.request(path, cookie).status for cookie in (ended, other)] == [401, 200], path
+        assert each.request("/api/pause", ended, {}).status == 401
+    assert not admin.api("status")["paused"]
+    assert admin.request("/sign-out", ended, {}).status == admin.request("/sign-out", body={}).status == 200
+
+
+def test_signing_out_without_the_database_is_an_error_and_can_be_repeated(serve, db, postgres, new_proxy):
+    proxy = new_proxy(postgres.port)
+    admin = serve({"database.url": db.url_with(port=proxy.port)})
+    cookie = session(admin)
+
+    proxy.refuse()
+    reply = admin.request("/sign-out", cookie, {})
+    assert (reply.status, reply.headers["Set-Cookie"]) == (503, None)
+    assert admin.request("/api/session", cookie).status == 200
+    proxy.restore()
+    assert admin.request("/sign-out", cookie, {}).status == 200
+    assert admin.request("/api/status", cookie).status == 401
+
+
+def test_signing_out_covers_every_outbox_and_names_one_that_it_could_not_tell(company, postgres, new_proxy):
+    proxy = new_proxy(postgres.port)
+    far = company.database()
+    places = company.tenants(2)
+    company.service("far", far, url=far.url_with(port=proxy.port))
+    company.outbox.run("migrate")
+    admin = Admin(company.outbox, IDLE)
+    cookie = session(admin)
+
+    proxy.refuse()
+    assert "outbox far could not be told" in admin.request("/sign-out", cookie, {}).json()["warning"]
+    proxy.restore()
+    for query in ["", *(f"outbox={place.name}" for place in places)]:
+        assert admin.request(f"/api/status?{query}", cookie).status == 401
 
 
 def test_an_email_counts_only_from_a_trusted_proxy_and_a_listed_domain(serve):
