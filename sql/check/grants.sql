@@ -8,6 +8,10 @@ WITH needed (name, privileges) AS (
     SELECT unnest(ARRAY[{text:partitions}, {text:instances}, {text:leases}, {text:lanes}, {text:pauses},
                         {text:changes}, {text:alarms}]), 'SELECT INSERT UPDATE DELETE'
     UNION ALL
+    -- Only the page's charts need it, so it is asked for along with the rest, and never alone.
+    SELECT {text:history}, 'SELECT INSERT UPDATE' FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    WHERE n.nspname = {schema_text} AND c.relname = {text:alarms} AND NOT has_table_privilege(c.oid, 'INSERT')
+    UNION ALL
     SELECT {text:batches}, 'SELECT INSERT DELETE' WHERE NOT {is_append_only} AND (
         NOT :stamps::boolean OR EXISTS (
             SELECT FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace

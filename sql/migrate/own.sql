@@ -14,7 +14,7 @@ WITH home AS (
     WHERE c.oid = h.outbox
        OR c.relname IN ({text:seq}, {text:highest}, {text:schema}, {text:partitions}, {text:instances}, {text:leases},
                         {text:lanes}, {text:pauses}, {text:changes}, {text:changes_seq}, {text:alarms}, {text:batches},
-                        {text:batches_seq})
+                        {text:batches_seq}, {text:history})
        OR (c.relname = {text:events} AND c.relkind = 'v'
            AND to_regprocedure(format('%I.%I()', h.nspname, {text:event_rows})) IS NOT NULL)
        OR ({is_append_only} AND c.relname = ANY (

@@ -16,7 +16,18 @@ PROXY = {
     "admin.email_domains": "example.com, Ops.Example.org",
     "admin.trusted_proxies": "::1, 127.0.0.2/31",
 }
-READS = ["status", "failures", "history", "events", "events/1", "trace/1", "changes", "inbox", "session", "unknown"]
+READS = [
+    "status",
+    "failures",
+    "history",
+    "events",
+    "events/1",
+    "trace/1",
+    "changes",
+    "inbox",
+    "session",
+    "unknown",
+]
 CHANGES = ["retry", "cancel", "replay", "pause", "resume"]
 
 
