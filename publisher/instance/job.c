@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/reason.h"
 #include "instance/setback.h"
+#include "relay/topic.h"
 #include "sink/shared.h"
 #include "store/marked/source.h"
 
@@ -24,6 +25,8 @@ struct job {
     int64_t turned_us; /* when its last turn ended */
     bool has_ended;
     GHashTable *logged_ms; /* by subject */
+    GHashTable
+        *destinations; /* by name, the counters of those that have their own: it spares the ledger's lock */
 
     struct sinks *lender;
     struct db *db;
@@ -35,6 +38,22 @@ struct job {
 static struct counters *counters_of(struct host *host)
 {
     return ((struct job *)host)->outbox->counters;
+}
+
+/* A name that is no topic's may be any text of an event's, so it does not become a label. */
+static struct destination_counters *counters_there(struct host *host, const struct delivery *delivery)
+{
+    struct job *job = (struct job *)host;
+    struct destination_counters *there = g_hash_table_lookup(job->destinations, delivery->destination);
+
+    if (there)
+        return there;
+    bool exists = delivery->route->url || topic_is_legal(delivery->destination);
+
+    there = ledger_destination(job->outbox->common->ledger, counters_of(host),
+                               exists ? delivery->destination : NULL);
+    g_hash_table_insert(job->destinations, there->name, there);
+    return there;
 }
 
 /* Lets one entry about a subject into the log in each interval. */
@@ -71,8 +90,17 @@ static void on_read(struct host *host, int events)
 static void on_acknowledged(struct host *host, const struct delivery *delivery)
 {
     int64_t latency_us = g_get_real_time() - delivery->due_us;
+    int64_t latency_ms = MAX(latency_us, 0) / 1000;
 
-    histogram_observe(&counters_of(host)->latency_ms, MAX(latency_us, 0) / 1000);
+    histogram_observe(&counters_of(host)->latency_ms, latency_ms);
+    if (delivery->route->drops) {
+        counters_of(host)->dropped++;
+        return;
+    }
+    struct destination_counters *there = counters_there(host, delivery);
+
+    there->published++;
+    histogram_observe(&there->latency_ms, latency_ms);
 }
 
 static void on_marked(struct host *host, int events)
@@ -84,8 +112,11 @@ static void on_failed_attempt(struct host *host, const struct delivery *delivery
 {
     bool is_last = delivery->wait.is_given_up;
     g_autofree char *reason = reason_without_response(delivery->reason);
+    struct destination_counters *there = counters_there(host, delivery);
 
     ++*(is_last ? &counters_of(host)->failed : &counters_of(host)->retried);
+    there->failed_attempts++;
+    there->failures += is_last;
     if (may_log(host, is_last ? "failed " : "retried ", delivery->destination, LOG_ATTEMPTS_MS))
         log_warning("event %s failed attempt %d of %d%s: %s", delivery->event.id, delivery->attempts,
                     delivery->route->max_attempts, is_last ? " and waits for an operator" : "", reason);
@@ -216,6 +247,7 @@ struct job *job_new(struct outbox *outbox, const struct desk *desk, struct db *h
         .number = board_find_worker(outbox->board, desk),
         .view.assignment.claims = g_array_new(FALSE, FALSE, sizeof(struct claim)),
         .logged_ms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+        .destinations = g_hash_table_new(g_str_hash, g_str_equal),
         .lender = sinks,
         .db = db_beside(host, &outbox->settings->database),
     };
@@ -232,6 +264,7 @@ void job_free(struct job *job)
     if (job->source)
         job->source->close(job->source);
     g_hash_table_destroy(job->logged_ms);
+    g_hash_table_destroy(job->destinations);
     g_array_unref(job->view.assignment.claims);
     setback_destroy(&job->setback);
     db_free(job->db);

@@ -4,11 +4,11 @@
 
 #include <stddef.h>
 
-/* What is known of one outbox. */
+/* What is known of one outbox, or of one of its destinations. */
 struct subject {
-    char *label; /* outbox="name", or empty */
-    const struct counters *counters;
-    const json_t *figures; /* NULL if the table could not be read */
+    char *label;          /* such as outbox="name"; it may be empty */
+    const void *counters; /* struct counters, or struct destination_counters */
+    json_t *figures;      /* NULL if the table could not be read */
     bool is_ready;
 };
 
@@ -52,15 +52,20 @@ static void write_histogram(GString *out, const char *name, const char *label,
 }
 
 #define COUNTED(member) offsetof(struct counters, member)
+#define COUNTED_THERE(member) offsetof(struct destination_counters, member)
 
-static const struct counted {
+struct counted {
     const char *name;
     const char *type;
     size_t offset;
     double per_unit; /* of a histogram */
     const char *help;
-} counted[] = {
+};
+
+static const struct counted outbox_counted[] = {
     {"outbox_published_events_total", "counter", COUNTED(published), 0, "Events that were acknowledged."},
+    {"outbox_dropped_events_total", "counter", COUNTED(dropped), 0,
+     "Events that a route dropped. They count as acknowledged too."},
     {"outbox_retried_events_total", "counter", COUNTED(retried), 0,
      "Attempts that failed, with another to come."},
     {"outbox_failed_events_total", "counter", COUNTED(failed), 0, "Events that used their last attempt."},
@@ -72,13 +77,30 @@ static const struct counted {
     {"outbox_publish_latency_seconds", "histogram", COUNTED(latency_ms), 1000,
      "Time from when an event was due until its acknowledgement."},
     {"outbox_batch_events", "histogram", COUNTED(batch_rows), 1, "Events in each leased batch."},
+    {.name = NULL},
 };
 
-static const struct status_gauge {
+static const struct counted destination_counted[] = {
+    {"outbox_destination_published_events_total", "counter", COUNTED_THERE(published), 0,
+     "Events that the destination acknowledged."},
+    {"outbox_destination_failed_attempts_total", "counter", COUNTED_THERE(failed_attempts), 0,
+     "Attempts that failed there, last ones too."},
+    {"outbox_destination_failures_total", "counter", COUNTED_THERE(failures), 0,
+     "Events that used their last attempt there."},
+    {"outbox_destination_dead_lettered_events_total", "counter", COUNTED_THERE(dead_lettered), 0,
+     "Events for it that a dead-letter topic acknowledged instead."},
+    {"outbox_destination_publish_latency_seconds", "histogram", COUNTED_THERE(latency_ms), 1000,
+     "Time from when an event was due until the destination acknowledged it."},
+    {.name = NULL},
+};
+
+struct gauge {
     const char *name;
-    const char *member; /* of the status: a list reads as its length, and null as 0 */
+    const char *member; /* of the figures: a list reads as its length, and null as 0 */
     const char *help;
-} status_gauges[] = {
+};
+
+static const struct gauge table_gauges[] = {
     {"outbox_table_backlog_events", "backlog", "Pending events that are due, held ones too."},
     {"outbox_table_oldest_due_age_seconds", "oldest_age_seconds",
      "How long the oldest due event has waited; 0 if there is none."},
@@ -92,16 +114,20 @@ static const struct status_gauge {
     {"outbox_table_pauses", "pauses", "Pauses in force, of one destination or of all."},
     {"outbox_table_instances", "instances", "Instances with a live heartbeat."},
     {"outbox_table_unowned_partitions", "unowned_partitions", "Partitions that no instance works."},
+    {.name = NULL},
 };
 
-static void write_counted(GString *out, const struct subject *subjects, size_t count)
+static const struct subject *subject_at(const GArray *subjects, guint index)
 {
-    write_head(out, "outbox_ready", "gauge", "1 if the outbox passes /readyz, else 0.");
-    for (const struct subject *subject = subjects; subject < subjects + count; subject++)
-        write_sample(out, "outbox_ready", "", subject->label, subject->is_ready);
-    for (const struct counted *metric = counted; metric < counted + G_N_ELEMENTS(counted); metric++) {
+    return &g_array_index(subjects, struct subject, index);
+}
+
+static void write_counted(GString *out, const struct counted *metrics, const GArray *subjects)
+{
+    for (const struct counted *metric = metrics; metric->name; metric++) {
         write_head(out, metric->name, metric->type, metric->help);
-        for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
+        for (guint i = 0; i < subjects->len; i++) {
+            const struct subject *subject = subject_at(subjects, i);
             const void *value = (const char *)subject->counters + metric->offset;
 
             if (metric->per_unit > 0)
@@ -112,53 +138,23 @@ static void write_counted(GString *out, const struct subject *subjects, size_t c
     }
 }
 
-static void write_figures(GString *out, const struct subject *subjects, size_t count)
+static void write_gauges(GString *out, const struct gauge *gauges, const GArray *subjects)
 {
-    bool has_some = false;
-
-    write_head(out, "outbox_table_up", "gauge",
-               "1 if this scrape could read the table; at 0 the other outbox_table_ metrics are absent.");
-    for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
-        write_sample(out, "outbox_table_up", "", subject->label, subject->figures != NULL);
-        has_some |= subject->figures != NULL;
-    }
-    for (size_t i = 0; has_some && i < G_N_ELEMENTS(status_gauges); i++) {
-        write_head(out, status_gauges[i].name, "gauge", status_gauges[i].help);
-        for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
-            const json_t *value = json_object_get(subject->figures, status_gauges[i].member);
+    for (const struct gauge *gauge = gauges; gauge->name; gauge++) {
+        write_head(out, gauge->name, "gauge", gauge->help);
+        for (guint i = 0; i < subjects->len; i++) {
+            const struct subject *subject = subject_at(subjects, i);
+            const json_t *value = json_object_get(subject->figures, gauge->member);
 
             if (subject->figures)
-                write_sample(out, status_gauges[i].name, "", subject->label,
+                write_sample(out, gauge->name, "", subject->label,
                              json_number_value(value) + (double)json_array_size(value));
         }
     }
 }
 
-static char *label_of(const char *name)
+static void write_process(GString *out, const struct ledger *ledger)
 {
-    g_autoptr(GString) value = g_string_new(name);
-
-    g_string_replace(value, "\\", "\\\\", 0);
-    g_string_replace(value, "\"", "\\\"", 0);
-    g_string_replace(value, "\n", "\\n", 0);
-    return g_strdup_printf("outbox=\"%s\"", value->str);
-}
-
-/* The reference in docs/monitoring.md is generated from what this prints. */
-char *metrics_render(struct ledger *ledger, const json_t *figures, GHashTable *ready, bool has_labels)
-{
-    GString *out = g_string_new(NULL);
-    size_t count = json_array_size(figures);
-    struct subject *subjects = g_new0(struct subject, count);
-
-    for (size_t i = 0; i < count; i++) {
-        const json_t *report = json_array_get(figures, i);
-        const char *name = json_string_value(json_object_get(report, "outbox"));
-
-        subjects[i] = (struct subject){
-            has_labels ? label_of(name) : g_strdup(""), ledger_counters(ledger, name),
-            json_object_get(report, "failure") ? NULL : report, !ready || g_hash_table_contains(ready, name)};
-    }
     write_head(out, "outbox_build_info", "gauge", "Always 1; the label gives the version.");
     write_sample(out, "outbox_build_info", "", "version=\"" OUTBOX_VERSION "\"", 1);
     write_single(out, "outbox_dropped_log_lines_total", "counter", (double)log_output_dropped(),
@@ -167,10 +163,87 @@ char *metrics_render(struct ledger *ledger, const json_t *figures, GHashTable *r
                  "Times that new settings were put to work.");
     write_single(out, "outbox_reload_refused", "gauge", ledger->is_reload_refused,
                  "1 while new settings are refused, and the old ones are at work.");
-    write_counted(out, subjects, count);
-    write_figures(out, subjects, count);
-    for (size_t i = 0; i < count; i++)
-        g_free(subjects[i].label);
-    g_free(subjects);
+    write_single(out, "outbox_exported_spans_total", "counter", (double)ledger->exported_spans,
+                 "Spans that the collector took.");
+    write_single(out, "outbox_dropped_spans_total", "counter", (double)ledger->dropped_spans,
+                 "Spans that found the queue full, or that the collector did not take.");
+}
+
+static void write_outboxes(GString *out, const GArray *outboxes)
+{
+    write_head(out, "outbox_ready", "gauge", "1 if the outbox passes /readyz, else 0.");
+    for (guint i = 0; i < outboxes->len; i++)
+        write_sample(out, "outbox_ready", "", subject_at(outboxes, i)->label,
+                     subject_at(outboxes, i)->is_ready);
+    write_counted(out, outbox_counted, outboxes);
+    write_head(out, "outbox_table_up", "gauge",
+               "1 if this scrape could read the table; at 0 the other outbox_table_ metrics are absent.");
+    for (guint i = 0; i < outboxes->len; i++)
+        write_sample(out, "outbox_table_up", "", subject_at(outboxes, i)->label,
+                     subject_at(outboxes, i)->figures != NULL);
+    write_gauges(out, table_gauges, outboxes);
+}
+
+static char *add_label(const char *labels, const char *name, const char *text)
+{
+    g_autoptr(GString) value = g_string_new(text);
+
+    g_string_replace(value, "\\", "\\\\", 0);
+    g_string_replace(value, "\"", "\\\"", 0);
+    g_string_replace(value, "\n", "\\n", 0);
+    return g_strdup_printf("%s%s%s=\"%s\"", labels, *labels ? "," : "", name, value->str);
+}
+
+static void subject_clear(void *pointer)
+{
+    struct subject *subject = pointer;
+
+    g_free(subject->label);
+    json_decref(subject->figures);
+}
+
+static GArray *subjects_new(void)
+{
+    GArray *subjects = g_array_new(FALSE, FALSE, sizeof(struct subject));
+
+    g_array_set_clear_func(subjects, subject_clear);
+    return subjects;
+}
+
+static void add_destinations(GArray *subjects, struct ledger *ledger, struct counters *counters,
+                             const struct subject *outbox)
+{
+    g_autoptr(GPtrArray) destinations = ledger_list_destinations(ledger, counters);
+
+    for (guint i = 0; i < destinations->len; i++) {
+        const struct destination_counters *destination = destinations->pdata[i];
+        const struct subject subject = {.label = add_label(outbox->label, "destination", destination->name),
+                                        destination};
+
+        g_array_append_val(subjects, subject);
+    }
+}
+
+/* The reference in docs/monitoring.md is generated from what this prints. */
+char *metrics_render(struct ledger *ledger, const json_t *figures, GHashTable *ready, bool has_labels)
+{
+    GString *out = g_string_new(NULL);
+    g_autoptr(GArray) outboxes = subjects_new();
+    g_autoptr(GArray) destinations = subjects_new();
+
+    for (size_t i = 0; i < json_array_size(figures); i++) {
+        json_t *report = json_array_get(figures, i);
+        const char *name = json_string_value(json_object_get(report, "outbox"));
+        struct counters *counters = ledger_counters(ledger, name);
+        const struct subject outbox = {has_labels ? add_label("", "outbox", name) : g_strdup(""), counters,
+                                       json_object_get(report, "failure") ? NULL : json_incref(report),
+                                       !ready || g_hash_table_contains(ready, name)};
+
+        g_array_append_val(outboxes, outbox);
+        add_destinations(destinations, ledger, counters, &outbox);
+    }
+    write_process(out, ledger);
+    write_outboxes(out, outboxes);
+    write_counted(out, destination_counted, destinations);
     return g_string_free(out, FALSE);
 }

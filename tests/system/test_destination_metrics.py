@@ -1,0 +1,65 @@
+"""The metrics that carry the label `destination`."""
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from support import wait_until
+from support.admin import Admin
+from support.receiver import Answer, Receiver, http_route, routes
+
+
+def samples(admin, name):
+    families = text_string_to_metric_families(admin.request("/metrics").text)
+    return [s for family in families for s in family.samples if s.name == f"outbox_destination_{name}"]
+
+
+def by_destination(admin, name):
+    """Those that are not zero."""
+    return {each.labels["destination"]: each.value for each in samples(admin, name) if each.value}
+
+
+@pytest.mark.concurrent
+@pytest.mark.embedded
+@pytest.mark.kinds
+def test_each_destination_has_its_own_counts(outbox, db, kafka, cleanup):
+    orders, audit, odd = kafka.topic(), kafka.topic(), 'the "erp" \\ é'
+    receiver = cleanup.enter_context(Receiver())
+    receiver.answer = lambda request: Answer(400 if request.json() == "bad" else 200)
+    db.insert_many(30, orders)
+    db.insert_many(20, audit)
+    db.insert("hook", "good")
+    db.insert("hook", "bad", '"bad"')
+    db.insert("no topic: a secret")
+    admin = Admin(
+        outbox,
+        {"retry.backoff": "10ms"},
+        routes(http_route(receiver.url, name=odd, max_attempts=2)).replace("\\u00e9", "é"),
+    )
+
+    admin.wait_metrics(published_events_total=51, failed_events_total=2)
+
+    assert by_destination(admin, "published_events_total") == {orders: 30, audit: 20, odd: 1}
+    assert by_destination(admin, "publish_latency_seconds_count") == {orders: 30, audit: 20, odd: 1}
+    assert by_destination(admin, "failed_attempts_total") == {odd: 2, "other": 3}
+    assert by_destination(admin, "failures_total") == {odd: 1, "other": 1}
+    assert "secret" not in admin.request("/metrics").text
+
+
+@pytest.mark.concurrent
+def test_two_hundred_destinations_of_all_outboxes_are_named_and_the_rest_share_other(company, cleanup):
+    receiver = cleanup.enter_context(Receiver())
+    names = ["other", *(f"hook-{number}" for number in range(119))]
+    company.top = routes(*(http_route(receiver.url, name, name) for name in names))
+    db = company.database()
+    for name in ("shop", "billing"):
+        place = company.service(name, db, table=name)
+        company.outbox.run("migrate")
+        db.sql(f"INSERT INTO {place.table} (event_type, payload) SELECT unnest(%s::text[]), '1'", [names * 2])
+    admin = Admin(company.outbox)
+
+    wait_until(lambda: sum(each.value for each in samples(admin, "published_events_total")) == 480)
+
+    counted = samples(admin, "published_events_total")
+    assert [each.value for each in counted if each.labels["destination"] != "other"] == [2] * 200
+    others = {each.labels["outbox"]: each.value for each in counted if each.labels["destination"] == "other"}
+    assert (others.keys(), sum(others.values())) == ({"shop", "billing"}, 80)
