@@ -24,6 +24,9 @@ enum format {
     FORMAT_CLOUDEVENTS_STRUCTURED,
     FORMAT_MASSTRANSIT,
     FORMAT_DEBEZIUM,
+    FORMAT_AVRO,
+    FORMAT_PROTOBUF,
+    FORMAT_JSON_SCHEMA,
 };
 
 enum key_format {
@@ -47,6 +50,10 @@ struct route {
     enum on_failure on_failure;
     char *dead_letter_topic;
 
+    char *subject;      /* these three are for a format with a schema */
+    int schema_version; /* 0 for the latest */
+    char *message;
+
     char *url; /* set on HTTP routes, as are the members below */
     char *name;
     char *bearer;
@@ -56,6 +63,12 @@ struct route {
     int64_t timeout_ms;
     int batch; /* the most events in one request, as an array; 0 for one event, as itself */
 };
+
+/* Whether its events are sent under a schema from the registry. */
+static inline bool route_has_schema(const struct route *route)
+{
+    return route->format >= FORMAT_AVRO;
+}
 
 /* The user's own names for a mapped table; all NULL on the product's own table and on a classic one.
  * With `copy_from` they describe that table instead. */
@@ -111,6 +124,17 @@ struct kafka_settings {
     int topic_partitions, topic_replicas; /* 0 for the broker's default */
 };
 
+struct registry_settings {
+    char *url;
+    char *user;
+    char *password;
+    char *bearer;
+    char *ca_file;
+    char *certificate_file;
+    char *key_file;
+    char *key_password;
+};
+
 struct publisher_settings {
     bool enabled;
     int workers;
@@ -164,6 +188,7 @@ struct settings {
 
     struct database_settings database;
     struct kafka_settings kafka;
+    struct registry_settings registry;
     struct publisher_settings publisher;
     struct retry_settings retry;
     struct retention_settings retention;

@@ -115,7 +115,7 @@ static bool settle(struct config *config, struct error *err)
         routes_allocate(config, 0);
     routes_inherit(config);
     questions_settle(config);
-    return true;
+    return registry_settle(config, err);
 }
 
 static char *choose_path(const char *given, char **environment)

@@ -86,6 +86,10 @@ MUST_CHECK bool routes_check(struct config *config, const struct route *route, c
                              struct error *err);
 void routes_inherit(struct config *config);
 
+/* registry.c: what the registry's settings and the routes with a schema must keep to, once routes have
+ * inherited. */
+MUST_CHECK bool registry_settle(struct config *config, struct error *err);
+
 /* questions.c: finds all the questions; once every setting is read, keeps the open ones and warns of them. */
 void questions_read(struct config *config, const char *text, const config_setting_t *root);
 void questions_settle(struct config *config);

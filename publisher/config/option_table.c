@@ -28,6 +28,22 @@ static bool is_http_url(const char *text)
            g_uri_get_host(uri) && *g_uri_get_host(uri) && !strchr(text, ' ');
 }
 
+/* Paths are added to it. */
+static bool is_base_url(const char *text)
+{
+    return is_http_url(text) && !strpbrk(text, "?#");
+}
+
+static bool is_token(const char *text)
+{
+    return g_regex_match_simple("^[!-~]+\\z", text, G_REGEX_RAW, 0);
+}
+
+static bool is_subject(const char *text)
+{
+    return g_regex_match_simple("^(\\{topic\\}|[^{}[:cntrl:]])+\\z", text, G_REGEX_RAW, 0);
+}
+
 /* A user and password before a host would be printed with every connection error. */
 static bool is_broker_list(const char *text)
 {
@@ -147,6 +163,27 @@ const struct option options[] = {
      .min = "1", .max = "100", .fallback_note = "the broker's",
      .help = "The replication factor of a topic that is created."},
 
+    {.path = "registry.url", .offset = SETTING(registry.url), .use = USES_HTTP, .secret = true,
+     .accepts = is_base_url, .form = URL_FORM ", without a query",
+     .help = "A schema registry with Confluent's API. Required for the formats avro, protobuf and json-schema."},
+    {.path = "registry.user", .offset = SETTING(registry.user), .use = USES_HTTP, .secret = true,
+     .help = "The user or API key, for basic authentication."},
+    {.path = "registry.password", .offset = SETTING(registry.password), .use = USES_HTTP, .secret = true,
+     .help = "That user's password."},
+    {.path = "registry.bearer", .offset = SETTING(registry.bearer), .use = USES_HTTP, .secret = true,
+     .accepts = is_token, .form = "one word of printable ASCII",
+     .help = "A bearer token, instead of a user."},
+    {.path = "registry.ca_file", .offset = SETTING(registry.ca_file), .use = USES_HTTP,
+     .fallback_note = "the system's authorities",
+     .help = "A PEM file with the authorities that may sign the registry's certificate."},
+    {.path = "registry.certificate_file", .offset = SETTING(registry.certificate_file), .use = USES_HTTP,
+     .help = "A PEM file with a client certificate."},
+    {.path = "registry.key_file", .offset = SETTING(registry.key_file), .use = USES_HTTP,
+     .fallback_note = "certificate_file",
+     .help = "A PEM file with that certificate's key."},
+    {.path = "registry.key_password", .offset = SETTING(registry.key_password), .use = USES_HTTP, .secret = true,
+     .help = "The key's password, if it has one."},
+
     {.path = "publisher.enabled", .type = OPTION_SWITCH, .offset = SETTING(publisher.enabled),
      .fallback = "true",
      .help = "With false, the instance publishes and purges nothing, and keeps serving its health."},
@@ -255,6 +292,14 @@ const struct option options[] = {
     {.path = "routes.content_type", .offset = ROUTE(content_type), .accepts = is_media_type,
      .form = "a media type, such as \"application/xml\"",
      .help = "The type of payload_bytes, or of any payload column that is not JSON."},
+    {.path = "routes.subject", .offset = ROUTE(subject), .fallback = "{topic}-value", .accepts = is_subject,
+     .form = "a name, which may hold {topic}",
+     .help = "The schema's subject in the registry, in the formats that have a schema."},
+    {.path = "routes.schema_version", .type = OPTION_NUMBER, .offset = ROUTE(schema_version), .min = "1",
+     .max = "2147483647", .fallback_note = "the latest",
+     .help = "The version of that subject."},
+    {.path = "routes.message", .offset = ROUTE(message), .fallback_note = "the schema's first",
+     .help = "The Protobuf message that the payloads are, such as \"Order\" or \"shop.Order.Line\"."},
     {.path = "routes.max_attempts", .type = OPTION_NUMBER, .offset = ROUTE(max_attempts),
      .min = "1", .max = "1000000", .fallback_note = "retry.max_attempts; with a url, a day of back-off",
      .help = "Attempts before an event is failed."},
