@@ -5,6 +5,7 @@
 #include "admin/session.h"
 #include "base/log.h"
 #include "ops/change/change.h"
+#include "ops/change/pause.h"
 #include "ops/inspect/events.h"
 #include "ops/inspect/inbox.h"
 #include "ops/inspect/status.h"
@@ -111,9 +112,12 @@ static json_t *run_call(struct db *db, const struct settings *outbox, const void
     case POST_CHANGE:
         return ops_change(db, outbox, &change, err);
     case POST_PAUSE:
-        return ops_pause(db, true, arguments->filter.destination, &change.author, err);
     case POST_RESUME:
-        return ops_pause(db, false, arguments->filter.destination, &change.author, err);
+        return ops_pause(db, outbox,
+                         &(struct pause_change){.pauses = call->endpoint->operation == POST_PAUSE,
+                                                .destination = arguments->filter.destination,
+                                                .author = change.author},
+                         err);
     }
     g_assert_not_reached();
 }

@@ -7,23 +7,11 @@ static void print_result(json_t *result)
 {
     static const struct output_column columns[] = {
         {"id", "ID", CELL_TEXT, 0}, {"message", "WHY", CELL_TEXT, 0}, {0}};
-    const char *done = member_is(result, "action", "retry")    ? "Retried"
-                       : member_is(result, "action", "cancel") ? "Cancelled"
-                                                               : "Replayed";
-    int64_t changed = member_int(result, "changed");
-    g_autofree char *heading =
-        g_strdup_printf("%" G_GINT64_FORMAT " left alone:", member_int(result, "skipped"));
 
-    if (member_bool(result, "dry_run"))
-        output_line("Would %s %" G_GINT64_FORMAT " event%s.", member_text(result, "action"), changed,
-                    changed == 1 ? "" : "s");
-    else
-        output_line("%s %" G_GINT64_FORMAT " event%s.", done, changed, changed == 1 ? "" : "s");
-    if (member_int(result, "uncertain"))
-        output_line("%" G_GINT64_FORMAT
-                    " may have been sent all the same; `outbox trace ID` asks the broker.",
-                    member_int(result, "uncertain"));
-    output_section(heading, json_object_get(result, "skips"), columns);
+    operator_print_message(result);
+    if (member_int(result, "uncertain") && !member_bool(result, "dry_run"))
+        output_line("`outbox trace ID` asks the broker.");
+    output_section("Left alone:", json_object_get(result, "skips"), columns);
 }
 
 static bool run(const struct invocation *invocation, struct error *err)
@@ -36,18 +24,25 @@ static bool run(const struct invocation *invocation, struct error *err)
                                   .filter = operator_filter(invocation),
                                   .all = flag_is_given(invocation, "all"),
                                   .dry_run = flag_is_given(invocation, "dry-run"),
+                                  .has_expect = flag_is_given(invocation, "expect"),
+                                  .expect = flag_number(invocation, "expect", 0),
+                                  .request_id = flag_text(invocation, "request-id"),
                                   .author = operator_author(invocation),
                                   .progress = {meter_report, &meter}};
     json_auto_t *result = ops_change(invocation->db, invocation->settings, &change, err);
 
     meter_clear(&meter);
-    return command_show(invocation, result, print_result) && member_int(result, "skipped") == 0;
+    return command_show(invocation, result, print_result) && member_int(result, "skipped") == 0 &&
+           !member_bool(result, "refused") && member_bool(result, "finished");
 }
 
 static const struct flag flags[] = {
     {.name = "all", .help = "Every event that the command is for."},
     {.name = "dry-run", .help = "Count the events, and change nothing."},
+    {"expect", FLAG_NUMBER, "N", .max = INT64_MAX, .is_for_one = true,
+     .help = "Change nothing unless a dry run would count just so many events."},
     REASON_FLAG,
+    REQUEST_FLAG,
     {0},
 };
 

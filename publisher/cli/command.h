@@ -24,6 +24,7 @@ struct flag {
     char letter;       /* the short form, if any */
     int64_t min, max;
     bool repeats;     /* otherwise it is an error to give a value twice */
+    bool is_for_one;  /* with it, the command is for exactly one outbox */
     const char *help; /* whole sentences */
 };
 

@@ -81,6 +81,15 @@ static void plan_entry(const struct command *command, struct pool *pool, const s
                             1);
 }
 
+/* What makes the invocation one for exactly one outbox, as it is typed after the command's name; or NULL. */
+static char *limit_to_one(const struct invocation *invocation)
+{
+    for (const struct flag *flag = invocation->command->flags; flag && flag->name; flag++)
+        if (flag->is_for_one && flag_is_given(invocation, flag->name))
+            return g_strconcat(" --", flag->name, NULL);
+    return invocation->command->scope == SCOPE_ONE ? g_strdup("") : NULL;
+}
+
 static bool plan(const struct each *each, GArray *visits, struct error *err)
 {
     const struct command *command = each->invocation->command;
@@ -100,9 +109,10 @@ static bool plan(const struct each *each, GArray *visits, struct error *err)
     }
     if (visits->len == 0)
         return top->wanted ? outboxes_none_match(top->wanted, err) : outboxes_none_found(err);
-    if (command->scope != SCOPE_ONE || visits->len == 1)
+    g_autofree char *limit = limit_to_one(each->invocation);
+    if (!limit || visits->len == 1)
         return true;
-    error_set(err, ERROR_USAGE, "`outbox %s` is for one outbox, and there are %u", command->name,
+    error_set(err, ERROR_USAGE, "`outbox %s%s` is for one outbox, and there are %u", command->name, limit,
               visits->len);
     return error_hint(err, "name one with --outbox");
 }

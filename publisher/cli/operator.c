@@ -6,7 +6,8 @@
 
 const struct flag filter_flags[] = {
     {"status", FLAG_TEXT, "STATUS",
-     .help = "One of pending, held (pending behind a failed event), failed, processed and cancelled."},
+     .help = "One of pending, held (pending behind a failed event), delayed (pending until its deliver_at), "
+             "failed, processed, dead-lettered and cancelled."},
     {"event-type", FLAG_TEXT, "GLOB", .help = "The event's type, or a pattern such as 'order.*'."},
     {"key", FLAG_TEXT, "KEY", .help = "The event's key."},
     {"destination", FLAG_TEXT, "NAME", .help = "The topic, or an HTTP route's name."},
@@ -39,6 +40,13 @@ struct author operator_author(const struct invocation *invocation)
     g_autofree char *valid = text_cut(name, 200);
 
     return (struct author){g_intern_string(valid), flag_text(invocation, "reason")};
+}
+
+void operator_print_message(const json_t *result)
+{
+    if (member_bool(result, "repeated") && member_bool(result, "finished"))
+        output_line("This request came before, and was not carried out again. Its answer was:");
+    output_line("%s", member_text(result, "message"));
 }
 
 void operator_print_pauses(json_t *result)

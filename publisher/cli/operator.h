@@ -14,6 +14,12 @@ enum {
         "reason", FLAG_TEXT, "TEXT", .help = "Why, for the record." \
     }
 
+#define REQUEST_FLAG                                                                             \
+    {                                                                                            \
+        "request-id", FLAG_TEXT, "ID",                                                           \
+            .help = "The same command with this id acts only once, and then repeats its answer." \
+    }
+
 extern const struct flag filter_flags[];
 
 /* From `filter_flags`, with the arguments as ids. It points into the invocation. */
@@ -21,6 +27,9 @@ struct filter operator_filter(const struct invocation *invocation);
 
 /* user@host, and REASON_FLAG. */
 struct author operator_author(const struct invocation *invocation);
+
+/* Prints what a change's result says in words. */
+void operator_print_message(const json_t *result);
 
 /* Prints a section with the pauses of a status or a pause's result. */
 void operator_print_pauses(json_t *result);

@@ -1,33 +1,33 @@
 /* pause and resume. */
+#include "ops/change/pause.h"
 #include "cli/operator.h"
-#include "cli/output.h"
 #include "ops/members.h"
 
 static void print_result(json_t *result)
 {
-    const char *destination = member_text_or(result, "destination", "publishing");
-    bool pause = member_is(result, "action", "pause");
-
-    if (member_bool(result, "changed"))
-        output_line("%s %s.", pause ? "Paused" : "Resumed", destination);
-    else
-        output_line("Nothing changed: %s %s.", destination,
-                    pause ? "was paused already" : "had no pause of its own");
+    operator_print_message(result);
     operator_print_pauses(result);
 }
 
 static bool run(const struct invocation *invocation, struct error *err)
 {
-    struct author author = operator_author(invocation);
-    json_auto_t *result = ops_pause(invocation->db, invocation->command == &command_pause,
-                                    flag_text(invocation, "destination"), &author, err);
+    const struct pause_change change = {.pauses = invocation->command == &command_pause,
+                                        .destination = flag_text(invocation, "destination"),
+                                        .dry_run = flag_is_given(invocation, "dry-run"),
+                                        .request_id = flag_text(invocation, "request-id"),
+                                        .author = operator_author(invocation)};
+    json_auto_t *result = ops_pause(invocation->db, invocation->settings, &change, err);
 
+    if (member_is_set(result, "warning"))
+        log_warning("%s", member_text(result, "warning"));
     return command_show(invocation, result, print_result);
 }
 
 static const struct flag flags[] = {
     {"destination", FLAG_TEXT, "NAME", .help = "Only this topic, or HTTP route's name."},
+    {.name = "dry-run", .help = "Say what would change, and change nothing."},
     REASON_FLAG,
+    REQUEST_FLAG,
     {0},
 };
 
@@ -47,7 +47,7 @@ const struct command command_pause = {
 const struct command command_resume = {
     .name = "resume",
     .summary = "End a pause.",
-    .description = "Without --destination it ends every pause.",
+    .description = "Without --destination it ends every pause; --dry-run names them.",
     .example = "outbox resume --destination orders",
     .flags = flags,
     .has_json = true,

@@ -1,6 +1,6 @@
 -- The CTEs that a change begins with. They lock the rows that it may change, and record it. It waits for no row,
 -- and so cannot deadlock with a worker over two. The record outlives the event, so it takes no HTTP response.
--- :statuses has a bit for each status that may change.
+-- :statuses has a bit for each status that may change. The record has :recorded rows of this :change so far.
 seen AS MATERIALIZED (
     SELECT {id} AS id FROM {events} e WHERE {id} = ANY (:ids)
 ),
@@ -13,13 +13,14 @@ locked AS MATERIALIZED (
     WHERE {id} = ANY (:ids) AND {is_appended} AND (:dry_run::boolean OR NOT {include:ops/may_change})
 ),
 picked AS MATERIALIZED (
-    SELECT k.* FROM locked k WHERE (:statuses::int >> k.status) & 1 = 1 AND NOT k.in_flight AND NOT :dry_run
+    SELECT k.* FROM locked k WHERE k.obstacle IS NULL AND NOT :dry_run
     ORDER BY k.seq, k.created_at
 ),
 recorded AS (
-    INSERT INTO {own:changes} (action, changed_by, reason, event_id, destination, old_status, old_attempts,
-                               old_error, old_partition, old_offset)
-    SELECT :action::text, :author::text, :reason::text, x.id::text, x.published_topic, x.status, x.attempts, x.error,
+    INSERT INTO {own:changes} (change, place, action, changed_by, reason, event_id, destination, old_status,
+                               old_attempts, old_error, old_partition, old_offset)
+    SELECT :change::uuid, :recorded::bigint + row_number() OVER (ORDER BY x.seq, x.created_at),
+           :action::text, :author::text, :reason::text, x.id::text, x.published_topic, x.status, x.attempts, x.error,
            x.published_partition, x.published_offset
     FROM picked x
 ),

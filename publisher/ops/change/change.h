@@ -1,4 +1,4 @@
-/* Operators' changes to events and pauses. ops/inspect/status.h has the conventions. */
+/* Operators' changes to events. ops/inspect/status.h has the conventions. */
 #pragma once
 
 #include "store/operator/changes.h"
@@ -22,18 +22,18 @@ struct change {
     struct filter filter;
     bool all; /* without it, an empty filter is refused */
     bool dry_run;
+    bool has_expect;
+    int64_t expect;
+    const char *request_id; /* see ops/change/request.h */
     struct author author;
     struct progress progress;
 };
 
 /* Changes the events that match when it begins, a thousand to a transaction.
- *   {action, dry_run, changed, uncertain, skipped, skips: [{id, why, message}]}
+ *   {action, dry_run, message, matched, refused, changed, uncertain, skipped, skips: [{id, why, message}],
+ *    as in request_run}
+ * `matched` is what a dry run would count. If `expect` is another number, the change is `refused` as a whole.
  * `uncertain` counts cancelled events that may have been sent all the same. `skips` has the first 100 of
  * `skipped`; `why` is not_found, wrong_status, in_flight or locked. */
 json_t *ops_change(struct db *db, const struct settings *settings, const struct change *change,
                    struct error *err);
-
-/* Pauses or resumes one destination, or with NULL everything; resuming everything ends every pause.
- *   {action, destination, changed, pauses: [as in ops_status]} */
-json_t *ops_pause(struct db *db, bool pause, const char *destination, const struct author *author,
-                  struct error *err);

@@ -4,52 +4,109 @@
 #include "store/operator/rows.h"
 #include "store/query.h"
 
-static bool set_aside(struct db *db, int statuses, const char *const *ids, struct error *err)
+#include <string.h>
+
+static void bind_record(db_params *params, const struct change_record *record)
 {
-    g_auto(db_params) params = {0};
-
-    bind_int(&params, "statuses", statuses);
-    json_auto_t *count = rows_of_ids(db, "append_only/set_aside_changed", &params, ids, err);
-
-    return count != NULL;
+    bind_text(params, "change", record->id);
+    bind_text(params, "author", record->author.name);
+    bind_text(params, "reason", record->author.reason);
+    bind_bool(params, "dry_run", record->dry_run);
+    bind_int(params, "recorded", record->rows);
 }
 
 /* An event that is cancelled is not sent. A row's lock sees to that where leases are written to rows. Where
  * they are kept beside the table, the relays are held while the change looks at their leases. */
-json_t *changes_apply(struct db *db, const struct event_change *change, const char *const *ids,
-                      struct error *err)
+static json_t *apply(struct db *db, const struct event_change *change, bool dry_run, db_params *params,
+                     struct error *err)
 {
     const char *statement = change->cancels ? "ops/cancel" : "ops/resend";
-    g_auto(db_params) params = {0};
     bool is_append_only;
     int64_t has_batches = 0;
 
-    bind_int(&params, "statuses", change->statuses);
-    bind_bool(&params, "dry_run", change->dry_run);
-    bind_text(&params, "action", change->action);
-    bind_text(&params, "author", change->author.name);
-    bind_text(&params, "reason", change->author.reason);
     if (!db_is_append_only(db, &is_append_only, err) ||
         (change->cancels && !db_count(db, "batches/in_use", NULL, &has_batches, err)))
         return NULL;
-    if (change->dry_run || !(is_append_only || has_batches))
-        return rows_of_ids(db, statement, &params, ids, err);
+    if (dry_run || !(is_append_only || has_batches))
+        return rows_query(db, statement, params, err);
     json_auto_t *outcomes = NULL;
 
-    if (leases_hold(db, err) && (!is_append_only || set_aside(db, change->statuses, ids, err)))
-        outcomes = rows_of_ids(db, statement, &params, ids, err);
+    if (leases_hold(db, err) &&
+        (!is_append_only || db_execute(db, "append_only/set_aside_changed", params, err)))
+        outcomes = rows_query(db, statement, params, err);
     return leases_let_go(db, outcomes != NULL, err) ? json_incref(outcomes) : NULL;
 }
 
-json_t *changes_pause(struct db *db, bool pause, const char *destination, const struct author *author,
+json_t *changes_apply(struct db *db, struct change_record *record, const struct event_change *change,
+                      const char *const *ids, struct error *err)
+{
+    g_auto(db_params) params = {0};
+    size_t i;
+    json_t *row;
+
+    bind_record(&params, record);
+    bind_untyped_array(&params, "ids", ids);
+    bind_int(&params, "statuses", change->statuses);
+    bind_text(&params, "action", change->action);
+    json_t *outcomes = apply(db, change, record->dry_run, &params, err);
+
+    json_array_foreach(outcomes, i, row)
+    {
+        record->rows += json_is_true(json_object_get(row, "is_recorded"));
+    }
+    return outcomes;
+}
+
+json_t *changes_pause(struct db *db, struct change_record *record, bool pause, const char *destination,
                       struct error *err)
 {
     g_auto(db_params) params = {0};
 
+    bind_record(&params, record);
     bind_text(&params, "destination", destination);
-    bind_text(&params, "author", author->name);
-    bind_text(&params, "reason", author->reason);
-    return rows_query(db, pause ? "ops/pause" : "ops/resume", &params, err);
+    json_t *pauses = rows_query(db, pause ? "ops/pause" : "ops/resume", &params, err);
+
+    if (!record->dry_run)
+        record->rows += (int64_t)json_array_size(pauses);
+    return pauses;
+}
+
+json_t *changes_recent_kinds(struct db *db, struct error *err)
+{
+    json_t *rows =
+        db_layout(db, err) && db_begin(db, err) && db_script(db, "SET LOCAL lock_timeout = '500ms'", err)
+            ? rows_query(db, "ops/recent_kinds", NULL, err)
+            : NULL;
+
+    db_rollback(db);
+    return rows;
+}
+
+bool changes_keep_answer(struct db *db, const struct change_record *record, const json_t *answer,
+                         struct error *err)
+{
+    g_auto(db_params) params = {0};
+    g_autofree char *text = json_dumps(answer, JSON_COMPACT | JSON_ENSURE_ASCII);
+
+    bind_record(&params, record);
+    bind_text(&params, "answer", text);
+    return db_execute(db, "ops/keep_answer", &params, err);
+}
+
+bool changes_lost_race(const struct change_record *record, const struct error *err)
+{
+    return record->rows == 0 && strcmp(err->code, "23505") == 0;
+}
+
+json_t *changes_find(struct db *db, const struct change_record *record, struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    bind_record(&params, record);
+    json_auto_t *rows = rows_query(db, "ops/change_answer", &params, err);
+    if (!rows)
+        return NULL;
+    return json_array_size(rows) ? json_incref(json_array_get(rows, 0)) : json_null();
 }
 
 json_t *changes_read(struct db *db, const char *id, int limit, struct error *err)
@@ -59,4 +116,23 @@ json_t *changes_read(struct db *db, const char *id, int limit, struct error *err
     bind_text(&params, "id", id);
     bind_int(&params, "limit", limit);
     return rows_query(db, "ops/changes", &params, err);
+}
+
+json_t *changes_read_lines(struct db *db, int64_t before, int limit, struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    bind_int(&params, "before", before);
+    bind_int(&params, "limit", limit);
+    return rows_query(db, "ops/change_lines", &params, err);
+}
+
+json_t *changes_read_rows(struct db *db, int64_t number, int64_t after, int limit, struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    bind_int(&params, "number", number);
+    bind_int(&params, "after", after);
+    bind_int(&params, "limit", limit);
+    return rows_query(db, "ops/change_rows", &params, err);
 }
