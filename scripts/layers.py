@@ -19,6 +19,7 @@ LAYERS = [
     "pg",
     "store",
     "sink",
+    "tracing",
     "config",
     "instance",
     "ops",

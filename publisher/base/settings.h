@@ -175,6 +175,22 @@ struct admin_settings {
     char *trusted_proxies;
 };
 
+#define TRACING_HEADER_FORM "^[-!#$%&'*+.^_`|~0-9A-Za-z]+=[ -~]*\\z"
+
+struct tracing_settings {
+    char *endpoint;
+    char **headers; /* of TRACING_HEADER_FORM; NULL, or ended by it */
+
+    /* From those and OpenTelemetry's variables. None of the rest is set if `url` is not: tracing is off. */
+    char *url;
+    char **header_pairs, **resource; /* a name and its value in turn, ended by NULL */
+    const char *certificate, *client_certificate, *client_key;
+    int64_t queue_size, batch_size; /* in spans */
+    int64_t delay_ms;               /* before a batch that is not full */
+    int64_t timeout_ms;             /* of a request */
+    int64_t export_timeout_ms;      /* of all requests for one batch */
+};
+
 struct log_settings {
     enum log_level level;
     enum log_format format;
@@ -194,6 +210,7 @@ struct settings {
     struct retention_settings retention;
     struct alarm_settings alarm;
     struct admin_settings admin;
+    struct tracing_settings tracing;
     struct log_settings log;
     struct route *routes; /* the configured ones, then one for "*" with the defaults, so never empty */
     size_t route_count;

@@ -114,6 +114,7 @@ static bool settle(struct config *config, struct error *err)
     if (!settings->routes)
         routes_allocate(config, 0);
     routes_inherit(config);
+    tracing_settle(config);
     questions_settle(config);
     return registry_settle(config, err);
 }
@@ -191,6 +192,7 @@ static void config_free(void *pointer)
     g_free(config->settings.database.columns.id);
     g_free(config->settings.database.schema);
     g_free(config->settings.routes);
+    tracing_clear(&config->settings.tracing);
     g_free(config->name);
     g_free(config->origin);
     g_hash_table_unref(config->origins);

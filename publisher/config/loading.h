@@ -90,6 +90,10 @@ void routes_inherit(struct config *config);
  * inherited. */
 MUST_CHECK bool registry_settle(struct config *config, struct error *err);
 
+/* tracing.c: fills, and frees, the members that are no settings. */
+void tracing_settle(struct config *config);
+void tracing_clear(struct tracing_settings *tracing);
+
 /* questions.c: finds all the questions; once every setting is read, keeps the open ones and warns of them. */
 void questions_read(struct config *config, const char *text, const config_setting_t *root);
 void questions_settle(struct config *config);

@@ -61,6 +61,11 @@ static bool is_media_type(const char *text)
     return g_regex_match_simple("^[-+.\\w]+/[-+.\\w]+( *;[ -~]*)?$", text, G_REGEX_RAW, 0);
 }
 
+static bool is_tracing_header(const char *text)
+{
+    return g_regex_match_simple(TRACING_HEADER_FORM, text, 0, 0);
+}
+
 /* clang-format off */
 const struct option options[] = {
     {.path = "database.url", .offset = SETTING(database.url), .use = USES_DATABASE, .secret = true,
@@ -260,6 +265,14 @@ const struct option options[] = {
     {.path = "admin.trusted_proxies", .offset = SETTING(admin.trusted_proxies), .use = USES_ADMIN,
      .form = "addresses or networks, with commas between several",
      .help = "The proxies from which email_header is believed."},
+
+    {.path = "tracing.endpoint", .offset = SETTING(tracing.endpoint), .use = USES_ADMIN, .secret = true,
+     .accepts = is_http_url, .form = URL_FORM, .fallback_note = "OTEL_EXPORTER_OTLP_ENDPOINT",
+     .help = "An OpenTelemetry collector, which gets a span for each event with a sampled traceparent."},
+    {.path = "tracing.headers", .type = OPTION_LIST, .offset = SETTING(tracing.headers), .use = USES_ADMIN,
+     .secret = true, .accepts = is_tracing_header, .form = "a list of \"name=value\"",
+     .fallback_note = "OTEL_EXPORTER_OTLP_HEADERS",
+     .help = "Headers for the requests to the collector, such as its key."},
 
     {.path = "log.level", .type = OPTION_CHOICE, .offset = SETTING(log.level),
      .fallback = "info", .choices = log_levels,

@@ -25,6 +25,7 @@ static void instance_free(struct instance *instance)
 {
     cluster_close(instance->common.cluster);
     for_each_crew(instance, crew_free);
+    tracer_stop(instance->common.tracer);
     g_ptr_array_unref(instance->crews);
     g_mutex_clear(&instance->common.lock);
     g_free(instance);
@@ -43,6 +44,7 @@ struct instance *instance_start(const GPtrArray *databases, struct ledger *ledge
         instance_free(instance);
         return NULL;
     }
+    instance->common.tracer = tracer_start(&settings->tracing, ledger);
     for_each_crew(instance, crew_start);
     return instance;
 }

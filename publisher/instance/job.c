@@ -56,6 +56,14 @@ static struct destination_counters *counters_there(struct host *host, const stru
     return there;
 }
 
+static void trace(struct host *host, const struct delivery *delivery, const char *failure)
+{
+    const struct outbox *outbox = ((struct job *)host)->outbox;
+
+    if (outbox->common->tracer)
+        tracer_record(outbox->common->tracer, settings_label(outbox->settings), delivery, failure);
+}
+
 /* Lets one entry about a subject into the log in each interval. */
 static bool may_log(struct host *host, const char *kind, const char *destination, int interval_ms)
 {
@@ -101,6 +109,7 @@ static void on_acknowledged(struct host *host, const struct delivery *delivery)
 
     there->published++;
     histogram_observe(&there->latency_ms, latency_ms);
+    trace(host, delivery, NULL);
 }
 
 static void on_marked(struct host *host, int events)
@@ -117,6 +126,8 @@ static void on_failed_attempt(struct host *host, const struct delivery *delivery
     ++*(is_last ? &counters_of(host)->failed : &counters_of(host)->retried);
     there->failed_attempts++;
     there->failures += is_last;
+    if (is_last)
+        trace(host, delivery, reason);
     if (may_log(host, is_last ? "failed " : "retried ", delivery->destination, LOG_ATTEMPTS_MS))
         log_warning("event %s failed attempt %d of %d%s: %s", delivery->event.id, delivery->attempts,
                     delivery->route->max_attempts, is_last ? " and waits for an operator" : "", reason);

@@ -4,12 +4,14 @@
 #include "instance/board.h"
 #include "metrics/counters.h"
 #include "sink/kafka/cluster.h"
+#include "tracing/tracer.h"
 
 /* What all outboxes of an instance have in common. It outlives them. */
 struct common {
     const struct settings *settings; /* for what no entry can set */
     struct ledger *ledger;
     struct cluster *cluster; /* NULL without kafka.brokers */
+    struct tracer *tracer;   /* NULL if tracing is off */
     _Atomic int outboxes;
     _Atomic int busy_relays;
 

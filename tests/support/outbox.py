@@ -163,7 +163,7 @@ class Outbox(Closing):
         inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("OUTBOX_", "PG")) and not name.lower().endswith("_proxy")
+            if not name.startswith(("OUTBOX_", "OTEL_", "PG")) and not name.lower().endswith("_proxy")
         }
         merged = {**SANITIZER_ENV, **inherited, **self.env, **(env or {})}
         return {name: value for name, value in merged.items() if value is not None}
