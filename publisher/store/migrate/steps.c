@@ -13,10 +13,9 @@ enum {
     PARTS = 4, /* what comes before an index, and the three groups of index_pattern */
 };
 
-/* A migration's statement of this shape is built concurrently where the table is in use. The record of
- * changes may be too large for one step, too. */
+/* A migration's statement of this shape is built concurrently where the table is in use. */
 static const char index_pattern[] =
-    "^CREATE ((?:UNIQUE )?INDEX) IF NOT EXISTS \\{name:(\\w+)\\}(\\s+ON \\{(?:table|own:changes)\\}[^;]*);";
+    "^CREATE ((?:UNIQUE )?INDEX) IF NOT EXISTS \\{name:(\\w+)\\}(\\s+ON \\{table\\}[^;]*);";
 
 char *migration_guarded(const struct migration *migration, const char *text)
 {
@@ -68,10 +67,14 @@ bool migration_transact(const struct migration *migration, const char *text, str
     }
 }
 
-/* Whether the statements may lock a whole table that the application uses. */
+/* Whether the statements may lock a whole table that the application uses. The record of changes is none, and
+ * may be too large to index within a step. */
 static bool may_block(const struct migration *migration, const char *text)
 {
-    g_autofree char *sql = layout_expand(migration->layout, text);
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^(?:ALTER TABLE|CREATE .* ON) \\{own:changes\\}", text, G_REGEX_MULTILINE, 0);
+    g_autofree char *others = g_strjoinv("", parts);
+    g_autofree char *sql = layout_expand(migration->layout, others);
 
     return (migration->table->exists || migration->settings->copy_from) &&
            g_regex_match_simple("\\b(ALTER|DROP|LOCK|TRIGGER|INDEX)\\b", sql, G_REGEX_RAW, 0);
@@ -92,19 +95,14 @@ bool migration_alter(const struct migration *migration, const char *text, struct
     return migration_transact(migration, statement, err);
 }
 
-static bool is_on_table(char *const *groups)
-{
-    return strstr(groups[2], "{table}") != NULL;
-}
-
 /* An interrupted build leaves an invalid index, which IF NOT EXISTS would take for a finished one. */
 static bool build_index(const struct migration *migration, char *const *groups, struct error *err)
 {
     const char *name = groups[1];
     g_autofree char *question =
         g_strdup_printf("SELECT i.indisvalid FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid"
-                        " WHERE i.indrelid = %s AND c.relname = {text:%s}",
-                        is_on_table(groups) ? "{table_regclass}" : "{regclass:changes}", name);
+                        " WHERE i.indrelid = {table_regclass} AND c.relname = {text:%s}",
+                        name);
     g_autofree char *drop = g_strdup_printf("DROP INDEX CONCURRENTLY IF EXISTS {own:%s}", name);
     g_autofree char *create =
         g_strdup_printf("CREATE %s CONCURRENTLY {name:%s}%s", groups[0], name, groups[2]);
@@ -122,7 +120,7 @@ bool migration_build_indexes(const struct migration *migration, const char *text
     g_auto(GStrv) parts = g_regex_split_simple(index_pattern, text, G_REGEX_MULTILINE, 0);
 
     for (char **part = parts; part[0] && part[1]; part += PARTS)
-        if (is_on_table(part + 1) && !build_index(migration, part + 1, err))
+        if (!build_index(migration, part + 1, err))
             return false;
     return true;
 }
