@@ -104,9 +104,12 @@ static bool is_over(struct part *part, struct error *err)
     uint64_t done =
         part->outbox->counters->published + part->outbox->counters->retried + part->outbox->counters->failed;
     bool idle = board_is_idle(part->outbox->board);
+    struct cluster *cluster = part->outbox->common->cluster;
 
     if (done != part->done)
         part->moved_ms = part->looked_ms = clock_ms();
+    if (cluster && cluster_is_creating(cluster))
+        part->moved_ms = clock_ms();
     part->done = done;
     if (!idle)
         part->blind_ms = 0; /* a look may time out on a long history that the workers are crossing */

@@ -3,6 +3,7 @@
 
 #include "relay/topic.h"
 #include "sink/kafka/cluster.h"
+#include "sink/kafka/topics.h"
 #include "sink/kafka/transactions.h"
 
 enum {
@@ -20,9 +21,21 @@ static const char *senders(bool is_for_dead_letters)
     return is_for_dead_letters ? "dead letters" : "events";
 }
 
-static void check_topic(json_t *findings, struct cluster *cluster, const char *topic,
+/* What there is to say of a topic that can have events, now or once `run` has created it; else NULL. */
+static const char *find_topic(const struct brokers *brokers, const char *topic, struct error *err)
+{
+    if (cluster_topic_is_ready(brokers->cluster, topic, PATIENCE_MS, err))
+        return "exists";
+    if (brokers->settings.kafka.create_topics && cluster_topic_is_missing(brokers->cluster, topic) &&
+        topics_can_create(&brokers->settings, topic, err))
+        return "will be created";
+    return NULL;
+}
+
+static void check_topic(json_t *findings, const struct brokers *brokers, const char *topic,
                         bool is_for_dead_letters)
 {
+    const char *state;
     struct error err = {0};
 
     if (!topic_is_legal(topic)) {
@@ -30,8 +43,8 @@ static void check_topic(json_t *findings, struct cluster *cluster, const char *t
                   is_for_dead_letters ? "change dead_letter_topic" : "give those events a route with a topic",
                   "%s are bound for \"%.250s\", which Kafka does not allow as a name",
                   senders(is_for_dead_letters), topic);
-    } else if (cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err)) {
-        check_add(findings, "topic", CHECK_OK, NULL, "\"%s\" exists", topic);
+    } else if ((state = find_topic(brokers, topic, &err))) {
+        check_add(findings, "topic", CHECK_OK, NULL, "\"%s\" %s", topic, state);
     } else {
         if (is_for_dead_letters)
             error_prefix(&err, "for dead letters");
@@ -40,8 +53,9 @@ static void check_topic(json_t *findings, struct cluster *cluster, const char *t
 }
 
 /* Settling an id that nobody has needs the coordinators and rights that a worker does, and sends no event. */
-static void check_transactions(json_t *findings, const struct settings *settings, struct cluster *cluster)
+static void check_transactions(json_t *findings, const struct brokers *brokers)
 {
+    const struct settings *settings = &brokers->settings;
     const char *topic = settings->kafka.transaction_topic;
     g_autofree char *id = transactions_new_id("check");
     g_autofree char *create =
@@ -50,10 +64,12 @@ static void check_transactions(json_t *findings, const struct settings *settings
                         topic);
     struct error err = {0};
     int64_t committed = 0;
+    const char *state = find_topic(brokers, topic, &err);
 
-    if (!cluster_topic_is_ready(cluster, topic, PATIENCE_MS, &err))
-        check_add(findings, "transactions", CHECK_PROBLEM, create, "%s", err.message);
-    else if (!transactions_settle(settings, cluster, id, settings->kafka.transaction_topic, &committed, &err))
+    if (!state)
+        check_add(findings, "transactions", CHECK_PROBLEM, settings->kafka.create_topics ? err.hint : create,
+                  "%s", err.message);
+    else if (!transactions_read_last(settings, id, topic, &committed, &err))
         check_add(
             findings, "transactions", CHECK_PROBLEM,
             "let this principal use the transactional ids and groups that begin \"outbox-\"; a cluster of "
@@ -61,7 +77,7 @@ static void check_transactions(json_t *findings, const struct settings *settings
             "%s", err.message);
     else
         check_add(findings, "transactions", CHECK_OK, NULL,
-                  "\"%s\" exists, and ids and groups that begin \"outbox-\" can be used", topic);
+                  "\"%s\" %s, and ids and groups that begin \"outbox-\" can be used", topic, state);
 }
 
 static bool reach(struct brokers *brokers)
@@ -90,9 +106,9 @@ void check_kafka(json_t *findings, const struct settings *settings, struct broke
     } else if (reach(brokers)) {
         check_add(findings, "brokers", CHECK_OK, NULL, "Kafka answers at %s", settings->kafka.brokers);
         for (GTreeNode *node = first; node; node = g_tree_node_next(node))
-            check_topic(findings, brokers->cluster, g_tree_node_key(node), g_tree_node_value(node));
+            check_topic(findings, brokers, g_tree_node_key(node), g_tree_node_value(node));
         if (settings->publisher.delivery == DELIVERY_EXACTLY_ONCE)
-            check_transactions(findings, &brokers->settings, brokers->cluster);
+            check_transactions(findings, brokers);
     } else {
         check_add_error(findings, "brokers", CHECK_PROBLEM, &brokers->failure);
         check_add(findings, "topic", CHECK_SKIPPED, NULL, "it needs the brokers");

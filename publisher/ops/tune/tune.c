@@ -4,7 +4,7 @@
 #include "ops/members.h"
 #include "ops/tune/trial.h"
 #include "sink/kafka/cluster.h"
-#include "sink/kafka/kafka.h"
+#include "sink/kafka/topics.h"
 
 #include <stdarg.h>
 

@@ -51,7 +51,11 @@ static bool set_users(rd_kafka_conf_t *conf, const struct settings *settings, st
         if (!kafka_set_property(conf, parts[0], parts[1], err))
             return false;
     }
-    return true;
+
+    /* A broker that creates a topic when it is asked about it would do so first, and with its own defaults.
+     */
+    return !settings->kafka.create_topics ||
+           kafka_set_property(conf, "allow.auto.create.topics", "false", err);
 }
 
 rd_kafka_conf_t *kafka_configure(const struct settings *settings, const struct property *fixed,

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/secret.h"
 #include "base/thread.h"
+#include "sink/kafka/creator.h"
 #include "sink/kafka/lookup.h"
 
 #include <assert.h>
@@ -69,6 +70,7 @@ struct cluster {
     void (*changed)(void *context);
     void *context;
     struct refusals *refusals;
+    struct creator *creator; /* NULL unless topics are created */
     _Atomic unsigned generation;
     _Atomic bool closing;
     struct watcher watchers[ROLE_COUNT];
@@ -286,6 +288,15 @@ static void watch(void *argument)
     g_mutex_unlock(&cluster->lock);
 }
 
+static void wake_all(void *context)
+{
+    struct cluster *cluster = context;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+
+    for (enum role role = 0; role < ROLE_COUNT; role++)
+        wake(&cluster->watchers[role]);
+}
+
 struct cluster *cluster_open(const struct settings *settings, void (*changed)(void *context), void *context,
                              struct error *err)
 {
@@ -317,6 +328,7 @@ struct cluster *cluster_open(const struct settings *settings, void (*changed)(vo
         g_cond_init(&watcher->woken);
         watcher->thread = thread_start("cluster", watch, watcher);
     }
+    cluster->creator = settings->kafka.create_topics ? creator_open(settings, wake_all, cluster) : NULL;
     return cluster;
 }
 
@@ -324,11 +336,9 @@ void cluster_close(struct cluster *cluster)
 {
     if (!cluster)
         return;
-    g_mutex_lock(&cluster->lock);
+    creator_close(cluster->creator);
     cluster->closing = true;
-    for (enum role role = 0; role < ROLE_COUNT; role++)
-        wake(&cluster->watchers[role]);
-    g_mutex_unlock(&cluster->lock);
+    wake_all(cluster);
     for (enum role role = 0; role < ROLE_COUNT; role++)
         pthread_join(cluster->watchers[role].thread, NULL);
     for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -436,11 +446,21 @@ static enum readiness judge(struct cluster *cluster, struct topic *topic, int wa
                : READINESS_UNAVAILABLE;
 }
 
+static bool is_missing(const struct cluster *cluster, const struct topic *topic)
+{
+    return cluster->reachable && topic->code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+}
+
 enum readiness cluster_ask(struct cluster *cluster, const char *name, struct error *err)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
+    struct topic *topic = ask_about(cluster, name);
+    enum readiness readiness = judge(cluster, topic, PATIENCE_MS, err);
 
-    return judge(cluster, ask_about(cluster, name), PATIENCE_MS, err);
+    if (readiness == READINESS_UNAVAILABLE && cluster->creator && is_missing(cluster, topic) &&
+        creator_want(cluster->creator, name, err))
+        return READINESS_UNKNOWN;
+    return readiness;
 }
 
 bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_ms, struct error *err)
@@ -473,7 +493,12 @@ bool cluster_topic_is_missing(struct cluster *cluster, const char *name)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cluster->lock);
 
-    return cluster->reachable && ask_about(cluster, name)->code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+    return is_missing(cluster, ask_about(cluster, name));
+}
+
+bool cluster_is_creating(struct cluster *cluster)
+{
+    return cluster->creator && creator_is_busy(cluster->creator);
 }
 
 void cluster_look_again(struct cluster *cluster)

@@ -27,7 +27,8 @@ bool cluster_topic_is_ready(struct cluster *cluster, const char *name, int wait_
 
 /* Whether the topic can have events now, and else the cause. It never waits; after READINESS_UNKNOWN,
  * `changed` is called when there is an answer: ask again then. If Kafka is silent, it is not called, and
- * READINESS_UNKNOWN ends after a second. */
+ * READINESS_UNKNOWN ends after a second. With kafka.create_topics, this call alone has a missing topic
+ * created. */
 enum readiness cluster_ask(struct cluster *cluster, const char *name, struct error *err);
 
 /* Rises whenever a topic is found gone, or with another number of partitions. librdkafka may keep the old
@@ -38,6 +39,9 @@ struct refusals *cluster_refusals(struct cluster *cluster);
 
 /* Whether the last answer about the topic was that it does not exist. */
 bool cluster_topic_is_missing(struct cluster *cluster, const char *name);
+
+/* Whether events may be waiting only for a topic that is being created. */
+bool cluster_is_creating(struct cluster *cluster);
 
 /* Has the topics confirmed anew, as a producer was refused one. */
 void cluster_look_again(struct cluster *cluster);

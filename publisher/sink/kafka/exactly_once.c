@@ -102,6 +102,19 @@ static bool must_resume(const struct transactional_sink *self, rd_kafka_error_t 
     return true;
 }
 
+/* It is asked for as a destination is, so that it is created as one would be. */
+static bool has_transaction_topic(struct transactional_sink *self, struct error *err)
+{
+    const struct kafka_sink_options *options = &self->base.options;
+    const char *topic = options->settings->kafka.transaction_topic;
+    enum readiness readiness = READINESS_READY;
+
+    if (!cluster_topic_is_ready(options->cluster, topic, TOPIC_WAIT_MS, err))
+        while ((readiness = cluster_ask(options->cluster, topic, err)) == READINESS_UNKNOWN && !self->closing)
+            sleep_for(self, POLL_MS);
+    return readiness == READINESS_READY;
+}
+
 static bool open_producer(struct transactional_sink *self, const char *id, struct error *err)
 {
     /* librdkafka soon stops asking for a group's coordinator that is away, and waits without a limit until
@@ -111,10 +124,9 @@ static bool open_producer(struct transactional_sink *self, const char *id, struc
                                      {"connections.max.idle.ms", idle_ms},
                                      {self->base.options.single ? "batch.num.messages" : NULL, "1"},
                                      {0}};
-    const char *topic = self->base.options.settings->kafka.transaction_topic;
     rd_kafka_error_t *error;
 
-    if (!cluster_topic_is_ready(self->base.options.cluster, topic, TOPIC_WAIT_MS, err) ||
+    if (!has_transaction_topic(self, err) ||
         !(self->producer = producer_open(&self->base.options, fixed, NULL, err)))
         return false;
     self->recalled = false;

@@ -28,10 +28,3 @@ MUST_CHECK bool kafka_properties_check(char *const *properties, char **culprit, 
  * It does not join the group, and waits some seconds at most. */
 MUST_CHECK bool group_read_offset(const struct settings *settings, const char *group, const char *topic,
                                   int32_t partition, int64_t *offset, struct error *err);
-
-/* Creates a throwaway topic, with the cluster's default replication, and a short retention in case it is left
- * behind. After ERROR_UNAVAILABLE the topic may exist. */
-MUST_CHECK bool topics_create(const struct settings *settings, const char *name, struct error *err);
-
-/* Succeeds too if there is no such topic. */
-MUST_CHECK bool topics_delete(const struct settings *settings, const char *name, struct error *err);

@@ -33,13 +33,19 @@ static bool fence(const struct settings *settings, const char *id, struct error 
            kafka_succeeded(rd_kafka_init_transactions(client, STEP_TIMEOUT_MS), "fence a producer", err);
 }
 
+bool transactions_read_last(const struct settings *settings, const char *id, const char *topic,
+                            int64_t *committed, struct error *err)
+{
+    return fence(settings, id, err) && group_read_offset(settings, id, topic, 0, committed, err);
+}
+
 bool transactions_settle(const struct settings *settings, struct cluster *cluster, const char *id,
                          const char *topic, int64_t *committed, struct error *err)
 {
     struct error why;
 
     if (cluster_topic_is_ready(cluster, topic, TOPIC_WAIT_MS, &why))
-        return fence(settings, id, err) && group_read_offset(settings, id, topic, 0, committed, err);
+        return transactions_read_last(settings, id, topic, committed, err);
 
     /* A former transaction topic that was deleted has taken its offsets along, and will not come back. */
     *committed = -1;

@@ -12,6 +12,10 @@ char *transactions_name(const char *id, const char *topic, int64_t number);
 
 /* Fences the id, so that it commits nothing more, and then gives the number of its last commit; negative if
  * none. It waits some seconds at most. */
+MUST_CHECK bool transactions_read_last(const struct settings *settings, const char *id, const char *topic,
+                                       int64_t *committed, struct error *err);
+
+/* The same, but only if the cluster has confirmed the topic, or it is a former one that is gone. */
 MUST_CHECK bool transactions_settle(const struct settings *settings, struct cluster *cluster, const char *id,
                                     const char *topic, int64_t *committed, struct error *err);
 
