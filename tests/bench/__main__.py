@@ -3,6 +3,7 @@
 import argparse
 import math
 import signal
+import subprocess
 import sys
 import time
 import traceback
@@ -31,6 +32,14 @@ def matches(trial: Trial, patterns: list[str]) -> bool:
     return any(fnmatch(trial.name, pattern) or trial.scenario == pattern for pattern in patterns)
 
 
+def commit_hash(name: str) -> str:
+    command = ["git", "rev-parse", "--verify", "--quiet", "--short", "--end-of-options", f"{name}^{{commit}}"]
+    found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout.strip()
+    if not found:
+        raise argparse.ArgumentTypeError(f"there is no commit {name!r}")
+    return found
+
+
 def parse_arguments() -> argparse.Namespace:
     trials = all_trials(FULL)
     parser = argparse.ArgumentParser(
@@ -43,6 +52,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=FULL.seconds, help="of a latency trial (default: %(default)s)")
     add("--rounds", type=int, default=FULL.rounds, help="of each trial (default: %(default)s)")
     add("--brokers", help="a running Kafka to use in place of a throwaway one")
+    add("--against", type=commit_hash, metavar="COMMIT", help="what the @release trials run instead")
     add("--results", type=Path, metavar="FILE", help="where samples go (default: bench.json in the build)")
     add("--resume", action="store_true", help="keep the file's samples and sizes, and take those it lacks")
     add("--report", action="store_true", help="measure nothing; report the file's samples")
@@ -94,7 +104,7 @@ def measure(options: argparse.Namespace, results: Results) -> bool:
     chosen = [trial for trial in wanted if not matches(trial, options.skip)]
     with ExitStack() as stack:
         say(f"starting the servers; samples go to {options.results}")
-        rig = Rig(stack, results.sizes, options.brokers)
+        rig = Rig(stack, results.sizes, options.brokers, results.against)
         results.describe(rig, own_broker=not options.brokers)
         for _ in range(0 if options.brokers else 3):  # warms the broker's JVM
             drains.exactly_once(rig, results.sizes.few_events)
@@ -111,11 +121,13 @@ def write_docs(results: Results) -> None:
         report.write_into(page, "scripts/bench --docs", figures)
     if figures := report.render_many(results):
         report.write_into(page, "scripts/bench many --docs", figures)
+    if figures := report.render_routes(results):
+        report.write_into(page, "scripts/bench routes --docs", figures)
 
 
 def main() -> int:
     options = parse_arguments()
-    fresh = Results(Sizes(options.events, options.seconds, options.rounds))
+    fresh = Results(Sizes(options.events, options.seconds, options.rounds), options.against or "")
     results = Results.load(options.results) if options.resume or options.report else fresh
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -123,7 +135,7 @@ def main() -> int:
     except KeyboardInterrupt:
         say("interrupted; --resume goes on from here")
         complete = False
-    print(report.render(results), report.render_many(results), sep="\n")
+    print(report.render(results), report.render_many(results), report.render_routes(results), sep="\n")
     chart.draw(results, options.results.with_suffix(".svg"))
     if options.docs and complete:
         write_docs(results)

@@ -72,6 +72,10 @@ def _remark(results: Results, trial: str, measure: str, sentence: str) -> list[s
     return [] if value is None else [sentence.format(f"{value:,.0f}") + "\n"]
 
 
+def _other_commit(results: Results) -> str:
+    return results.against or "4c9e18e"
+
+
 def _ratios(results: Results) -> list[str]:
     """Each mode's figure, over the release's and the peer's in the same scenario."""
     rows = []
@@ -79,7 +83,10 @@ def _ratios(results: Results) -> list[str]:
         peer = PEERS.get(trial.scenario, f"{trial.scenario}/debezium")
         for measure in COMPARED.get(trial.scenario, ["rate"]):
             own = [results.median(trial.name + suffix, measure) for suffix, _, _ in MODES]
-            for name, other in (("4c9e18e", trial.name + RELEASE), (peer.partition("/")[2], peer)):
+            for name, other in (
+                (_other_commit(results), trial.name + RELEASE),
+                (peer.partition("/")[2], peer),
+            ):
                 if (base := results.median(other, measure)) and results.samples.get(trial.name + RELEASE):
                     ratios = ["" if figure is None else f"{figure / base:.2f}×" for figure in own]
                     heading, style = COLUMNS[measure]
@@ -105,9 +112,27 @@ def render_many(results: Results) -> str:
     return "\n".join([_circumstances(results), *parts]) if parts else ""
 
 
+def render_routes(results: Results) -> str:
+    labels = {trial.name: trial.label for trial in own_trials(results.sizes) if trial.scenario == "routes"}
+    labels["routes/one" + RELEASE] = f"One route, by {_other_commit(results)}"
+    base = results.median("routes/one")
+    measures = ["events", "rate", "postgres_us", "relay_us"]
+    rows = [
+        [
+            label,
+            *(_cell(results, name, measure, measure == "rate") for measure in measures),
+            f"{rate / base:.2f}×" if base else "",
+        ]
+        for name, label in labels.items()
+        if (rate := results.median(name))
+    ]
+    headings = ["", *(COLUMNS[name][0] for name in measures), "Of one route's rate"]
+    return "\n".join([_circumstances(results), _table(headings, rows)]) if rows else ""
+
+
 def render(results: Results, chart: str | None = None) -> str:
     sizes = results.sizes
-    if all(trial.startswith("many/") for trial in results.samples):
+    if all(trial.startswith(("many/", "routes/")) for trial in results.samples):
         return ""
     parts = [
         f"{_circumstances(results)}"

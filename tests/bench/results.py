@@ -18,6 +18,7 @@ from .rig import Rig, Sample, Sizes
 @dataclass
 class Results:
     sizes: Sizes
+    against: str = ""  # the commit that stands in for the release
     machine: str = ""
     software: str = ""
     day: str = ""

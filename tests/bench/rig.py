@@ -71,7 +71,8 @@ def run_tool(name: str, *arguments: object) -> Any:
 class Rig:
     """Everything that it starts ends with `stack`."""
 
-    def __init__(self, stack: ExitStack, sizes: Sizes, brokers: str | None) -> None:
+    def __init__(self, stack: ExitStack, sizes: Sizes, brokers: str | None, against: str) -> None:
+        self.against = against
         self.stack = stack
         self.sizes = sizes
         self.directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="outbox-bench-")))
@@ -87,8 +88,8 @@ class Rig:
 
     @contextmanager
     def with_release(self) -> Iterator["Rig"]:
-        """Meanwhile the released program makes the tables and works them."""
-        self.program = release_binary("Release")
+        """Meanwhile the released program, or that of `against`, makes the tables and works them."""
+        self.program = release_binary("Release", self.against)
         try:
             yield self
         finally:
@@ -130,7 +131,7 @@ class Rig:
         self, table: Table, count: int, keys: int = events.KEYS, expired: int = 0
     ) -> Iterator[Database]:
         """A copy of a database that holds `count` pending events, behind `expired` ones to purge."""
-        recipe = (self.program, table.name, table.definition, table.flags, count, keys, expired)
+        recipe = (self.program, table.name, table.definition, table.values, table.flags, count, keys, expired)
         if recipe not in self._templates:
             with self.create(table) as template:
                 if expired:

@@ -7,7 +7,7 @@ from functools import partial
 
 from support.debezium import TUNED
 
-from . import commits, company, drains, events, latencies, lives
+from . import commits, company, drains, events, latencies, lives, routes
 from .events import APPEND_ONLY, OWN, UNSTAMPED, Table
 from .rig import Rig, Sample, Sizes, hold_insert, hold_snapshot
 
@@ -32,6 +32,9 @@ WITHOUT_TWIN = [
     "*/textbook",
     "commits/classic",
     "many/*",
+    "routes/two-hundred",
+    "routes/fan-out",
+    "routes/batch",
     "*-unstamped",
     "*-append-only",
 ]
@@ -117,6 +120,14 @@ def own_trials(sizes: Sizes) -> list[Trial]:
             "modes/history",
             f"Behind {sizes.history:,} processed rows",
             partial(drains.after_history, count=few, processed=sizes.history),
+        ),
+        Trial("routes/one", "One route", partial(routes.one, count=2 * few)),
+        Trial("routes/two-hundred", f"{routes.MANY} routes", partial(routes.many, count=2 * few)),
+        Trial("routes/fan-out", "Two topics", partial(routes.fan_out, count=2 * few)),
+        Trial(
+            "routes/batch",
+            f"One key, `batch = {routes.BATCH}`, a receiver that takes {routes.RECEIVER_SECONDS * 1000:g} ms",
+            partial(routes.batch, count=few // 5),
         ),
         Trial("idle/outbox", "outbox, defaults", latencies.after_quiet),
         Trial(

@@ -9,13 +9,14 @@ from .shell import shell
 
 
 @cache
-def release_source(build_type: str = "None") -> Path:
+def release_source(build_type: str = "None", commit: str = "") -> Path:
     """The first call on a machine builds it; one in another process waits for that."""
-    return Path(shell(f"scripts/build-release {build_type}", ROOT).strip())
+    return Path(shell(f"scripts/build-release {build_type} {commit}", ROOT).strip())
 
 
-def release_binary(build_type: str = "None") -> Path:
-    return release_source(build_type) / "build/outbox"
+def release_binary(build_type: str = "None", commit: str = "") -> Path:
+    """With a `commit`, its hash, the program of that one instead."""
+    return release_source(build_type, commit) / "build/outbox"
 
 
 def next_binary() -> Path:

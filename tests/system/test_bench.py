@@ -21,7 +21,7 @@ def test_a_tiny_run_reports_its_trials(kafka, tmp_path, size):
     results = tmp_path / "results.json"
     tiny = ("--events", 500, "--seconds", 0.1, "--rounds", 1, "--brokers", kafka.brokers)
     some = ["drain/outbox", "drain/textbook", "latency/outbox", "life/outbox-append-only"]
-    some += ["modes/floor", "modes/mapped", "modes/history", "many/one"]
+    some += ["modes/floor", "modes/mapped", "modes/history", "many/one", "routes/two-hundred", "routes/batch"]
 
     report = bench(*size(some, []), *tiny, "--skip", "*/debezium*", "--results", results)
 
