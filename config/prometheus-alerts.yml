@@ -73,3 +73,44 @@ groups:
         annotations:
           summary: A pause of {{ or $labels.outbox $labels.job }} has lasted an hour
           description: "`outbox status` shows who paused and why; `outbox resume` ends it."
+
+      # This one warns early, and names the destination; OutboxEventsOld follows if it lasts.
+      - alert: OutboxDestinationBehind
+        expr: >-
+          max by (job, outbox, destination) (outbox_destination_oldest_due_age_seconds) > 120
+          unless max by (job, outbox, destination) (outbox_destination_paused) == 1
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: Events of {{ or $labels.outbox $labels.job }} have waited {{ $value | humanizeDuration }} for {{ $labels.destination }}
+          description: Run `outbox status`, which gives the destination's last error.
+
+      - alert: OutboxDestinationFailing
+        expr: >-
+          sum by (job, outbox, destination) (rate(outbox_destination_failed_attempts_total[5m]))
+          > 0.1 * sum by (job, outbox, destination) (rate(outbox_destination_published_events_total[5m]))
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Attempts of {{ or $labels.outbox $labels.job }} keep failing at {{ $labels.destination }}
+          description: More than one fails for every ten that succeed. Run `outbox status` for the last error.
+
+      # A destination's series may begin above zero, which increase() does not see.
+      - alert: OutboxEventsDeadLettered
+        expr: >-
+          count by (job, outbox, destination) (
+            increase(outbox_destination_dead_lettered_events_total[15m]) > 0
+            or (outbox_destination_dead_lettered_events_total > 0
+                unless last_over_time(outbox_destination_dead_lettered_events_total[1h] offset 15m)))
+        labels: { severity: warning }
+        annotations:
+          summary: Events of {{ or $labels.outbox $labels.job }} for {{ $labels.destination }} went to a dead-letter topic
+          description: They count as processed. `outbox list --status dead-lettered` shows them.
+
+      - alert: OutboxSpansDropped
+        expr: rate(outbox_dropped_spans_total[5m]) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} drops spans"
+          description: Its collector is slow or away, as its log says. Events are not affected.

@@ -96,7 +96,7 @@ static const struct counted destination_counted[] = {
 
 struct gauge {
     const char *name;
-    const char *member; /* of the figures: a list reads as its length, and null as 0 */
+    const char *member; /* of the figures: a list reads as its length, true as 1, and null as 0 */
     const char *help;
 };
 
@@ -116,6 +116,24 @@ static const struct gauge table_gauges[] = {
     {"outbox_table_unowned_partitions", "unowned_partitions", "Partitions that no instance works."},
     {.name = NULL},
 };
+
+static const struct gauge destination_gauges[] = {
+    {"outbox_destination_backlog_events", "backlog",
+     "Due events that the destination is still to get, held ones too."},
+    {"outbox_destination_oldest_due_age_seconds", "oldest_age_seconds",
+     "How long the oldest of those has waited; 0 if there is none."},
+    {"outbox_destination_failed_events", "failed",
+     "Events that have failed there, and wait for an operator."},
+    {"outbox_destination_paused", "paused", "1 if a pause stops the destination, else 0."},
+    {.name = NULL},
+};
+
+static double number_of(const json_t *figures, const char *member)
+{
+    const json_t *value = json_object_get(figures, member);
+
+    return json_number_value(value) + (double)json_array_size(value) + json_is_true(value);
+}
 
 static const struct subject *subject_at(const GArray *subjects, guint index)
 {
@@ -144,11 +162,10 @@ static void write_gauges(GString *out, const struct gauge *gauges, const GArray 
         write_head(out, gauge->name, "gauge", gauge->help);
         for (guint i = 0; i < subjects->len; i++) {
             const struct subject *subject = subject_at(subjects, i);
-            const json_t *value = json_object_get(subject->figures, gauge->member);
 
             if (subject->figures)
                 write_sample(out, gauge->name, "", subject->label,
-                             json_number_value(value) + (double)json_array_size(value));
+                             number_of(subject->figures, gauge->member));
         }
     }
 }
@@ -210,16 +227,54 @@ static GArray *subjects_new(void)
     return subjects;
 }
 
+/* Destinations that share a label add up their events; of their ages and pauses, the greatest counts. */
+static void add_figures(json_t *sum, const json_t *figures)
+{
+    for (const struct gauge *gauge = destination_gauges; gauge->name; gauge++) {
+        double before = number_of(sum, gauge->member);
+        double value = number_of(figures, gauge->member);
+
+        json_object_set_new(
+            sum, gauge->member,
+            json_real(g_str_has_suffix(gauge->name, "_events") ? before + value : MAX(before, value)));
+    }
+}
+
+/* The table's figures for an outbox's destinations, by their label. */
+static json_t *figures_by_label(struct ledger *ledger, struct counters *counters, const json_t *figures)
+{
+    const json_t *destinations = json_object_get(figures, "destinations");
+    json_t *by_label = json_object();
+
+    for (size_t i = 0; i < json_array_size(destinations); i++) {
+        const json_t *destination = json_array_get(destinations, i);
+        const char *name = json_string_value(json_object_get(destination, "destination"));
+        bool is_valid = json_is_true(json_object_get(destination, "valid_name"));
+        const char *label = ledger_destination(ledger, counters, is_valid ? name : NULL)->name;
+
+        if (!json_object_get(by_label, label))
+            json_object_set_new(by_label, label, json_object());
+        add_figures(json_object_get(by_label, label), destination);
+    }
+    return by_label;
+}
+
 static void add_destinations(GArray *subjects, struct ledger *ledger, struct counters *counters,
                              const struct subject *outbox)
 {
+    json_auto_t *by_label = figures_by_label(ledger, counters, outbox->figures);
     g_autoptr(GPtrArray) destinations = ledger_list_destinations(ledger, counters);
 
     for (guint i = 0; i < destinations->len; i++) {
         const struct destination_counters *destination = destinations->pdata[i];
-        const struct subject subject = {.label = add_label(outbox->label, "destination", destination->name),
-                                        destination};
+        struct subject subject = {.label = add_label(outbox->label, "destination", destination->name),
+                                  .counters = destination};
 
+        /* The figures leave out a destination that has nothing to tell but the pause of everything. */
+        if (outbox->figures)
+            subject.figures =
+                json_incref(json_object_get(by_label, destination->name))
+                    ?: json_pack("{s:O?}", "paused", json_object_get(outbox->figures, "paused"));
         g_array_append_val(subjects, subject);
     }
 }
@@ -245,5 +300,6 @@ char *metrics_render(struct ledger *ledger, const json_t *figures, GHashTable *r
     write_process(out, ledger);
     write_outboxes(out, outboxes);
     write_counted(out, destination_counted, destinations);
+    write_gauges(out, destination_gauges, destinations);
     return g_string_free(out, FALSE);
 }

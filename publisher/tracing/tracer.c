@@ -10,10 +10,10 @@
 #include <xxhash.h>
 
 enum {
-    LAST_SPANS_MS = 500,
+    LAST_SPANS_MS = 1000,
     FIRST_RETRY_MS = 250,
     MAX_RETRY_MS = 5000,
-    QUIET_MS = 600000, /* without a loss, after which the next is news */
+    QUIET_MS = 600000, /* after which the same trouble is news again */
 };
 
 struct tracer {
@@ -32,6 +32,8 @@ struct tracer {
     /* The thread's own. */
     struct collector *collector;
     bool is_failing;
+    bool is_logged; /* that it fails */
+    int64_t failed_ms;
 };
 
 static void span_free(void *span)
@@ -88,6 +90,21 @@ static bool is_stopping(const struct tracer *tracer)
     return tracer->stop_by_ms != INT64_MAX;
 }
 
+static guint count_queued(struct tracer *tracer)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&tracer->lock);
+
+    return tracer->queue.length;
+}
+
+static void await_batch(struct tracer *tracer)
+{
+    int64_t due_ms = clock_ms() + tracer->settings->delay_ms;
+
+    while (!is_stopping(tracer) && clock_ms() < due_ms && count_queued(tracer) < tracer->settings->batch_size)
+        waker_sleep(&tracer->waker, due_ms - clock_ms());
+}
+
 static GPtrArray *take_batch(struct tracer *tracer)
 {
     GPtrArray *batch = g_ptr_array_new_with_free_func(span_free);
@@ -98,14 +115,18 @@ static GPtrArray *take_batch(struct tracer *tracer)
     return batch;
 }
 
-/* Only the first of a run of failures is logged: their words differ each time, by the times that they name.
- */
+/* An overloaded collector refuses every other request, and that is one trouble too. */
 static void note_answer(struct tracer *tracer, const struct error *failure)
 {
-    if (failure && !tracer->is_failing)
+    if (failure && clock_ms() - tracer->failed_ms >= QUIET_MS) {
         log_warning("cannot send spans to the collector: %s", failure->message);
-    else if (!failure && tracer->is_failing)
+        tracer->is_logged = true;
+    } else if (!failure && tracer->is_logged) {
         log_info("the collector takes spans again");
+        tracer->is_logged = false;
+    }
+    if (failure)
+        tracer->failed_ms = clock_ms();
     tracer->is_failing = failure != NULL;
 }
 
@@ -145,19 +166,16 @@ static void run(void *argument)
 {
     struct tracer *tracer = argument;
 
-    for (bool is_last = false; !is_last;) {
-        bool was_stopping = is_stopping(tracer);
+    while (!is_stopping(tracer) || count_queued(tracer) > 0) {
+        await_batch(tracer);
         g_autoptr(GPtrArray) batch = take_batch(tracer);
 
-        if (batch->len > 0 && export(tracer, batch))
-            tracer->ledger->exported_spans += batch->len;
-        else if (batch->len > 0)
-            drop(tracer, batch->len, "the collector did not take them");
-        if (batch->len == tracer->settings->batch_size)
+        if (batch->len == 0)
             continue;
-        is_last = was_stopping;
-        if (!is_stopping(tracer))
-            waker_sleep(&tracer->waker, tracer->settings->delay_ms);
+        if (export(tracer, batch))
+            tracer->ledger->exported_spans += batch->len;
+        else
+            drop(tracer, batch->len, "the collector did not take them");
     }
 }
 
@@ -171,6 +189,7 @@ struct tracer *tracer_start(const struct tracing_settings *tracing, struct ledge
                               .ledger = ledger,
                               .seed = (uint64_t)g_random_int() << 32 | g_random_int(),
                               .lost_ms = -QUIET_MS,
+                              .failed_ms = -QUIET_MS,
                               .stop_by_ms = INT64_MAX};
     waker_init(&tracer->waker);
     tracer->collector = collector_new(tracing, is_given_up, tracer);

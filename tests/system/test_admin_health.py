@@ -72,7 +72,8 @@ def test_the_reference_rules_and_dashboard_match_the_metrics(new_outbox, db, tmp
         page.write_text(fresh)
     assert reference in page.read_text(), "run this test with TEST_UPDATE_DOCS=1"
 
-    served = {name.partition(":")[0] for name in admin.metrics()}
+    endings = {"histogram": ["_bucket", "_sum", "_count"]}
+    served = {name + ending for name, _, kind in declared for ending in endings.get(kind, [""])}
     for path in (RULES, DASHBOARD):
         assert set(re.findall(r"outbox_\w+", path.read_text())) <= served
     panels = json.loads(DASHBOARD.read_text())["panels"]

@@ -309,8 +309,8 @@ def test_a_collector_in_trouble_holds_up_neither_events_nor_a_stop(traced, db, k
 
     insert_traced(db, kafka.topic(), 5000)
 
-    metrics = admin.wait_metrics(published_events_total=5000, exported_spans_total=0)
-    assert 4800 <= metrics["outbox_dropped_spans_total"] <= 4900
+    admin.wait_metrics(published_events_total=5000, exported_spans_total=0)
+    assert 4800 <= admin.metrics()["outbox_dropped_spans_total"] <= 4900
     admin.instance.stop()
     assert "stopped, after publishing 5000" in admin.instance.log
     assert admin.instance.log.count("spans are dropped") == 1
