@@ -6,6 +6,10 @@
 
 #include <stdio.h>
 
+enum {
+    SHOWN_DESTINATIONS = 20
+};
+
 static const struct output_column hold_columns[] = {
     {"id", "FAILED EVENT", CELL_TEXT, 0},
     {"destination", "DESTINATION", CELL_TEXT, 40},
@@ -16,11 +20,15 @@ static const struct output_column hold_columns[] = {
     {0},
 };
 
-static const struct output_column waiting_columns[] = {
+static const struct output_column destination_columns[] = {
     {"destination", "DESTINATION", CELL_TEXT, 40},
-    {"events", "EVENTS", CELL_NUMBER, 0},
-    {"since", "FOR", CELL_AGE, 0},
-    {"cause", "CAUSE", CELL_TEXT, 200},
+    {"backlog", "BACKLOG", CELL_NUMBER, 0},
+    {"oldest", "OLDEST", CELL_TEXT, 0},
+    {"held", "HELD", CELL_NUMBER, 0},
+    {"failed", "FAILED", CELL_NUMBER, 0},
+    {"rate", "EVENTS/S", CELL_NUMBER, 0},
+    {"state", "STATE", CELL_TEXT, 0},
+    {"last_error", "LAST ERROR", CELL_TEXT, 200},
     {0},
 };
 
@@ -68,34 +76,60 @@ static void print_totals(const json_t *status)
     output_line("Rate     %.0f events/s", member_number(status, "rate"));
 }
 
-static void print_findings(const json_t *findings)
+static void print_cause(const json_t *cause)
 {
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        const json_t *finding = json_array_get(findings, i);
+    static const char *const details[][2] = {{"why", "why"}, {"remedy", "hint"}, {"command", "run"}};
+    g_autoptr(GDateTime) since = g_date_time_new_from_iso8601(member_text_or(cause, "since", ""), NULL);
+    g_autofree char *time = since ? g_date_time_format(since, ", since %F %T UTC") : NULL;
 
-        putchar('\n');
-        output_line("%-9s%s", member_is(finding, "result", "warning") ? "Warning" : "Problem",
-                    member_text(finding, "message"));
-        output_line("%-9shint: %s", "", member_text(finding, "hint"));
+    putchar('\n');
+    output_line("%-9s%s%s", member_is(cause, "severity", "warning") ? "Warning" : "Problem",
+                member_text(cause, "what"), time ?: "");
+    for (size_t i = 0; i < G_N_ELEMENTS(details); i++)
+        if (member_is_set(cause, details[i][0]))
+            output_line("%-9s%s: %s", "", details[i][1], member_text(cause, details[i][0]));
+}
+
+static void spell_oldest(json_t *figures)
+{
+    g_autofree char *age = output_duration(member_number(figures, "oldest_age_seconds"));
+
+    json_object_set_new(figures, "oldest", json_pack("s?", member_int(figures, "backlog") ? age : NULL));
+}
+
+static void print_destinations(const json_t *status)
+{
+    const json_t *destinations = json_object_get(status, "destinations");
+    json_auto_t *shown = json_array();
+
+    for (size_t i = 0; i < MIN(json_array_size(destinations), SHOWN_DESTINATIONS); i++) {
+        json_t *each = json_array_get(destinations, i);
+        const char *state = member_bool(each, "paused") ? "paused" : member_is_set(each, "waits_for") ? "waiting" : NULL;
+
+        spell_oldest(each);
+        json_object_set_new(each, "state", json_pack("s?", state));
+        json_array_append(shown, each);
     }
+    output_section(json_array_size(destinations) > SHOWN_DESTINATIONS ? "The worst destinations; --json has more:"
+                                                                      : "Destinations:",
+                   shown, destination_columns);
 }
 
 static void print_status(json_t *status)
 {
-    const json_t *instances = json_object_get(status, "instances");
     const json_t *transactions = json_object_get(status, "open_transactions");
     size_t i;
     json_t *each;
 
     print_totals(status);
-    print_findings(json_object_get(status, "findings"));
+    json_array_foreach(json_object_get(status, "causes"), i, each) print_cause(each);
+    print_destinations(status);
     operator_print_pauses(status);
     output_section(member_int(status, "held_streams") >
                            (int64_t)json_array_size(json_object_get(status, "holds"))
                        ? "The oldest held streams, until `outbox retry ID` or `outbox cancel ID`:"
                        : "Held streams, until `outbox retry ID` or `outbox cancel ID`:",
                    json_object_get(status, "holds"), hold_columns);
-    output_section("Destinations that events wait for:", json_object_get(status, "waiting"), waiting_columns);
     json_array_foreach(transactions, i, each)
     {
         if (!member_is_set(each, "pid"))
@@ -103,34 +137,17 @@ static void print_status(json_t *status)
     }
     output_section("Open transactions that inserted an event, which goes when they commit:", transactions,
                    transaction_columns);
-    output_section("Instances:", instances, instance_columns);
-    if (json_array_size(instances) && !member_int(status, "unowned_partitions"))
-        return;
-    putchar('\n');
-    if (json_array_size(instances))
-        output_line("%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " partitions have no owner.",
-                    member_int(status, "unowned_partitions"), member_int(status, "partitions"));
-    else
-        output_line("No instance is publishing; start one with `outbox run`.");
+    output_section("Instances:", json_object_get(status, "instances"), instance_columns);
 }
 
-/* The likeliest reason to look closer, or NULL. */
-static const char *note_on(const json_t *status)
+/* The worst cause, or NULL. */
+static json_t *note_on(const json_t *status)
 {
-    const char *const candidates[] = {
-        member_text(json_object_get(status, "failure"), "error"),
-        member_first_text(status, "instances", "trouble"),
-        member_first_text(status, "instances", "name") ? NULL : "no instance is publishing",
-        member_first_text(status, "pauses", "since") ? "paused" : NULL,
-        member_first_text(status, "waiting", "cause"),
-        member_first_text(status, "holds", "cause"),
-        member_first_text(status, "findings", "message"),
-    };
+    const json_t *cause = json_array_get(json_object_get(status, "causes"), 0);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(candidates); i++)
-        if (candidates[i])
-            return candidates[i];
-    return NULL;
+    if (member_is_set(cause, "why"))
+        return json_sprintf("%s; %s", member_text(cause, "what"), member_text(cause, "why"));
+    return json_pack("s?", member_text_or(cause, "what", member_text(json_object_get(status, "failure"), "error")));
 }
 
 static void print_all(json_t *reports)
@@ -143,7 +160,7 @@ static void print_all(json_t *reports)
         {"delayed", "DELAYED", CELL_NUMBER, 0},
         {"failed", "FAILED", CELL_NUMBER, 0},
         {"rate", "EVENTS/S", CELL_NUMBER, 0},
-        {"note", "NOTE", CELL_TEXT, 100},
+        {"note", "NOTE", CELL_TEXT, 200},
         {0},
     };
     size_t i;
@@ -151,10 +168,8 @@ static void print_all(json_t *reports)
 
     json_array_foreach(reports, i, report)
     {
-        g_autofree char *age = output_duration(member_number(report, "oldest_age_seconds"));
-
-        json_object_set_new(report, "note", json_pack("s?", note_on(report)));
-        json_object_set_new(report, "oldest", json_pack("s?", member_int(report, "backlog") ? age : NULL));
+        json_object_set_new(report, "note", note_on(report));
+        spell_oldest(report);
     }
     output_table(reports, columns);
     putchar('\n');
@@ -199,7 +214,7 @@ static bool run_all(const struct invocation *invocation, struct error *err)
 const struct command command_status = {
     .name = "status",
     .summary = "Show what is waiting, and why.",
-    .description = "It shows the backlog, failed events, held streams, waiting destinations and instances. "
+    .description = "It shows what is stuck, with the cause and the remedy, the worst first; then each destination, the held streams and the instances. "
                    "Large counts are estimated, so it is as quick on any table. It exits 0 whenever it could "
                    "read them. Of several outboxes it shows one line each.",
     .example = "outbox status\noutbox status --watch",

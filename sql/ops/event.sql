@@ -1,9 +1,13 @@
--- The event with the one id in :ids, and why it waits.
+-- The event with the one id in :ids, and how many wait behind it if it holds its stream.
 SELECT {include:ops/summary},
        {include:batches/locked_by} AS locked_by, {include:batches/locked_until} AS locked_until,
        e.published_topic IS NOT NULL AS attempted, {include:ops/in_flight} AS in_flight,
-       coalesce(q.cause, (SELECT w.cause FROM {include:waiting/first_attempts} AND q.due_at = '-infinity'
-                          ORDER BY w.due_at, w.seq LIMIT 1)) AS waits_for,
-       CASE WHEN q.due_at > now() THEN q.due_at END AS retry_at, {include:ops/holder} AS held_by
-FROM {events} e LEFT JOIN LATERAL ({include:ops/stream_head}) q ON true
+       b.events AS holds_back, b.seen = 200000 AS holds_back_cut
+FROM {events} e CROSS JOIN LATERAL (
+    SELECT count(*) AS seen, count(DISTINCT o.seq) FILTER (WHERE o.state = 'waiting') AS events FROM (
+        SELECT o.* FROM {waiting} w CROSS JOIN LATERAL (
+            SELECT o.seq, o.state FROM {waiting} o
+            WHERE o.partition = w.partition AND o.stream = w.stream AND o.place > w.place ORDER BY o.place OFFSET 0) o
+        WHERE {status} + 0 = 2 AND {same_event} AND w.xid = 0 AND w.state || '' = 'holding' LIMIT 200000) o
+) b
 WHERE {id} = ANY (:ids)

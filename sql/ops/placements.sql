@@ -1,5 +1,5 @@
 -- Where the processed events among :ids should be.
-SELECT {id}::text AS id, {key} AS key, {include:ops/destination} AS destination,
+SELECT {id}::text AS id, 'processed' AS status, {key} AS key, {include:ops/routing},
        e.published_partition AS partition, e.published_offset AS offset,
        least({created_at}::timestamptz, {processed_at}::timestamptz) AS earliest,
        coalesce({processed_at}::timestamptz, now()) AS latest,

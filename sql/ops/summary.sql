@@ -1,9 +1,16 @@
--- The columns that describe e in a list.
-{id}::text AS id, {include:ops/status_name}[{status} + 1] AS status, {include:ops/holder} IS NOT NULL AS held,
-left({event_type}::text, 2000) AS event_type, left({key}, 2000) AS key,
-left({include:ops/destination}, 2000) AS destination,
-left({correlation_id}, 2000) AS correlation_id,
+-- The columns that describe e. store/operator/deliveries.c turns the last of them into its deliveries.
+{id}::text AS id, {include:ops/status_name}[{status} + 1] AS status,
+{is_pending} AND ({deliver_at} > now()) IS TRUE AS delayed,
+left({event_type}::text, 2000) AS event_type, left({key}, 2000) AS key, left({correlation_id}, 2000) AS correlation_id,
 {created_at}::timestamptz AS created_at, {deliver_at}::timestamptz AS deliver_at,
 {processed_at}::timestamptz AS processed_at, coalesce({retry_count}, 0)::int AS attempts,
 substring(left({error_message}::text, 2000) FROM {include:ops/without_response}) AS error,
-e.published_partition AS partition, e.published_offset AS offset
+e.published_partition AS partition, e.published_offset AS offset,
+{include:ops/routing},
+(SELECT json_object_agg(q.destination, json_build_object(
+            'held_by', (SELECT {id}::text FROM {table} e, (SELECT q.seq, q.identity) w
+                        WHERE q.state = 'holding' AND {same_event} AND {status} + 0 = 2 LIMIT 1),
+            'waits_for', coalesce(q.cause, (SELECT w.cause FROM {include:waiting/first_attempts} AND q.due_at = '-infinity'
+                                            ORDER BY w.due_at, w.seq LIMIT 1)),
+            'retry_at', CASE WHEN q.due_at > now() THEN to_char(q.due_at, {include:ops/time_format}) END))
+ FROM ({include:ops/stream_head}) q) AS waits

@@ -1,4 +1,4 @@
-"""Times the operator's views of a table of five million rows, and exits 1 if a median passes 200 ms.
+"""Times the operator's views of tables of five million rows, and exits 1 if a median passes 200 ms.
 
     PYTHONPATH=tests python tests/bench/operator_latency.py
 
@@ -20,37 +20,54 @@ from support import Database, Outbox, Postgres, free_port, wait_until
 
 LIMIT_MS = 200
 TOKEN = "operator-latency-benchmark"
+KINDS = {"stamped": "Marked", "append-only": "Append-only"}
+SERVER = {"shared_buffers": "1GB", "max_wal_size": "8GB", "wal_level": "minimal", "max_wal_senders": 0}
 # Longer than an instance keeps a status, so that /metrics reads the table each time.
 PAUSE_SECONDS = 0.3
 
+# The newest fifth of the rows have one created_at, as those of one transaction do.
 FILL = """
-INSERT INTO outbox_messages (id, event_type, message_key, payload, status, created_at, processed_at)
+INSERT INTO outbox_messages (id, event_type, message_key, payload, status, created_at, processed_at, published_topic)
 SELECT lpad(to_hex(n), 32, '0')::uuid, 'order.created', 'order-' || n %% 100000,
-       jsonb_build_object('n', n, 'pad', repeat('x', 100)), %(status)s, at, CASE %(status)s WHEN 1 THEN at END
-FROM generate_series(1, %(rows)s) n, LATERAL (SELECT now() - (%(rows)s - n) * interval '50 ms') t (at)
+       ('{"n": ' || n || ', "pad": "' || repeat('x', 100) || '"}')::jsonb, %(status)s, at,
+       CASE %(status)s WHEN 1 THEN at END, CASE %(status)s WHEN 1 THEN 'none' END
+FROM (SELECT generate_series(1, %(rows)s) AS n) g,
+     LATERAL (SELECT now() - greatest(%(rows)s / 5 * 4 - n, 0) * interval '50 ms') t (at)
 """
+RECEIPTS = """
+INSERT INTO outbox_messages_receipts (bucket, events, destination, partitions, offsets)
+SELECT outbox_seq >> 6, array_agg(outbox_seq # hashtextextended(id::text COLLATE "C", 0)), 'none', array_agg(0),
+       array_agg(outbox_seq)
+FROM outbox_messages GROUP BY 1
+"""
+
+
+def fill(db: Database, rows: int, status: int) -> None:
+    """With the triggers off, which is several times as quick."""
+    db.sql("TRUNCATE outbox_messages")
+    with db.connect() as connection:
+        connection.execute("SET session_replication_role = replica")
+        connection.execute(FILL, {"rows": rows, "status": status})
+    db.sql("SELECT setval('outbox_messages_highest', last_value) FROM outbox_messages_seq")
 
 
 def states(outbox: Outbox, db: Database, rows: int) -> Iterator[str]:
     """Puts the table in each state in turn."""
-    db.sql(FILL, {"rows": rows, "status": 0})
-    yield "Backlog"
+    fill(db, rows, 0)
+    yield "backlog"
 
-    db.sql("TRUNCATE outbox_messages")
-    db.sql(FILL, {"rows": rows, "status": 1})
+    if db.kind == "append-only":
+        db.sql(RECEIPTS)
+    else:
+        fill(db, rows, 1)
+    db.sql("UPDATE outbox_messages_partitions SET watermark = (SELECT last_value FROM outbox_messages_seq)")
     streams = rows // 50
     db.insert_many(streams, "order.created", keys=streams, size=1200)
     db.insert_many(streams, "order.created", keys=streams)
-    outbox.drain(
-        {"publisher.max_event_size": "1kB", "retry.max_attempts": 1}, expect=1, timeout=900, config=routes()
-    )
-    assert db.count("status = 2") == streams
-    yield "Processed and held"
-
-    db.sql("DELETE FROM outbox_messages_lanes")
-    db.sql("DELETE FROM outbox_messages WHERE status <> 1")
-    db.sql("VACUUM outbox_messages, outbox_messages_lanes")
-    yield "Processed"
+    settings = {"publisher.max_event_size": "1kB", "retention.processed": "forever"}
+    outbox.drain(settings, expect=1, timeout=900, config=routes())
+    assert db.value("SELECT count(*) FROM outbox_messages_lanes WHERE state = 'holding'") == streams
+    yield "held"
 
 
 def routes() -> str:
@@ -69,63 +86,89 @@ def fetch(address: str, *paths: str) -> bool:
     return True
 
 
-def views(outbox: Outbox, address: str, rows: int) -> dict[str, Callable[[], object]]:
-    def command(*arguments: str) -> Callable[[], object]:
-        return partial(outbox.run, *arguments)
+def deep_page(outbox: Outbox, filters: list[str], depth: int) -> list[str]:
+    """The arguments for the page after so many events, or for the first if there are no more."""
+    cursor = outbox.json("list", *filters, "--limit", depth, "--timeout", "5m", timeout=300)["next"]
+    return [*filters, "--after", cursor] if cursor else filters
 
-    return {
+
+def views(outbox: Outbox, address: str, rows: int, state: str) -> dict[str, Callable[[], object]]:
+    def command(*arguments: str) -> Callable[[], object]:
+        return partial(outbox.run, *arguments, config=routes())
+
+    lists = {"`list`": list[str]()}
+    for status in ("pending", "held", "failed", "processed"):
+        lists[f"`list --status {status}`"] = ["--status", status]
+    hours = rows // 200_000
+    timed = {
         "`status`": command("status"),
         "`/metrics`": partial(fetch, address, "/metrics"),
-        "The page, with its status and failures": partial(
-            fetch, address, "/", "/api/status", "/api/failures"
-        ),
+        "The page, with its status": partial(fetch, address, "/", "/api/status"),
+        "The failures by cause": partial(fetch, address, "/api/failures"),
         "`list ID`": command("list", f"{rows // 2:032x}"),
-        "`list --since 30h --until 29h`": command("list", "--since", "30h", "--until", "29h"),
-        **{
-            f"`list --status {status}`": command("list", "--status", status)
-            for status in ("pending", "held", "failed", "processed", "cancelled")
-        },
+        "`list --since --until`": command("list", "--since", f"{hours + 1}h", "--until", f"{hours}h"),
+        "`list --status cancelled`": command("list", "--status", "cancelled"),
+        "`list --status dead-lettered`": command("list", "--status", "dead-lettered"),
     }
+    # Which of the unread events are delayed is in no index.
+    if state != "backlog":
+        timed["`list --status delayed`"] = command("list", "--status", "delayed")
+    for name, filters in lists.items():
+        timed[name] = command("list", *filters)
+        timed[f"{name}, a deep page"] = command("list", *deep_page(outbox, filters, rows // 100))
+    return timed
 
 
-def median_ms(view: Callable[[], object], repeats: int) -> float:
+def median_ms(view: Callable[[], object], repeats: int, pause: float) -> float:
     times = []
     for _ in range(repeats):
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(pause)
         start = time.perf_counter()
         view()
         times.append((time.perf_counter() - start) * 1000)
     return statistics.median(times)
 
 
-def measure(outbox: Outbox, rows: int, repeats: int) -> dict[str, float]:
+def measure(outbox: Outbox, rows: int, state: str, repeats: int) -> dict[str, float]:
     address = f"127.0.0.1:{free_port()}"
     settings = {"publisher.enabled": False, "admin.listen": address, "admin.token": TOKEN}
     instance = outbox.start(settings, config=routes())
     wait_until(lambda: address in instance.log, "the admin port")
-    column = {name: median_ms(view, repeats) for name, view in views(outbox, address, rows).items()}
+    column = {
+        name: median_ms(view, repeats, PAUSE_SECONDS if name == "`/metrics`" else 0)
+        for name, view in views(outbox, address, rows, state).items()
+    }
     instance.stop()
     return column
+
+
+def print_table(columns: dict[str, dict[str, float]]) -> None:
+    print("| Median, ms | " + " | ".join(columns) + " |")
+    print("|---|" + "---:|" * len(columns))
+    for view in max(columns.values(), key=len):
+        cells = (f"{column[view]:.0f}" if view in column else "" for column in columns.values())
+        print(f"| {view} | " + " | ".join(cells) + " |")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--kind", choices=KINDS, action="append", help="only this kind of table")
     options = parser.parse_args()
     columns: dict[str, dict[str, float]] = {}
 
-    with tempfile.TemporaryDirectory() as directory, Postgres() as server:
-        db = server.create_database()
-        with closing(Outbox(Path(directory), db)) as outbox:
-            outbox.run("migrate")
-            for state in states(outbox, db, options.rows):
-                columns[state] = measure(outbox, options.rows, options.repeats)
+    for kind in options.kind or KINDS:
+        # Without autovacuum, which would take one of the cores, and without the statistics that it leaves.
+        with tempfile.TemporaryDirectory() as directory, Postgres({**SERVER, "autovacuum": "off"}) as server:
+            db = server.create_database()
+            with closing(Outbox(Path(directory), db)) as outbox:
+                outbox.migrate(kind)
+                for state in states(outbox, db, options.rows):
+                    db.sql("CHECKPOINT")
+                    columns[f"{KINDS[kind]}, {state}"] = measure(outbox, options.rows, state, options.repeats)
 
-    print("| Median, ms | " + " | ".join(columns) + " |")
-    print("|---|" + "---:|" * len(columns))
-    for view in next(iter(columns.values())):
-        print(f"| {view} | " + " | ".join(f"{column[view]:.0f}" for column in columns.values()) + " |")
+    print_table(columns)
     return int(any(ms > LIMIT_MS for column in columns.values() for ms in column.values()))
 
 

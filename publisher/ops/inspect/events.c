@@ -1,23 +1,62 @@
 #include "ops/inspect/events.h"
 
+#include "ops/inspect/inbox.h"
 #include "ops/inspect/stored.h"
+#include "ops/members.h"
 #include "store/operator/reports.h"
 #include "store/operator/selection.h"
 
 enum {
     SHOWN_BYTES = 256 * 1024,
     MAX_CHARACTER_BYTES = 4,
+    EXPORTED_ROWS = 1000,
 };
 
 json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter,
-                 const char *after G_GNUC_UNUSED, int limit, struct error *err)
+                 const char *after, int limit, struct error *err)
 {
-    json_t *events = selection_list(db, settings, filter, limit + 1, err);
+    struct cursor cursor = selection_start(filter);
 
-    if (!events)
+    if (!cursor_read(&cursor, settings, after, err))
         return NULL;
-    bool more = json_array_remove(events, (size_t)limit) == 0;
-    return json_pack("{s:o, s:b}", "events", events, "more", more);
+    json_t *events = cursor.is_foreign ? json_array() : selection_list(db, settings, filter, &cursor, limit, err);
+
+    return events ? cursor_end_page(json_pack("{s:o}", "events", events), &cursor, settings) : NULL;
+}
+
+char *ops_export(struct db *db, const struct settings *settings, const struct filter *filter, bool inbox,
+                 char **cursor, struct error *err)
+{
+    json_auto_t *page = (inbox ? ops_inbox_list : ops_list)(db, settings, filter, *cursor, EXPORTED_ROWS, err);
+    const json_t *rows = json_object_get(page, inbox ? "messages" : "events");
+
+    if (!page || (inbox && !ops_inbox_require(page, err)))
+        return NULL;
+    GString *lines = g_string_new(NULL);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+
+        if (settings->is_named)
+            json_object_set_new(row, "outbox", json_string(settings->name));
+        /* As ASCII, in which no text can steer a terminal. */
+        char *line = json_dumps(row, JSON_COMPACT | JSON_ENSURE_ASCII);
+        g_string_append_c(g_string_append(lines, line), '\n');
+        free(line);
+    }
+    g_free(*cursor);
+    *cursor = g_strdup(member_text(page, "next"));
+    return g_string_free(lines, FALSE);
+}
+
+json_t *ops_event_state(struct db *db, const struct settings *settings, const char *id, struct error *err)
+{
+    static const char *const waits[] = {"held_by", "waits_for", "retry_at"};
+    json_t *event = selection_event(db, settings, id, err);
+
+    for (size_t i = 0; json_is_object(event) && i < G_N_ELEMENTS(waits); i++)
+        json_object_set_new(event, waits[i], json_pack("s?", member_first_text(event, "deliveries", waits[i])));
+    return event;
 }
 
 static json_t *describe_payload(const stored_content *content)
@@ -49,7 +88,7 @@ static json_t *describe_payload(const stored_content *content)
 
 json_t *ops_event(struct db *db, const struct settings *settings, const char *id, struct error *err)
 {
-    json_auto_t *event = selection_event(db, settings, id, err);
+    json_auto_t *event = ops_event_state(db, settings, id, err);
     g_auto(stored_content) content = {0};
 
     if (json_is_object(event)) {
@@ -67,7 +106,7 @@ json_t *ops_event_with_response(struct db *db, const struct settings *settings, 
 
     if (!json_is_object(event))
         return json_incref(event);
-    json_auto_t *rows = report_whole_error(db, id, err);
+    json_auto_t *rows = report_whole_error(db, member_text(event, "id"), err);
     if (!rows)
         return NULL;
     if (json_array_size(rows) > 0)

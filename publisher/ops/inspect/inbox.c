@@ -20,25 +20,53 @@ static bool check_filter(const struct filter *filter, struct error *err)
     return true;
 }
 
-json_t *ops_inbox_list(struct db *db, const struct filter *filter, const char *after G_GNUC_UNUSED, int limit,
-                       struct error *err)
+/* Each id as it was typed, and without the spaces around it. */
+static GStrv both_spellings(const char *const *ids)
 {
+    g_autoptr(GStrvBuilder) both = g_strv_builder_new();
+
+    for (; ids && *ids; ids++) {
+        g_autofree char *trimmed = filter_trim(*ids);
+
+        g_strv_builder_add_many(both, *ids, trimmed, NULL);
+    }
+    return g_strv_builder_end(both);
+}
+
+json_t *ops_inbox_list(struct db *db, const struct settings *settings, const struct filter *filter,
+                       const char *after, int limit, struct error *err)
+{
+    struct cursor cursor = {.order = ORDER_RECEIVED};
     g_autofree char *since = NULL;
     g_autofree char *until = NULL;
 
-    if (!check_filter(filter, err) || !filter_parse_period(filter, &since, &until, err))
+    if (!check_filter(filter, err) || !filter_parse_period(filter, &since, &until, err) ||
+        !cursor_read(&cursor, settings, after, err))
         return NULL;
 
     g_autofree char *event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
+    g_auto(GStrv) ids = both_spellings(filter->ids);
     const struct inbox_search search = {
-        .ids = filter->ids,
+        .ids = (const char *const *)ids,
         .status = filter->status,
         .event_type_regex = event_type,
         .correlation_id = filter->correlation_id,
         .since = since,
         .until = until,
+        .consumer = filter->consumer,
     };
-    return inbox_read(db, &search, limit, err);
+    json_t *page = cursor.is_foreign ? json_pack("{s:b, s:[]}", "installed", true, "messages")
+                                     : inbox_read(db, &search, &cursor, limit, err);
+
+    return page ? cursor_end_page(page, &cursor, settings) : NULL;
+}
+
+bool ops_inbox_require(const json_t *page, struct error *err)
+{
+    if (json_is_true(json_object_get(page, "installed")))
+        return true;
+    error_set(err, ERROR_FAILED, "this database has no inbox");
+    return error_hint(err, "point database.url at the consumer's database, or run `outbox migrate --inbox`");
 }
 
 json_t *ops_inbox_find(const char *url, const char *id, struct error *err)
@@ -47,7 +75,8 @@ json_t *ops_inbox_find(const char *url, const char *id, struct error *err)
     const struct database_settings settings = {.url = own_url};
     const char *const ids[] = {id, NULL};
     struct db *db = db_new(&settings, "trace", DB_PLANS_INDEXED);
-    json_t *found = inbox_read(db, &(struct inbox_search){.ids = ids}, MOST_OF_ONE_EVENT, err);
+    json_t *found = inbox_read(db, &(struct inbox_search){.ids = ids}, &(struct cursor){.order = ORDER_RECEIVED},
+                               MOST_OF_ONE_EVENT, err);
 
     db_free(db);
     return found;

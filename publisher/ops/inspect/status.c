@@ -1,9 +1,15 @@
 #include "ops/inspect/status.h"
 
 #include "ops/check/findings.h"
+#include "ops/inspect/causes.h"
+#include "ops/inspect/destinations.h"
 #include "ops/members.h"
 #include "store/check/conditions.h"
 #include "store/operator/reports.h"
+
+enum {
+    SHOWN_DESTINATIONS = 200
+};
 
 static void add_totals(json_t *status)
 {
@@ -29,7 +35,7 @@ static void add_totals(json_t *status)
 
 json_t *ops_figures(struct db *db, const struct settings *settings, struct error *err)
 {
-    json_t *report = report_status(db, err);
+    json_t *report = report_status(db, settings, err);
 
     if (!report)
         return NULL;
@@ -37,6 +43,7 @@ json_t *ops_figures(struct db *db, const struct settings *settings, struct error
 
     json_object_update_new(status, report);
     add_totals(status);
+    destinations_add(status, settings);
     return status;
 }
 
@@ -49,6 +56,11 @@ json_t *ops_status(struct db *db, const struct settings *settings, struct error 
         return NULL;
     json_object_set_new(status, "findings", json_array());
     check_add_conditions(json_object_get(status, "findings"), found);
+    json_object_set_new(status, "causes", causes_find(status, settings));
+    json_t *destinations = json_object_get(status, "destinations");
+
+    while (json_array_size(destinations) > SHOWN_DESTINATIONS)
+        json_array_remove(destinations, json_array_size(destinations) - 1);
     return status;
 }
 

@@ -15,6 +15,10 @@ struct db;
 /* Its cost does not grow with the table: large counts come from samples, and `estimated` says so.
  *   {table, time, backlog, held, delayed, failed, estimated, oldest_age_seconds, rate,
  *    held_streams, retrying_streams, partitions, unowned_partitions, paused,
+ *    causes: [{kind, severity, what, since, why, remedy, command, destination, events}],   the worst first
+ *    destinations: [{destination, backlog, held, failed, oldest_age_seconds, rate, last_error, waits_for,
+ *                    waiting_since, failure, failed_since, paused, pause}],                the worst 200
+ *    destination_count,
  *    pauses: [{destination, since, by, reason}],              a null destination is all of them
  *    holds: [{id, destination, key, since, cause, events}],   the oldest 20; `id` is the failed event
  *    waiting: [{destination, since, cause, events}],          the oldest 20
@@ -25,7 +29,7 @@ struct db;
  * `backlog` counts the pending events that are due, `held` among them; `delayed` ones are not yet due. */
 json_t *ops_status(struct db *db, const struct settings *settings, struct error *err);
 
-/* The same without `findings`, which cost more than all the rest. */
+/* The same with all destinations, and without `causes` and `findings`, which cost more than all the rest. */
 json_t *ops_figures(struct db *db, const struct settings *settings, struct error *err);
 
 /* Failed events by cause, the commonest first, from a bounded sample. A cause is a filter's `error`.

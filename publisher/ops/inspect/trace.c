@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "encode/format.h"
 #include "encode/key.h"
+#include "ops/inspect/events.h"
 #include "ops/inspect/inbox.h"
 #include "ops/inspect/search.h"
 #include "ops/inspect/stored.h"
@@ -10,7 +11,6 @@
 #include "relay/route.h"
 #include "sink/kafka/kafka.h"
 #include "store/operator/changes.h"
-#include "store/operator/selection.h"
 
 enum {
     SHOWN_CHANGES = 100,
@@ -55,7 +55,7 @@ static void trace_outbox(const struct trace *trace)
               member_text_or(trace->event, "created_at", "an unknown time"),
               member_text(trace->event, "status"));
     else
-        state(trace, "outbox", table, "unknown", "no row has this id: it was never committed, or is purged");
+        state(trace, "outbox", table, "unknown", "no row has this id: it is mistyped or cut short, was never committed, or is purged");
 }
 
 struct comparison {
@@ -237,8 +237,9 @@ static void trace_inbox(const struct trace *trace, const char *url)
 json_t *ops_trace(struct db *db, const struct settings *settings, const struct trace_request *request,
                   struct error *err)
 {
-    json_auto_t *event = selection_event(db, settings, request->id, err);
-    const char *id = member_text_or(event, "id", request->id);
+    json_auto_t *event = ops_event_state(db, settings, request->id, err);
+    g_autofree char *trimmed = filter_trim(request->id);
+    const char *id = member_text_or(event, "id", trimmed);
     json_t *changes = event ? changes_read(db, id, SHOWN_CHANGES, err) : NULL;
 
     if (!changes)

@@ -7,7 +7,27 @@ bool filter_is_empty(const struct filter *filter)
 {
     return !(filter->ids && filter->ids[0]) && !filter->status && !filter->event_type && !filter->key &&
            !filter->destination && !filter->correlation_id && !filter->error && !filter->since &&
-           !filter->until;
+           !filter->until && !filter->consumer;
+}
+
+static bool is_blank(const char *at)
+{
+    gunichar character = g_utf8_get_char(at);
+
+    return g_unichar_isspace(character) || g_unichar_type(character) == G_UNICODE_FORMAT;
+}
+
+char *filter_trim(const char *text)
+{
+    const char *end = text + strlen(text);
+
+    if (!g_utf8_validate(text, -1, NULL))
+        return g_strstrip(g_strdup(text));
+    while (text < end && is_blank(text))
+        text = g_utf8_next_char(text);
+    while (text < end && is_blank(g_utf8_prev_char(end)))
+        end = g_utf8_prev_char(end);
+    return g_strndup(text, (gsize)(end - text));
 }
 
 /* "90s", "1h30m", "1.5h", "2 d", "2h ago". */

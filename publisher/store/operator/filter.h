@@ -8,7 +8,7 @@
 /* An event must match every member that is not NULL. */
 struct filter {
     const char *const *ids; /* NULL-terminated */
-    const char *status;     /* pending, held, failed, processed or cancelled */
+    const char *status;     /* pending, held, delayed, failed, processed, dead-lettered or cancelled */
     const char *event_type; /* a shell glob */
     const char *key;
     const char *destination;
@@ -20,6 +20,9 @@ struct filter {
 };
 
 bool filter_is_empty(const struct filter *filter);
+
+/* Without the spaces around it, also the invisible ones that come with a copy. Free it with g_free. */
+char *filter_trim(const char *text);
 
 /* Reads a time as `since` takes it, and returns it as PostgreSQL reads it. Free the result with g_free. */
 char *filter_parse_time(const char *text, int64_t now_us, struct error *err);

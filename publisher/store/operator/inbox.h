@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/db.h"
+#include "store/operator/cursor.h"
 
 #include <jansson.h>
 
@@ -13,11 +14,14 @@ struct inbox_search {
     const char *correlation_id;
     const char *since;
     const char *until;
+    const char *consumer;
 };
 
 /* The idempotent script that inbox_install runs. */
 const char *inbox_script(void);
 MUST_CHECK bool inbox_install(struct db *db, struct error *err);
 
-/* {installed, messages, more}, as ops/inspect/inbox.h describes it. */
-json_t *inbox_read(struct db *db, const struct inbox_search *search, int limit, struct error *err);
+/* {installed, messages}, as ops/inspect/inbox.h describes them. It moves the cursor past the messages, and
+ * unsets it at the end of the list. */
+json_t *inbox_read(struct db *db, const struct inbox_search *search, struct cursor *cursor, int limit,
+                   struct error *err);

@@ -1,6 +1,14 @@
 #include "store/operator/reports.h"
 
+#include "store/operator/deliveries.h"
 #include "store/operator/rows.h"
+
+/* How much of the new events the status reads. With their headers, no two need be alike. */
+enum {
+    NEW_EVENTS = 16000,
+    NEW_EVENTS_WITH_HEADERS = 2000,
+    SAMPLED_HEADER_CHARACTERS = 16000,
+};
 
 static bool attach(json_t *status, const char *member, struct db *db, const char *statement,
                    struct error *err)
@@ -10,9 +18,13 @@ static bool attach(json_t *status, const char *member, struct db *db, const char
     return rows && json_object_set_new(status, member, rows) == 0;
 }
 
-json_t *report_status(struct db *db, struct error *err)
+json_t *report_status(struct db *db, const struct settings *settings, struct error *err)
 {
-    json_auto_t *queues = rows_query(db, "ops/queues", NULL, err);
+    g_auto(db_params) params = {0};
+
+    deliveries_bind(&params, settings, SAMPLED_HEADER_CHARACTERS);
+    bind_int(&params, "sample", routes_read_headers(settings) ? NEW_EVENTS_WITH_HEADERS : NEW_EVENTS);
+    json_auto_t *queues = rows_query(db, "ops/queues", &params, err);
     json_t *status = json_array_get(queues, 0);
 
     if (!queues || !attach(status, "pauses", db, "ops/pauses", err) ||
@@ -47,5 +59,7 @@ json_t *report_whole_error(struct db *db, const char *id, struct error *err)
 
 json_t *report_unknown_ids(struct db *db, const char *const *ids, struct error *err)
 {
-    return rows_of_ids(db, "ops/unknown_ids", NULL, ids, err);
+    g_auto(GStrv) meant = rows_trim_ids(db, ids, err);
+
+    return meant ? rows_of_ids(db, "ops/unknown_ids", NULL, (const char *const *)meant, err) : NULL;
 }

@@ -1,27 +1,42 @@
 #include "store/operator/selection.h"
 
+#include "store/operator/deliveries.h"
 #include "store/operator/rows.h"
 
 #include <string.h>
 
+enum {
+    ROWS_PER_SEARCH = 2000, /* once a search by destination has met rows that go elsewhere */
+    MAX_SEARCHES = 25,
+};
+
+static const struct status {
+    const char *name;
+    int statuses;
+    bool narrows; /* only some of the events with those statuses have it */
+} known_statuses[] = {
+    {"pending", STATUS_PENDING, false},     {"held", STATUS_PENDING, true},
+    {"delayed", STATUS_PENDING, true},      {"failed", STATUS_FAILED, false},
+    {"processed", STATUS_PROCESSED, false}, {"dead-lettered", STATUS_ANY, true},
+    {"cancelled", STATUS_CANCELLED, false},
+};
+
+static const struct status *status_of(const struct filter *filter)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(known_statuses); i++)
+        if (g_strcmp0(filter->status, known_statuses[i].name) == 0)
+            return &known_statuses[i];
+    return NULL;
+}
+
 int selection_statuses(const struct filter *filter, int otherwise, struct error *err)
 {
-    static const struct {
-        const char *name;
-        int statuses;
-    } known[] = {{"pending", STATUS_PENDING},
-                 {"held", STATUS_PENDING},
-                 {"failed", STATUS_FAILED},
-                 {"processed", STATUS_PROCESSED},
-                 {"cancelled", STATUS_CANCELLED}};
-
     if (!filter->status)
         return otherwise;
-    for (size_t i = 0; i < G_N_ELEMENTS(known); i++)
-        if (strcmp(filter->status, known[i].name) == 0)
-            return known[i].statuses;
+    if (status_of(filter))
+        return status_of(filter)->statuses;
     error_set(err, ERROR_USAGE, "there is no status \"%s\"", filter->status);
-    error_hint(err, "the statuses are pending, held, failed, processed and cancelled");
+    error_hint(err, "the statuses are pending, held, delayed, failed, processed, dead-lettered and cancelled");
     return 0;
 }
 
@@ -63,79 +78,179 @@ char *selection_regex_of_glob(const char *glob)
     return g_string_free(g_string_append_c(regex, '$'), FALSE);
 }
 
-static void bind_routes(db_params *params, const struct settings *settings)
+/* A filter, made ready for sql/ops/selected.sql. */
+typedef struct {
+    const struct settings *settings;
+    const struct filter *filter;
+    int statuses;
+    GStrv ids;
+    char *event_type;
+    char *since;
+    char *until;
+    struct router *router;
+    GArray *other_kinds; /* of int64_t: those that the routes send elsewhere than the filter asks */
+} search;
+
+static void search_clear(search *self)
 {
-    GString *patterns = bind_text_array(params, "route_patterns");
-    GString *destinations = bind_text_array(params, "route_destinations");
+    g_strfreev(self->ids);
+    g_free(self->event_type);
+    g_free(self->since);
+    g_free(self->until);
+    router_free(self->router);
+    g_clear_pointer(&self->other_kinds, g_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(search, search_clear)
 
-    for (size_t i = 0; i < settings->route_count; i++) {
-        const struct route *route = &settings->routes[i];
-        g_autofree char *pattern = selection_regex_of_glob(route->event_type);
+static bool search_prepare(search *self, struct db *db, struct error *err)
+{
+    const struct filter *filter = self->filter;
 
-        array_add_text(patterns, pattern);
-        array_add_text(destinations, route->url ? route->name : route->topic);
-    }
-    bind_text(params, "default_topic", settings->kafka.default_topic);
+    if (filter->consumer)
+        return error_set(err, ERROR_USAGE, "only an inbox can be searched by consumer");
+    self->event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
+    self->router = router_new(self->settings);
+    self->other_kinds = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    return self->statuses && filter_parse_period(filter, &self->since, &self->until, err) &&
+           (self->ids = rows_trim_ids(db, filter->ids, err));
 }
 
-static const char *choose_access_path(const struct filter *filter, int statuses, int limit)
+static const char *narrowed_status(const struct filter *filter)
 {
+    return status_of(filter) && status_of(filter)->narrows ? filter->status : NULL;
+}
+
+static enum list_order choose_order(const struct filter *filter, int statuses)
+{
+    bool is_queued = narrowed_status(filter) || !(statuses & STATUS_PROCESSED);
+
+    return is_queued && !(filter->ids && filter->ids[0]) ? ORDER_QUEUED : ORDER_NEWEST;
+}
+
+struct cursor selection_start(const struct filter *filter)
+{
+    int statuses = status_of(filter) ? status_of(filter)->statuses : STATUS_ANY;
     struct filter others = *filter;
 
     others.status = NULL;
-    if (filter->ids && filter->ids[0])
-        return "ids";
-    if (statuses == STATUS_PROCESSED && limit && filter_is_empty(&others))
-        return "latest";
-    return statuses & STATUS_PROCESSED ? "time" : "queues";
+    if (statuses == STATUS_PROCESSED && filter_is_empty(&others))
+        return (struct cursor){.order = ORDER_LAST_QUEUED};
+    return (struct cursor){.order = choose_order(filter, statuses)};
 }
 
-/* The parameters of sql/ops/selected.sql. A limit of 0 is none. */
-static bool bind_selection(db_params *params, const struct settings *settings, const struct filter *filter,
-                           int statuses, int limit, struct error *err)
+static void bind_cursor(db_params *params, const search *self, const struct cursor *cursor)
 {
-    g_autofree char *event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
-    g_autofree char *since = NULL;
-    g_autofree char *until = NULL;
+    bool by_time = cursor->is_set && (cursor->order == ORDER_NEWEST || cursor->seq <= 0);
 
-    if (!filter_parse_period(filter, &since, &until, err))
-        return false;
-    bind_routes(params, settings);
-    bind_untyped_array(params, "ids", filter->ids);
-    bind_int(params, "statuses", statuses);
-    bind_copy(params, "event_type", event_type);
+    bind_text(params, "access_path",
+              self->ids[0]                         ? "ids"
+              : cursor->order == ORDER_QUEUED      ? "queues"
+              : cursor->order == ORDER_LAST_QUEUED ? "processed"
+                                                   : "time");
+    bind_int(params, "after_seq",
+             cursor->is_set ? cursor->seq : cursor->order == ORDER_QUEUED ? INT64_MIN : INT64_MAX);
+    bind_copy(params, "below_at", by_time ? cursor->time : self->until ?: "infinity");
+    bind_int(params, "below_seq", by_time ? cursor->seq : self->until ? INT64_MIN : INT64_MAX);
+    bind_int(params, "below_identity", by_time ? cursor->identity : 0);
+}
+
+static void bind_search(db_params *params, const search *self, const struct cursor *cursor, int64_t limit)
+{
+    const struct filter *filter = self->filter;
+    GString *other_kinds = bind_int_array(params, "other_kinds");
+
+    for (guint i = 0; i < self->other_kinds->len; i++)
+        array_add_int(other_kinds, g_array_index(self->other_kinds, int64_t, i));
+    deliveries_bind(params, self->settings, G_MAXINT);
+    bind_cursor(params, self, cursor);
+    bind_int(params, "statuses", self->statuses);
+    bind_text(params, "only", narrowed_status(filter));
+    bind_text(params, "event_type", self->event_type);
     bind_text(params, "key", filter->key);
     bind_text(params, "destination", filter->destination);
     bind_text(params, "correlation_id", filter->correlation_id);
     bind_text(params, "error", filter->error);
-    bind_copy(params, "since", since);
-    bind_copy(params, "until", until);
-    bind_text(params, "access_path", choose_access_path(filter, statuses, limit));
-    bind_bool(params, "only_held", g_strcmp0(filter->status, "held") == 0);
-    if (limit)
-        bind_int(params, "limit", limit);
-    else
-        bind_text(params, "limit", NULL);
-    return true;
+    bind_text(params, "since", self->since);
+    bind_text(params, "until", self->until);
+    bind_int(params, "limit", limit);
 }
 
-json_t *selection_list(struct db *db, const struct settings *settings, const struct filter *filter, int limit,
-                       struct error *err)
+static int64_t take_number(json_t *row, const char *name)
 {
-    g_auto(db_params) params = {0};
-    int statuses = selection_statuses(filter, STATUS_ANY, err);
+    int64_t number = json_integer_value(json_object_get(row, name));
 
-    if (!statuses || !bind_selection(&params, settings, filter, statuses, limit, err))
+    json_object_del(row, name);
+    return number;
+}
+
+/* Adds the rows that go to the filter's destination, and moves the cursor. Returns true at one too many. */
+static bool take_rows(search *self, const json_t *rows, struct cursor *cursor, size_t limit, json_t *events)
+{
+    const char *destination = self->filter->destination;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        int64_t kind = take_number(row, "kind");
+
+        deliveries_attach(self->router, row);
+        if (destination && !deliveries_find(json_object_get(row, "deliveries"), destination))
+            g_array_append_val(self->other_kinds, kind);
+        else if (json_array_size(events) == limit)
+            return true;
+        else
+            json_array_append(events, row);
+        cursor_move(cursor, take_number(row, "seq"), take_number(row, "identity"),
+                    json_string_value(json_object_get(row, "created_at")));
+    }
+    return false;
+}
+
+json_t *selection_list(struct db *db, const struct settings *settings, const struct filter *filter,
+                       struct cursor *cursor, int limit, struct error *err)
+{
+    g_auto(search) self = {.settings = settings, .filter = filter,
+                           .statuses = selection_statuses(filter, STATUS_ANY, err)};
+    json_auto_t *events = json_array();
+
+    if (!search_prepare(&self, db, err))
         return NULL;
-    return rows_query(db, "ops/list", &params, err);
+    for (int i = 0; i < MAX_SEARCHES; i++) {
+        g_auto(db_params) params = {0};
+        int64_t asked = i < 2 ? limit + 1 : MAX(limit + 1, ROWS_PER_SEARCH);
+
+        bind_search(&params, &self, cursor, asked);
+        json_auto_t *rows = rows_of_ids(db, "ops/list", &params, (const char *const *)self.ids, err);
+        if (!rows)
+            return NULL;
+        if (take_rows(&self, rows, cursor, (size_t)limit, events))
+            break;
+        if ((int64_t)json_array_size(rows) < asked) {
+            cursor->is_set = false;
+            break;
+        }
+    }
+    return json_incref(events);
+}
+
+static json_t *describe(struct db *db, const struct settings *settings, const char *statement,
+                        const char *const *ids, struct error *err)
+{
+    g_autoptr(event_router) router = router_new(settings);
+    g_auto(db_params) params = {0};
+
+    deliveries_bind(&params, settings, G_MAXINT);
+    json_t *rows = rows_of_ids(db, statement, &params, ids, err);
+
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        deliveries_attach(router, json_array_get(rows, i));
+    return rows;
 }
 
 json_t *selection_event(struct db *db, const struct settings *settings, const char *id, struct error *err)
 {
-    g_auto(db_params) params = {0};
+    g_auto(GStrv) ids = rows_trim_ids(db, (const char *const[]){id, NULL}, err);
+    json_auto_t *rows = ids ? describe(db, settings, "ops/event", (const char *const *)ids, err) : NULL;
 
-    bind_routes(&params, settings);
-    json_auto_t *rows = rows_of_ids(db, "ops/event", &params, (const char *const[]){id, NULL}, err);
     if (!rows)
         return NULL;
     return json_array_size(rows) ? json_incref(json_array_get(rows, 0)) : json_null();
@@ -144,10 +259,7 @@ json_t *selection_event(struct db *db, const struct settings *settings, const ch
 json_t *selection_placements(struct db *db, const struct settings *settings, const char *const *ids,
                              struct error *err)
 {
-    g_auto(db_params) params = {0};
-
-    bind_routes(&params, settings);
-    return rows_of_ids(db, "ops/placements", &params, ids, err);
+    return describe(db, settings, "ops/placements", ids, err);
 }
 
 void id_list_clear(id_list *ids)
@@ -157,20 +269,37 @@ void id_list_clear(id_list *ids)
     *ids = (id_list){0};
 }
 
+struct gathering {
+    const search *search;
+    id_list *ids;
+};
+
+static void gather_id(const pg_result *row, void *context)
+{
+    const struct gathering *gathering = context;
+    const search *self = gathering->search;
+
+    if (result_bool(row, 0, 1) && !routes_lead_to(self->router, result_text(row, 0, 2), result_text(row, 0, 3),
+                                                  result_text(row, 0, 4), self->filter->destination))
+        return;
+    g_string_append_len(gathering->ids->packed, result_bytes(row, 0, 0), result_size(row, 0, 0) + 1);
+    gathering->ids->total++;
+}
+
 bool id_list_select(id_list *ids, struct db *db, const struct settings *settings, const struct filter *filter,
                     int statuses, bool newest_first, struct error *err)
 {
+    g_auto(search) self = {.settings = settings, .filter = filter, .statuses = statuses};
     g_auto(db_params) params = {0};
 
     ids->packed = g_string_new(NULL);
-    if (!bind_selection(&params, settings, filter, statuses, 0, err))
+    if (!search_prepare(&self, db, err))
         return false;
+    bind_search(&params, &self, &(struct cursor){.order = choose_order(filter, statuses)}, INT64_MAX);
+    bind_untyped_array(&params, "ids", (const char *const *)self.ids);
     bind_bool(&params, "newest_first", newest_first);
-    if (!rows_gather(db, "ops/select_ids", &params, ids->packed, err))
-        return false;
-    for (size_t at = 0; at < ids->packed->len; at += strlen(ids->packed->str + at) + 1)
-        ids->total++;
-    return true;
+    return rows_stream(db, "ops/select_ids", &params, gather_id, &(struct gathering){&self, ids}, err) ||
+           rows_blame_id((const char *const *)self.ids, err);
 }
 
 const char **id_list_take(id_list *ids, size_t most)

@@ -4,6 +4,7 @@
 #include "base/event.h"
 #include "base/settings.h"
 #include "store/db.h"
+#include "store/operator/cursor.h"
 #include "store/operator/filter.h"
 
 #include <jansson.h>
@@ -23,14 +24,19 @@ int selection_statuses(const struct filter *filter, int otherwise, struct error 
 /* PostgreSQL's regular expression for what fnmatch would match. Free it with g_free. */
 char *selection_regex_of_glob(const char *glob);
 
-/* The first `limit` events that match, as the rows of sql/ops/list.sql. */
-json_t *selection_list(struct db *db, const struct settings *settings, const struct filter *filter, int limit,
-                       struct error *err);
+/* A cursor at the start of the filter's list. */
+struct cursor selection_start(const struct filter *filter);
 
-/* One event's state, as the row of sql/ops/event.sql, or JSON null if there is no such event. */
+/* Up to `limit` events that match and follow the cursor, as the rows of sql/ops/summary.sql with their
+ * deliveries. It moves the cursor past them, and unsets it at the end of the list. A search by destination
+ * may return fewer though more follow, as it passes over a bounded number of rows. */
+json_t *selection_list(struct db *db, const struct settings *settings, const struct filter *filter,
+                       struct cursor *cursor, int limit, struct error *err);
+
+/* One event's state, as the row of sql/ops/event.sql with its deliveries; JSON null if there is none. */
 json_t *selection_event(struct db *db, const struct settings *settings, const char *id, struct error *err);
 
-/* Where the processed events among `ids` should be, as the rows of sql/ops/placements.sql. */
+/* The processed events among `ids`, as the rows of sql/ops/placements.sql with their deliveries. */
 json_t *selection_placements(struct db *db, const struct settings *settings, const char *const *ids,
                              struct error *err);
 
