@@ -108,7 +108,7 @@ static json_t *run_call(struct db *db, const struct settings *outbox, const void
     case GET_CHANGES:
         return get_changes(db, arguments->limit, err);
     case GET_INBOX:
-        return ops_inbox_list(db, &arguments->filter, NULL, arguments->limit, err);
+        return ops_inbox_list(db, outbox, &arguments->filter, NULL, arguments->limit, err);
     case POST_CHANGE:
         return ops_change(db, outbox, &change, err);
     case POST_PAUSE:

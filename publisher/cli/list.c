@@ -75,9 +75,10 @@ static void print_messages(json_t *result)
         const json_t *accepted = json_object_get(message, "accepted");
 
         if (json_is_object(accepted))
-            json_object_set_new(message, "note",
-                                json_sprintf("other content was accepted at %s; --json shows what is kept of both",
-                                             member_text(accepted, "received_at")));
+            json_object_set_new(
+                message, "note",
+                json_sprintf("other content was accepted at %s; --json shows what is kept of both",
+                             member_text(accepted, "received_at")));
     }
     output_table(messages, columns);
     print_end(result, messages);
@@ -94,13 +95,15 @@ static bool export(const struct invocation *invocation, const struct filter *fil
     g_autofree char *cursor = g_strdup(flag_text(invocation, "after"));
 
     if (invocation->json || flag_is_given(invocation, "limit"))
-        return error_set(err, ERROR_USAGE, "--export writes all matches as JSON lines, so it takes neither --json nor --limit");
+        return error_set(err, ERROR_USAGE,
+                         "--export writes all matches as JSON lines, so it takes neither --json nor --limit");
     do {
         g_autofree char *lines = ops_export(invocation->db, invocation->settings, filter,
                                             flag_is_given(invocation, "inbox"), &cursor, err);
 
         if (!lines)
-            return cursor && err->kind != ERROR_USAGE && error_hint(err, "to go on from here, add --after %s", cursor);
+            return cursor && err->kind != ERROR_USAGE &&
+                   error_hint(err, "to go on from here, add --after %s", cursor);
         if (fputs(lines, stdout) == EOF || fflush(stdout) != 0)
             return error_set(err, ERROR_FAILED, "cannot write the export: %s", g_strerror(errno));
     } while (cursor);
@@ -145,9 +148,11 @@ static const struct flag flags[] = {
 const struct command command_list = {
     .name = "list",
     .summary = "Find events.",
-    .description = "Events come newest first; by --status processed alone, the last queued first; and by any other status, oldest first. Ids, "
+    .description = "Events come newest first; by --status processed alone, the last queued first; and by any "
+                   "other status, oldest first. Ids, "
                    "statuses and times are quick; other filters alone may read the whole table.",
-    .example = "outbox list --status failed\noutbox list --key order-42 --since 2h\noutbox list --since 1d --export >events.jsonl",
+    .example = "outbox list --status failed\noutbox list --key order-42 --since 2h\noutbox list --since 1d "
+               "--export >events.jsonl",
     .arguments = "[ID...]",
     .max_arguments = SIZE_MAX,
     .flags = flags,

@@ -104,14 +104,17 @@ static void print_destinations(const json_t *status)
 
     for (size_t i = 0; i < MIN(json_array_size(destinations), SHOWN_DESTINATIONS); i++) {
         json_t *each = json_array_get(destinations, i);
-        const char *state = member_bool(each, "paused") ? "paused" : member_is_set(each, "waits_for") ? "waiting" : NULL;
+        const char *state = member_bool(each, "paused")        ? "paused"
+                            : member_is_set(each, "waits_for") ? "waiting"
+                                                               : NULL;
 
         spell_oldest(each);
         json_object_set_new(each, "state", json_pack("s?", state));
         json_array_append(shown, each);
     }
-    output_section(json_array_size(destinations) > SHOWN_DESTINATIONS ? "The worst destinations; --json has more:"
-                                                                      : "Destinations:",
+    output_section(json_array_size(destinations) > SHOWN_DESTINATIONS
+                       ? "The worst destinations; --json has more:"
+                       : "Destinations:",
                    shown, destination_columns);
 }
 
@@ -147,7 +150,8 @@ static json_t *note_on(const json_t *status)
 
     if (member_is_set(cause, "why"))
         return json_sprintf("%s; %s", member_text(cause, "what"), member_text(cause, "why"));
-    return json_pack("s?", member_text_or(cause, "what", member_text(json_object_get(status, "failure"), "error")));
+    return json_pack("s?",
+                     member_text_or(cause, "what", member_text(json_object_get(status, "failure"), "error")));
 }
 
 static void print_all(json_t *reports)
@@ -214,7 +218,8 @@ static bool run_all(const struct invocation *invocation, struct error *err)
 const struct command command_status = {
     .name = "status",
     .summary = "Show what is waiting, and why.",
-    .description = "It shows what is stuck, with the cause and the remedy, the worst first; then each destination, the held streams and the instances. "
+    .description = "It shows what is stuck, with the cause and the remedy, the worst first; then each "
+                   "destination, the held streams and the instances. "
                    "Large counts are estimated, so it is as quick on any table. It exits 0 whenever it could "
                    "read them. Of several outboxes it shows one line each.",
     .example = "outbox status\noutbox status --watch",

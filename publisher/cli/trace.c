@@ -33,8 +33,8 @@ static void print_event(const json_t *event)
         output_line("%-17s%s", "", "(only the start is shown)");
     output_line("%-17s%" G_GINT64_FORMAT, "Failed attempts", member_int(event, "attempts"));
     if (member_is(event, "status", "failed"))
-        output_line("%-17s%s%" G_GINT64_FORMAT, "Holds back", member_bool(event, "holds_back_cut") ? "at least " : "",
-                    member_int(event, "holds_back"));
+        output_line("%-17s%s%" G_GINT64_FORMAT, "Holds back",
+                    member_bool(event, "holds_back_cut") ? "at least " : "", member_int(event, "holds_back"));
 }
 
 static void print_trace(json_t *trace)

@@ -12,7 +12,7 @@ struct cause {
     const char *since;
     const char *why;
     const char *remedy;
-    const char *command; /* without "outbox", and without the flags that name the outbox and the destination */
+    const char *command; /* without "outbox", --outbox and --destination */
     bool names_destination;
     const char *destination;
     int64_t events;
@@ -62,9 +62,9 @@ static void add(const struct study *study, struct cause cause, const char *forma
 
     json_array_append_new(cause.is_problem ? study->problems : study->warnings,
                           json_pack("{s:s, s:s, s:s, s:s?, s:s?, s:s?, s:s?, s:s?, s:o?}", "kind", cause.kind,
-                                    "severity", cause.is_problem ? "problem" : "warning", "what", what, "since",
-                                    cause.since, "why", cause.why, "remedy", cause.remedy, "command", command,
-                                    "destination", cause.destination, "events",
+                                    "severity", cause.is_problem ? "problem" : "warning", "what", what,
+                                    "since", cause.since, "why", cause.why, "remedy", cause.remedy, "command",
+                                    command, "destination", cause.destination, "events",
                                     cause.events ? json_integer(cause.events) : NULL));
 }
 
@@ -100,7 +100,9 @@ static bool has_instance(const struct study *study)
 static void judge_condition(const struct study *study, const json_t *finding)
 {
     add(study,
-        (struct cause){"condition", member_is(finding, "result", "problem"), .remedy = member_text(finding, "hint")},
+        (struct cause){.kind = "condition",
+                       .is_problem = member_is(finding, "result", "problem"),
+                       .remedy = member_text(finding, "hint")},
         "%s", member_text(finding, "message"));
 }
 
@@ -110,13 +112,18 @@ static void judge_ownership(const struct study *study, const json_t *status)
 
     if (!has_instance(study))
         add(study,
-            (struct cause){"no_instance", true, since, .remedy = "start one; events wait in the table until then",
-                           .command = "run", .events = member_int(status, "backlog")},
+            (struct cause){.kind = "no_instance",
+                           .is_problem = true,
+                           .since = since,
+                           .remedy = "start one; events wait in the table until then",
+                           .command = "run",
+                           .events = member_int(status, "backlog")},
             "No instance is publishing");
     else if (member_int(status, "unowned_partitions"))
         add(study,
-            (struct cause){"unowned", .remedy = "this passes within seconds while instances start or stop; "
-                                                "if it stays, read their logs"},
+            (struct cause){.kind = "unowned",
+                           .remedy = "this passes within seconds while instances start or stop; "
+                                     "if it stays, read their logs"},
             "%" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " partitions have no owner",
             member_int(status, "unowned_partitions"), member_int(status, "partitions"));
 }
@@ -127,8 +134,13 @@ static void judge_instance(const struct study *study, const json_t *instance)
 
     if (member_is_set(instance, "trouble"))
         add(study,
-            (struct cause){"instance", true, since, member_text(instance, "trouble"),
-                           "it goes on by itself once that is mended; test its settings where it runs", "check"},
+            (struct cause){.kind = "instance",
+                           .is_problem = true,
+                           .since = since,
+                           .why = member_text(instance, "trouble"),
+                           .remedy =
+                               "it goes on by itself once that is mended; test its settings where it runs",
+                           .command = "check"},
             "Instance %s is in trouble", member_text(instance, "name"));
 }
 
@@ -141,10 +153,17 @@ static void judge_failures(const struct study *study, const json_t *destination)
 
     if (failed)
         add(study,
-            (struct cause){"failed", true, member_text(destination, "failed_since"),
-                           member_text(destination, "failure"),
-                           "mend the cause and retry, or give up with `outbox cancel --status failed`", "retry", true,
-                           member_text(destination, "destination"), failed},
+            (struct cause){
+                .kind = "failed",
+                .is_problem = true,
+                .since = member_text(destination, "failed_since"),
+                .why = member_text(destination, "failure"),
+                .remedy =
+                    "mend the cause and retry, or give them up with `cancel --status failed` in its place",
+                .command = "retry",
+                .names_destination = true,
+                .destination = member_text(destination, "destination"),
+                .events = failed},
             "Failed for %s: %s%s%s", member_text(destination, "destination"), events,
             holds ? ", holding back " : "", holds ? held : "");
 }
@@ -164,14 +183,21 @@ static void judge_pause(const struct study *study, const json_t *pause)
     const char *name = member_text(pause, "destination");
     const json_t *figures = name ? find_destination(study, name) : study->status;
     g_autofree char *events = spell_events(study, member_int(figures, "backlog"));
-    g_autofree char *why = g_strconcat("paused by ", member_text_or(pause, "by", "someone"),
-                                       member_is_set(pause, "reason") ? ": " : "", member_text(pause, "reason"), NULL);
+    g_autofree char *why =
+        g_strconcat("paused by ", member_text_or(pause, "by", "someone"),
+                    member_is_set(pause, "reason") ? ": " : "", member_text(pause, "reason"), NULL);
 
     add(study,
-        (struct cause){"paused", is_late(study, figures), member_text(pause, "since"), why,
-                       name ? "resume it when the reason has passed"
-                            : "resume when the reason has passed; that ends every other pause too",
-                       "resume", true, name, member_int(figures, "backlog")},
+        (struct cause){.kind = "paused",
+                       .is_problem = is_late(study, figures),
+                       .since = member_text(pause, "since"),
+                       .why = why,
+                       .remedy = name ? "resume it when the reason has passed"
+                                      : "resume when the reason has passed; that ends every other pause too",
+                       .command = "resume",
+                       .names_destination = true,
+                       .destination = name,
+                       .events = member_int(figures, "backlog")},
         "Publishing%s%s is paused, with %s waiting", name ? " to " : "", name ?: "", events);
 }
 
@@ -186,15 +212,26 @@ static void judge_backlog(const struct study *study, const json_t *destination)
         return;
     if (member_is_set(destination, "waits_for"))
         add(study,
-            (struct cause){"waiting", is_late(study, destination), member_text(destination, "waiting_since"),
-                           member_text(destination, "waits_for"),
-                           "mend that; events are tried again by themselves", "check", false, name, count},
+            (struct cause){.kind = "waiting",
+                           .is_problem = is_late(study, destination),
+                           .since = member_text(destination, "waiting_since"),
+                           .why = member_text(destination, "waits_for"),
+                           .remedy = "mend that; events are tried again by themselves",
+                           .command = "check",
+                           .destination = name,
+                           .events = count},
             "Waiting for %s: %s", name, events);
     else if (is_late(study, destination) && has_instance(study) && !member_int(destination, "held"))
         add(study,
-            (struct cause){"late", true, due_since, "the oldest has been due for longer than alarm.max_age",
-                           "if the backlog falls, wait; if not, add workers or instances, or speed up the destination",
-                           "status --watch", false, name, count},
+            (struct cause){.kind = "late",
+                           .is_problem = true,
+                           .since = due_since,
+                           .why = "the oldest has been due for longer than alarm.max_age",
+                           .remedy = "if the backlog falls, wait; if not, add workers or instances, or speed "
+                                     "up the destination",
+                           .command = "status --watch",
+                           .destination = name,
+                           .events = count},
             "Late for %s: %s", name, events);
 }
 
@@ -205,9 +242,11 @@ static void judge_transaction(const struct study *study, const json_t *transacti
                                            member_int(transaction, "pid"));
 
     add(study,
-        (struct cause){"open_transaction", false, since,
-                       member_is_set(transaction, "pid") ? why : "it is prepared; see pg_prepared_xacts",
-                       "have it commit or roll back; no other event waits for it"},
+        (struct cause){.kind = "open_transaction",
+                       .since = since,
+                       .why =
+                           member_is_set(transaction, "pid") ? why : "it is prepared; see pg_prepared_xacts",
+                       .remedy = "have it commit or roll back; no other event waits for it"},
         "An event is in a transaction that is still open");
 }
 
@@ -218,8 +257,12 @@ json_t *causes_find(const json_t *status, const struct settings *settings)
         const char *list; /* NULL for the status itself */
         void (*judge)(const struct study *study, const json_t *item);
     } steps[] = {
-        {"findings", judge_condition},    {NULL, judge_ownership}, {"instances", judge_instance},
-        {"destinations", judge_failures}, {"pauses", judge_pause}, {"destinations", judge_backlog},
+        {"findings", judge_condition},
+        {NULL, judge_ownership},
+        {"instances", judge_instance},
+        {"destinations", judge_failures},
+        {"pauses", judge_pause},
+        {"destinations", judge_backlog},
         {"open_transactions", judge_transaction},
     };
     json_auto_t *warnings = json_array();

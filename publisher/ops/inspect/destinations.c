@@ -148,9 +148,9 @@ static json_t *describe(const struct share *share)
 {
     const char *cause = g_strcmp0(share->cause, "paused") == 0 ? NULL : share->cause;
 
-    return json_pack("{s:s, s:I, s:I, s:I, s:o?, s:f, s:s?, s:s?, s:s?, s:s?, s:s?, s:b, s:O?}", "destination",
-                     share->name, "backlog", llround(share->backlog), "held", llround(share->held), "failed",
-                     llround(share->failed), "oldest_age_seconds",
+    return json_pack("{s:s, s:I, s:I, s:I, s:o?, s:f, s:s?, s:s?, s:s?, s:s?, s:s?, s:b, s:O?}",
+                     "destination", share->name, "backlog", llround(share->backlog), "held",
+                     llround(share->held), "failed", llround(share->failed), "oldest_age_seconds",
                      share->age_seconds < 0 ? NULL : json_real(share->age_seconds), "rate", share->rate,
                      "last_error", cause ?: share->error, "waits_for", cause, "waiting_since",
                      share->waits ? share->since : NULL, "failure", share->error, "failed_since",
@@ -167,8 +167,9 @@ static json_t *list_waiting(GPtrArray *sorted, bool is_estimated)
         json_int_t events = llround(share->backlog - share->held);
 
         if (share->waits && (events > 0 || is_estimated))
-            json_array_append_new(waiting, json_pack("{s:s, s:s?, s:s?, s:I}", "destination", share->name, "since",
-                                                     share->since, "cause", share->cause, "events", MAX(events, 1)));
+            json_array_append_new(waiting,
+                                  json_pack("{s:s, s:s?, s:s?, s:I}", "destination", share->name, "since",
+                                            share->since, "cause", share->cause, "events", MAX(events, 1)));
     }
     return waiting;
 }

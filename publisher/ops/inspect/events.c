@@ -19,7 +19,8 @@ json_t *ops_list(struct db *db, const struct settings *settings, const struct fi
 
     if (!cursor_read(&cursor, settings, after, err))
         return NULL;
-    json_t *events = cursor.is_foreign ? json_array() : selection_list(db, settings, filter, &cursor, limit, err);
+    json_t *events =
+        cursor.is_foreign ? json_array() : selection_list(db, settings, filter, &cursor, limit, err);
 
     return events ? cursor_end_page(json_pack("{s:o}", "events", events), &cursor, settings) : NULL;
 }
@@ -27,7 +28,8 @@ json_t *ops_list(struct db *db, const struct settings *settings, const struct fi
 char *ops_export(struct db *db, const struct settings *settings, const struct filter *filter, bool inbox,
                  char **cursor, struct error *err)
 {
-    json_auto_t *page = (inbox ? ops_inbox_list : ops_list)(db, settings, filter, *cursor, EXPORTED_ROWS, err);
+    json_auto_t *page =
+        (inbox ? ops_inbox_list : ops_list)(db, settings, filter, *cursor, EXPORTED_ROWS, err);
     const json_t *rows = json_object_get(page, inbox ? "messages" : "events");
 
     if (!page || (inbox && !ops_inbox_require(page, err)))
@@ -55,7 +57,8 @@ json_t *ops_event_state(struct db *db, const struct settings *settings, const ch
     json_t *event = selection_event(db, settings, id, err);
 
     for (size_t i = 0; json_is_object(event) && i < G_N_ELEMENTS(waits); i++)
-        json_object_set_new(event, waits[i], json_pack("s?", member_first_text(event, "deliveries", waits[i])));
+        json_object_set_new(event, waits[i],
+                            json_pack("s?", member_first_text(event, "deliveries", waits[i])));
     return event;
 }
 

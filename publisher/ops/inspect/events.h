@@ -13,8 +13,8 @@
 
 struct db;
 
-/* {events: [EVENT], more, next, order}. `next` is the `after` of the following page, or null. With a cursor of
- * another outbox, the page is empty. docs/commands.md states the orders. */
+/* {events: [EVENT], more, next, order}. `next` is the `after` of the following page, or null. With a cursor
+ * of another outbox, the page is empty. docs/commands.md states the orders. */
 json_t *ops_list(struct db *db, const struct settings *settings, const struct filter *filter,
                  const char *after, int limit, struct error *err);
 

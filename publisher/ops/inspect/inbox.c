@@ -75,8 +75,8 @@ json_t *ops_inbox_find(const char *url, const char *id, struct error *err)
     const struct database_settings settings = {.url = own_url};
     const char *const ids[] = {id, NULL};
     struct db *db = db_new(&settings, "trace", DB_PLANS_INDEXED);
-    json_t *found = inbox_read(db, &(struct inbox_search){.ids = ids}, &(struct cursor){.order = ORDER_RECEIVED},
-                               MOST_OF_ONE_EVENT, err);
+    json_t *found = inbox_read(db, &(struct inbox_search){.ids = ids},
+                               &(struct cursor){.order = ORDER_RECEIVED}, MOST_OF_ONE_EVENT, err);
 
     db_free(db);
     return found;

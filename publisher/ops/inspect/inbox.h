@@ -1,9 +1,10 @@
 /* What a consumer's inbox has received. ops/inspect/status.h has the conventions; `db` needs no outbox table.
  *
  * A MESSAGE is {status, received_at, consumer, source, id, event_type, correlation_id, body, body_cut,
- * body_note, content_hash, accepted}. Its status is "accepted" or "conflict", from inbox_accept, or "recorded",
- * from inbox_record. A body is cut at 2,000 characters, and `body_note` says why there is none. A conflict has
- * the delivery that came first as `accepted`: {received_at, content_hash, body_note}, or null once it is purged. */
+ * body_note, content_hash, accepted}. Its status is "accepted" or "conflict", from inbox_accept, or
+ * "recorded", from inbox_record. A body is cut at 2,000 characters, and `body_note` says why there is none. A
+ * conflict has the delivery that came first as `accepted`: {received_at, content_hash, body_note}, or null
+ * once it is purged. */
 #pragma once
 
 #include "base/settings.h"
@@ -13,9 +14,9 @@
 
 struct db;
 
-/* {installed, messages: [MESSAGE], more, next, order}, newest first, in pages as of ops_list. Without an inbox,
- * `installed` is false. The filter's status is one of the above, and its times are of received_at; a key, a
- * destination or an error is refused. */
+/* {installed, messages: [MESSAGE], more, next, order}, newest first, in pages as of ops_list. Without an
+ * inbox, `installed` is false. The filter's status is one of the above, and its times are of received_at; a
+ * key, a destination or an error is refused. */
 json_t *ops_inbox_list(struct db *db, const struct settings *settings, const struct filter *filter,
                        const char *after, int limit, struct error *err);
 

@@ -55,7 +55,8 @@ static void trace_outbox(const struct trace *trace)
               member_text_or(trace->event, "created_at", "an unknown time"),
               member_text(trace->event, "status"));
     else
-        state(trace, "outbox", table, "unknown", "no row has this id: it is mistyped or cut short, was never committed, or is purged");
+        state(trace, "outbox", table, "unknown",
+              "no row has this id: it is mistyped or cut short, was never committed, or is purged");
 }
 
 struct comparison {

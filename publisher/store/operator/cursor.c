@@ -26,8 +26,9 @@ static char *mark_of(const struct settings *settings)
 static char *spell(const struct cursor *cursor, const struct settings *settings)
 {
     g_autofree char *mark = mark_of(settings);
-    g_autofree char *plain = g_strdup_printf("%c,%s,%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%s;",
-                                             cursor->order, mark, cursor->seq, cursor->identity, cursor->time);
+    g_autofree char *plain =
+        g_strdup_printf("%c,%s,%" G_GINT64_FORMAT ",%" G_GINT64_FORMAT ",%s;", cursor->order, mark,
+                        cursor->seq, cursor->identity, cursor->time);
     char *text = g_base64_encode((const guchar *)plain, strlen(plain));
 
     text[strcspn(text, "=")] = '\0';
@@ -67,10 +68,12 @@ bool cursor_read(struct cursor *cursor, const struct settings *settings, const c
     bool is_foreign = fields && strcmp(fields[2], mark) != 0;
 
     if (!fields || *fields[1] != (char)cursor->order || (is_foreign && !settings->is_named)) {
-        error_set(err, ERROR_USAGE, fields ? "the cursor is from another list" : "that is not a whole cursor");
+        error_set(err, ERROR_USAGE,
+                  fields ? "the cursor is from another list" : "that is not a whole cursor");
         return error_hint(err, "give the `next` of the page before, with the same filters");
     }
-    cursor_move(cursor, g_ascii_strtoll(fields[3], NULL, 10), g_ascii_strtoll(fields[4], NULL, 10), fields[5]);
+    cursor_move(cursor, g_ascii_strtoll(fields[3], NULL, 10), g_ascii_strtoll(fields[4], NULL, 10),
+                fields[5]);
     cursor->is_foreign = is_foreign;
     return true;
 }

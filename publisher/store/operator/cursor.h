@@ -26,10 +26,11 @@ struct cursor {
 
 void cursor_move(struct cursor *cursor, int64_t seq, int64_t identity, const char *time);
 
-/* Adds `more`, `next` and `order` to a page that ends at the cursor, and returns it. `next` is safe in a URL and
- * in a shell. */
+/* Adds `more`, `next` and `order` to a page that ends at the cursor, and returns it. `next` is safe in a URL
+ * and in a shell. */
 json_t *cursor_end_page(json_t *page, const struct cursor *cursor, const struct settings *settings);
 
-/* Moves the cursor to `text`, which must have been written for a list in the same order. NULL is the start. */
+/* Moves the cursor to `text`, which must have been written for a list in the same order. NULL is the start.
+ */
 MUST_CHECK bool cursor_read(struct cursor *cursor, const struct settings *settings, const char *text,
                             struct error *err);

@@ -58,13 +58,14 @@ static void add(json_t *deliveries, const json_t *row, const char *destination, 
         status = "dead-lettered";
     if (strcmp(status, "pending") != 0)
         wait = NULL;
-    json_array_append_new(
-        deliveries,
-        json_pack("{s:s, s:s, s:I, s:s?, s:O?, s:O?, s:s?, s:s?, s:s?, s:s?}", "destination", name, "status",
-                  status, "attempts", json_integer_value(json_object_get(state, "attempts")), "error", error,
-                  "partition", json_object_get(state, "partition"), "offset", json_object_get(state, "offset"),
-                  "dead_letter_topic", dead_letter_topic, "held_by", text_of(wait, "held_by"), "waits_for",
-                  text_of(wait, "waits_for"), "retry_at", text_of(wait, "retry_at")));
+    json_array_append_new(deliveries,
+                          json_pack("{s:s, s:s, s:I, s:s?, s:O?, s:O?, s:s?, s:s?, s:s?, s:s?}",
+                                    "destination", name, "status", status, "attempts",
+                                    json_integer_value(json_object_get(state, "attempts")), "error", error,
+                                    "partition", json_object_get(state, "partition"), "offset",
+                                    json_object_get(state, "offset"), "dead_letter_topic", dead_letter_topic,
+                                    "held_by", text_of(wait, "held_by"), "waits_for",
+                                    text_of(wait, "waits_for"), "retry_at", text_of(wait, "retry_at")));
 }
 
 static void add_branches(json_t *deliveries, const json_t *row)

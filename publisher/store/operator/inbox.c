@@ -16,8 +16,8 @@ bool inbox_install(struct db *db, struct error *err)
     return result != NULL;
 }
 
-static json_t *read_messages(struct db *db, const struct inbox_search *search, const struct cursor *cursor, int64_t limit,
-                             struct error *err)
+static json_t *read_messages(struct db *db, const struct inbox_search *search, const struct cursor *cursor,
+                             int64_t limit, struct error *err)
 {
     g_auto(db_params) params = {0};
 
@@ -43,7 +43,8 @@ static json_t *read_messages(struct db *db, const struct inbox_search *search, c
     return messages;
 }
 
-json_t *inbox_read(struct db *db, const struct inbox_search *search, struct cursor *cursor, int limit, struct error *err)
+json_t *inbox_read(struct db *db, const struct inbox_search *search, struct cursor *cursor, int limit,
+                   struct error *err)
 {
     g_autoptr(pg_result) found = db_query_text(db, embedded_text("sql/inbox/installed.sql"), NULL, err);
 

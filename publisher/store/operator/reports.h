@@ -5,7 +5,8 @@
 
 #include <jansson.h>
 
-/* The row of sql/ops/queues.sql, with the members `pauses`, `instances` and `open_transactions`, as one object. */
+/* The row of sql/ops/queues.sql, with the members `pauses`, `instances` and `open_transactions`, as one
+ * object. */
 json_t *report_status(struct db *db, const struct settings *settings, struct error *err);
 json_t *report_pauses(struct db *db, struct error *err);
 json_t *report_failures(struct db *db, struct error *err);

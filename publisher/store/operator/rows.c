@@ -75,8 +75,10 @@ GStrv rows_trim_ids(struct db *db, const char *const *ids, struct error *err)
     for (; ids && *ids; ids++) {
         g_autofree char *trimmed = filter_trim(*ids);
         struct error failure = {0};
-        json_auto_t *unknown = strcmp(trimmed, *ids) == 0 ? NULL
-            : rows_of_ids(db, "ops/unknown_ids", NULL, (const char *const[]){*ids, NULL}, &failure);
+        json_auto_t *unknown =
+            strcmp(trimmed, *ids) == 0
+                ? NULL
+                : rows_of_ids(db, "ops/unknown_ids", NULL, (const char *const[]){*ids, NULL}, &failure);
 
         if (failure.kind != ERROR_NONE && failure.kind != ERROR_USAGE) {
             *err = failure;

@@ -16,7 +16,8 @@ json_t *rows_of_ids(struct db *db, const char *name, db_params *params, const ch
 
 /* Passes each row to `take`, as db_stream does. For results too long to be JSON. */
 MUST_CHECK bool rows_stream(struct db *db, const char *name, db_params *params,
-                            void (*take)(const pg_result *row, void *context), void *context, struct error *err);
+                            void (*take)(const pg_result *row, void *context), void *context,
+                            struct error *err);
 
 /* Puts a failure that the operator's own words caused in plain ones. Returns false. */
 bool rows_explain(struct error *err);

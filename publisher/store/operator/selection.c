@@ -36,7 +36,8 @@ int selection_statuses(const struct filter *filter, int otherwise, struct error 
     if (status_of(filter))
         return status_of(filter)->statuses;
     error_set(err, ERROR_USAGE, "there is no status \"%s\"", filter->status);
-    error_hint(err, "the statuses are pending, held, delayed, failed, processed, dead-lettered and cancelled");
+    error_hint(err,
+               "the statuses are pending, held, delayed, failed, processed, dead-lettered and cancelled");
     return 0;
 }
 
@@ -148,7 +149,9 @@ static void bind_cursor(db_params *params, const search *self, const struct curs
               : cursor->order == ORDER_LAST_QUEUED ? "processed"
                                                    : "time");
     bind_int(params, "after_seq",
-             cursor->is_set ? cursor->seq : cursor->order == ORDER_QUEUED ? INT64_MIN : INT64_MAX);
+             cursor->is_set                  ? cursor->seq
+             : cursor->order == ORDER_QUEUED ? INT64_MIN
+                                             : INT64_MAX);
     bind_copy(params, "below_at", by_time ? cursor->time : self->until ?: "infinity");
     bind_int(params, "below_seq", by_time ? cursor->seq : self->until ? INT64_MIN : INT64_MAX);
     bind_int(params, "below_identity", by_time ? cursor->identity : 0);
@@ -208,8 +211,8 @@ static bool take_rows(search *self, const json_t *rows, struct cursor *cursor, s
 json_t *selection_list(struct db *db, const struct settings *settings, const struct filter *filter,
                        struct cursor *cursor, int limit, struct error *err)
 {
-    g_auto(search) self = {.settings = settings, .filter = filter,
-                           .statuses = selection_statuses(filter, STATUS_ANY, err)};
+    g_auto(search) self = {
+        .settings = settings, .filter = filter, .statuses = selection_statuses(filter, STATUS_ANY, err)};
     json_auto_t *events = json_array();
 
     if (!search_prepare(&self, db, err))
@@ -279,8 +282,9 @@ static void gather_id(const pg_result *row, void *context)
     const struct gathering *gathering = context;
     const search *self = gathering->search;
 
-    if (result_bool(row, 0, 1) && !routes_lead_to(self->router, result_text(row, 0, 2), result_text(row, 0, 3),
-                                                  result_text(row, 0, 4), self->filter->destination))
+    if (result_bool(row, 0, 1) &&
+        !routes_lead_to(self->router, result_text(row, 0, 2), result_text(row, 0, 3), result_text(row, 0, 4),
+                        self->filter->destination))
         return;
     g_string_append_len(gathering->ids->packed, result_bytes(row, 0, 0), result_size(row, 0, 0) + 1);
     gathering->ids->total++;
