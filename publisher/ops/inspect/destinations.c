@@ -1,6 +1,7 @@
 #include "ops/inspect/destinations.h"
 
 #include "ops/members.h"
+#include "relay/topic.h"
 #include "store/operator/deliveries.h"
 
 #include <math.h>
@@ -144,17 +145,18 @@ static int longest_waiting_first(const void *left, const void *right)
     return g_strcmp0(a->since, b->since) ?: strcmp(a->name, b->name);
 }
 
-static json_t *describe(const struct share *share)
+static json_t *describe(const struct share *share, const struct settings *settings)
 {
     const char *cause = g_strcmp0(share->cause, "paused") == 0 ? NULL : share->cause;
 
-    return json_pack("{s:s, s:I, s:I, s:I, s:o?, s:f, s:s?, s:s?, s:s?, s:s?, s:s?, s:b, s:O?}",
+    return json_pack("{s:s, s:I, s:I, s:I, s:o?, s:f, s:s?, s:s?, s:s?, s:s?, s:s?, s:b, s:O?, s:b}",
                      "destination", share->name, "backlog", llround(share->backlog), "held",
                      llround(share->held), "failed", llround(share->failed), "oldest_age_seconds",
                      share->age_seconds < 0 ? NULL : json_real(share->age_seconds), "rate", share->rate,
                      "last_error", cause ?: share->error, "waits_for", cause, "waiting_since",
                      share->waits ? share->since : NULL, "failure", share->error, "failed_since",
-                     share->failed_since, "paused", share->pause != NULL, "pause", share->pause);
+                     share->failed_since, "paused", share->pause != NULL, "pause", share->pause, "valid_name",
+                     topic_is_legal(share->name) || route_of_url(settings, share->name));
 }
 
 static json_t *list_waiting(GPtrArray *sorted, bool is_estimated)
@@ -190,7 +192,7 @@ void destinations_add(json_t *status, const struct settings *settings)
     }
     g_ptr_array_sort(sorted, worst_first);
     for (guint i = 0; i < sorted->len; i++)
-        json_array_append_new(destinations, describe(sorted->pdata[i]));
+        json_array_append_new(destinations, describe(sorted->pdata[i], settings));
     json_object_set_new(status, "waiting", list_waiting(sorted, member_bool(status, "estimated")));
     json_object_set_new(status, "destinations", destinations);
     json_object_set_new(status, "destination_count", json_integer(sorted->len));

@@ -17,7 +17,7 @@ struct db;
  *    held_streams, retrying_streams, partitions, unowned_partitions, paused,
  *    causes: [{kind, severity, what, since, why, remedy, command, destination, events}],   the worst first
  *    destinations: [{destination, backlog, held, failed, oldest_age_seconds, rate, last_error, waits_for,
- *                    waiting_since, failure, failed_since, paused, pause}],                the worst 200
+ *                    waiting_since, failure, failed_since, paused, pause, valid_name}],    the worst 200
  *    destination_count,
  *    pauses: [{destination, since, by, reason}],              a null destination is all of them
  *    holds: [{id, destination, key, since, cause, events}],   the oldest 20; `id` is the failed event
