@@ -28,3 +28,5 @@ BEGIN
     END LOOP;
 END
 $outbox$;
+
+UPDATE {own:schema} SET compatible = greatest(compatible, 8);

@@ -241,9 +241,10 @@ void alarm_tick(struct alarm *alarm)
     log_set_outbox(NULL);
 }
 
-struct alarm *alarm_new(const struct settings *outbox, struct pool *pool, const struct counters *counters,
+struct alarm *alarm_new(const struct settings *outbox, struct pool *pool, struct ledger *ledger,
                         int64_t spread_ms, const atomic_bool *is_stopping)
 {
+    const struct counters *counters = ledger_counters(ledger, outbox->name);
     struct alarm *alarm = g_new(struct alarm, 1);
     int64_t most_ms = MIN(spread_ms, MIN(CALM_CHECK_MS, outbox->alarm.max_age_ms / CHECKS_PER_MAX_AGE));
 
@@ -252,7 +253,7 @@ struct alarm *alarm_new(const struct settings *outbox, struct pool *pool, const 
                             counters,
                             is_stopping,
                             counters->failed,
-                            .recorder = recorder_new(counters),
+                            .recorder = recorder_new(ledger, counters),
                             .next_check_ms = clock_ms() + (int64_t)(g_random_double() * (double)most_ms)};
     return alarm;
 }

@@ -12,7 +12,7 @@ enum {
 struct alarm;
 
 /* Its first look comes within `spread_ms`. Once `is_stopping`, no further call of the webhook begins. */
-struct alarm *alarm_new(const struct settings *outbox, struct pool *pool, const struct counters *counters,
+struct alarm *alarm_new(const struct settings *outbox, struct pool *pool, struct ledger *ledger,
                         int64_t spread_ms, const atomic_bool *is_stopping);
 void alarm_free(struct alarm *alarm);
 

@@ -58,8 +58,8 @@ static void search(struct alarms *alarms)
         void *alarm = NULL;
 
         if (!g_hash_table_steal_extended(before, outbox->name, &name, &alarm))
-            alarm = alarm_new(outbox, alarms->pool, ledger_counters(alarms->ledger, outbox->name),
-                              (int64_t)(outboxes->len - 1) * SPREAD_MS, &alarms->is_stopping);
+            alarm = alarm_new(outbox, alarms->pool, alarms->ledger, (int64_t)(outboxes->len - 1) * SPREAD_MS,
+                              &alarms->is_stopping);
         g_hash_table_insert(alarms->by_outbox, name ?: g_strdup(outbox->name), alarm);
     }
 }

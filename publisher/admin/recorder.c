@@ -5,6 +5,8 @@
 #include "ops/members.h"
 #include "store/operator/history.h"
 
+#include <math.h>
+
 #define ALL_DESTINATIONS ""
 
 enum {
@@ -15,6 +17,7 @@ enum {
 };
 
 struct recorder {
+    struct ledger *ledger;
     const struct counters *counters;
     json_t *published; /* the counts by destination that are accounted for */
     int64_t accounted_ms;
@@ -28,17 +31,30 @@ struct recorder {
     struct trouble trouble;
 };
 
-static json_t *count_published(const struct counters *counters)
+static json_t *count_published(const struct recorder *recorder)
 {
-    return json_pack("{s:I}", ALL_DESTINATIONS, (json_int_t)counters->published);
+    const struct counters *counters = recorder->counters;
+    g_autoptr(GPtrArray) destinations = ledger_list_destinations(recorder->ledger, counters);
+    json_t *published = json_object();
+
+    for (guint i = 0; i < destinations->len; i++) {
+        const struct destination_counters *each = destinations->pdata[i];
+
+        if (each != counters->others)
+            json_object_set_new(published, each->name, json_integer((json_int_t)each->published));
+    }
+    json_object_set_new(published, ALL_DESTINATIONS, json_integer((json_int_t)counters->published));
+    return published;
 }
 
-struct recorder *recorder_new(const struct counters *counters)
+struct recorder *recorder_new(struct ledger *ledger, const struct counters *counters)
 {
     struct recorder *recorder = g_new(struct recorder, 1);
     int64_t now_ms = clock_ms();
 
-    *recorder = (struct recorder){counters, count_published(counters), now_ms, now_ms, .watching_ms = now_ms};
+    *recorder = (struct recorder){ledger, counters, .accounted_ms = now_ms, .looked_ms = now_ms,
+                                  .watching_ms = now_ms};
+    recorder->published = count_published(recorder);
     return recorder;
 }
 
@@ -59,6 +75,20 @@ static void set_figures(json_t *figures, const char *destination, json_int_t pub
                                       (json_int_t)member_number(queue, "oldest_age_seconds")));
 }
 
+/* A destination past the ledger's limit has no count of its own, so this instance takes its share of the
+ * rate. */
+static json_int_t count_for(const struct recorder *recorder, const json_t *published, const json_t *status,
+                            const json_t *destination)
+{
+    const char *name = member_text(destination, "destination");
+    double instances = MAX(1, (double)json_array_size(json_object_get(status, "instances")));
+    double seconds = (double)MIN(recorder->looked_ms - recorder->accounted_ms, BREAK_MS) / 1000;
+
+    if (recorder->counters->others && !member_is_set(published, name))
+        return llround(member_number(destination, "rate") * seconds / instances);
+    return member_int(published, name) - member_int(recorder->published, name);
+}
+
 static json_t *gather(const struct recorder *recorder, json_t *published, const json_t *status)
 {
     json_t *figures = json_object();
@@ -74,8 +104,7 @@ static json_t *gather(const struct recorder *recorder, json_t *published, const 
     json_array_foreach(json_object_get(status, "destinations"), i, each)
     {
         if ((name = member_text(each, "destination")) && *name)
-            set_figures(figures, name, member_int(published, name) - member_int(recorder->published, name),
-                        each);
+            set_figures(figures, name, count_for(recorder, published, status, each), each);
     }
     return figures;
 }
@@ -90,9 +119,11 @@ static bool record(struct recorder *recorder, struct db *db, json_t *published, 
     struct error err = {0};
 
     if (!history_record(db, &look, &err)) {
-        if (history_is_refused(&err))
+        if (history_is_refused(&err)) {
+            if (!recorder->refused_ms)
+                log_info("%s; %s", err.message, err.hint);
             recorder->refused_ms = now_ms;
-        if (!error_is_locked_out(&err))
+        } else if (!error_is_locked_out(&err))
             trouble_report(&recorder->trouble, doing, &err);
         return false;
     }
@@ -107,7 +138,7 @@ static bool record(struct recorder *recorder, struct db *db, json_t *published, 
  * minutes before it need none. */
 void recorder_note(struct recorder *recorder, struct db *db, const json_t *status)
 {
-    json_auto_t *published = count_published(recorder->counters);
+    json_auto_t *published = count_published(recorder);
     int64_t now_ms = clock_ms();
 
     if (recorder->refused_ms && now_ms - recorder->refused_ms < REFUSED_MS)

@@ -8,7 +8,7 @@
 
 struct recorder;
 
-struct recorder *recorder_new(const struct counters *counters);
+struct recorder *recorder_new(struct ledger *ledger, const struct counters *counters);
 void recorder_free(struct recorder *recorder);
 
 /* To be called at least every 30 s, with the result of ops_figures. It logs its own failures. */

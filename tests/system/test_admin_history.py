@@ -21,7 +21,7 @@ def record(db, minutes_ago, figures, watched_minutes=0):
     db.sql(
         f"""INSERT INTO {HISTORY}
             SELECT extract(epoch FROM m)::bigint / 60 %% 1440, m, m - %s * interval '1 min', m + '1 min', %s
-            FROM outbox_messages_schema s, date_trunc('minute', s.migrated_at - %s * interval '1 min') AS m""",
+            FROM outbox_messages_schema s, date_trunc('minute', s.migrated_at - %s * interval '1 min') m""",
         (watched_minutes, figures, minutes_ago),
     )
 
@@ -45,7 +45,7 @@ def test_what_several_instances_published_is_there_for_another_after_they_stoppe
     for instance in instances:
         instance.stop()
 
-    assert total(reader) == total(reader, "hours=1") == 300
+    assert total(reader) == total(reader, "hours=1") == total(reader, f"destination={topic}") == 300
     assert 287 <= len(points(reader)) <= 289
     assert points(reader)[0]["rate"] is None
 

@@ -4,27 +4,29 @@
 
 #include <stdlib.h>
 
+#define NO_PRIVILEGE "42501"
+
 enum {
     MOST_POINTS = 288
 };
 
 bool history_is_refused(const struct error *err)
 {
-    return g_str_equal(err->code, "42501");
+    return g_str_equal(err->code, NO_PRIVILEGE);
 }
 
+/* It asks first, so that a role without the grant leaves no errors in PostgreSQL's log. */
 static pg_result *run(struct db *db, const char *statement, db_params *params, struct error *err)
 {
+    g_autoptr(pg_result) grant = db_query(db, "history/grant", NULL, err);
+
     bind_int(params, "most", HISTORY_DESTINATIONS + 1);
-    pg_result *result = db_query(db, statement, params, err);
-
-    if (!result && history_is_refused(err)) {
-        g_autoptr(pg_result) grant = db_query(db, "history/grant", NULL, &(struct error){0});
-
-        if (grant)
-            error_hint(err, "for the page's charts, run as the table's owner: %s", result_text(grant, 0, 0));
-    }
-    return result;
+    if (result_rows(grant) == 0)
+        return grant ? db_query(db, statement, params, err) : NULL;
+    error_set(err, ERROR_FAILED, "this role lacks the grant for the history, so the page has no charts");
+    error_hint(err, "run as the table's owner: %s", result_text(grant, 0, 0));
+    g_strlcpy(err->code, NO_PRIVILEGE, sizeof err->code);
+    return NULL;
 }
 
 bool history_record(struct db *db, const struct history_look *look, struct error *err)
