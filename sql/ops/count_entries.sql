@@ -2,7 +2,7 @@
 -- entry, in `entries`.
 notices AS MATERIALIZED (
     SELECT DISTINCT w.seq, w.identity FROM unnest(ARRAY['changed', 'rerouted']) AS s (state)
-    CROSS JOIN LATERAL (SELECT w.* FROM {waiting} w WHERE w.state = s.state AND w.state > '' ORDER BY w.seq LIMIT 16000) w
+    CROSS JOIN LATERAL (SELECT w.* FROM {include:ops/in_state} ORDER BY w.seq LIMIT 16000) w
 ),
 noticed AS MATERIALIZED (
     SELECT w.*, r.* FROM notices w CROSS JOIN LATERAL (

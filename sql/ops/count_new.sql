@@ -1,8 +1,10 @@
--- CTEs that end in `new`: the pending events that have no entry, by kind. It reads about :sample rows.
+-- CTEs that end in `new`: the pending events that have no entry, by kind. Up to :sample are counted one by one.
 unread AS MATERIALIZED (
     SELECT u.*, h.* FROM (
-        SELECT u.*, CASE WHEN u.upto = 9223372036854775807 THEN :sample::int ELSE :sample / count(*) OVER () + 1 END AS most
-        FROM ({include:ops/unread}) u
+        SELECT u.*, CASE WHEN u.upto < 9223372036854775807 THEN :sample::int / count(*) OVER () + 1
+                         ELSE coalesce((SELECT 1000 FROM {rows} e WHERE e.outbox_seq > u.after
+                                        ORDER BY e.outbox_seq OFFSET :sample LIMIT 1), :sample + 1) END AS most
+        FROM ({include:ops/unread}) u OFFSET 0
     ) u CROSS JOIN LATERAL ({include:ops/weigh}) h
 ),
 -- The rest of a long range is cut into windows that narrow towards its end, where the pending rows are if the stored
@@ -23,7 +25,7 @@ new AS MATERIALIZED (
         SELECT last.seq - ((last.seq - q.reached) * power(1e-6::float8, i / 40::float8))::bigint AS after,
                last.seq - CASE WHEN i = 39 THEN 0 ELSE
                    ((last.seq - q.reached) * power(1e-6::float8, (i + 1) / 40::float8))::bigint END AS upto,
-               greatest(q.most / 160, 16) AS most
+               CASE WHEN q.upto < 9223372036854775807 THEN greatest(q.most / 40, 16) ELSE 100 END AS most
         FROM generate_series(0, 39) AS i
         OFFSET 0
     ) u

@@ -22,8 +22,7 @@ processed AS MATERIALIZED (
      CROSS JOIN LATERAL (
          SELECT w.seq AS after, lag(w.seq, 1, u.upto + 1) OVER (ROWS UNBOUNDED PRECEDING) AS before FROM (
              (SELECT w.seq FROM {waiting} w
-              WHERE w.seq > u.after AND w.seq <= u.upto AND w.state NOT IN ('changed', 'rerouted', 'dead-lettered')
-              ORDER BY w.seq DESC)
+              WHERE w.seq > u.after AND w.seq <= u.upto AND w.xid = 0 ORDER BY w.seq DESC)
              UNION ALL SELECT u.after) w
      ) g
      CROSS JOIN LATERAL (
@@ -33,9 +32,12 @@ processed AS MATERIALIZED (
      WHERE :access_path::text = 'processed' AND g.before - g.after > 1
      LIMIT :limit::bigint)
     UNION
-    -- One that was marked by hand keeps its entry until the notice is taken.
-    (SELECT r.* FROM (SELECT DISTINCT ON (w.seq) w.seq, w.identity FROM {waiting} w
-                      WHERE w.state = 'changed' AND w.seq < :after_seq ORDER BY w.seq DESC OFFSET 0) w
-     CROSS JOIN LATERAL (SELECT {include:ops/found} FROM {table} e WHERE {same_event} AND {status} + 0 = 1 OFFSET 0) r
-     WHERE :access_path = 'processed' LIMIT :limit)
+    -- These have an entry though they are processed: by hand, until the notice is taken, or as dead letters.
+    SELECT r.* FROM unnest(ARRAY['changed', 'dead-lettered']) AS s (state) CROSS JOIN LATERAL (
+        SELECT r.* FROM (SELECT DISTINCT ON (w.seq) w.seq, w.identity FROM {include:ops/in_state} AND w.seq < :after_seq
+                         ORDER BY w.seq DESC OFFSET 0) w
+        CROSS JOIN LATERAL (SELECT {include:ops/found} FROM {table} e WHERE {same_event} AND {status} + 0 = 1 OFFSET 0) r
+        LIMIT :limit
+    ) r
+    WHERE :access_path = 'processed'
 )

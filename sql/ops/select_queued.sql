@@ -28,8 +28,8 @@ queued AS MATERIALIZED (
     UNION
     SELECT r.* FROM states s CROSS JOIN LATERAL (
         SELECT r.* FROM (
-            (SELECT DISTINCT ON (w.seq) w.seq, w.identity FROM {waiting} w
-             WHERE w.state = s.state AND w.state > '' AND w.seq > :after_seq ORDER BY w.seq)
+            (SELECT DISTINCT ON (w.seq) w.seq, w.identity FROM {include:ops/in_state} AND w.seq > :after_seq
+             ORDER BY w.seq)
             UNION ALL
             (SELECT DISTINCT h.seq, h.identity FROM held h WHERE s.state = 'held' AND h.seq > :after_seq ORDER BY h.seq)
             OFFSET 0
