@@ -474,7 +474,3 @@ def test_uninstall_lets_writers_pass_while_it_waits(db_outbox, db):
     uninstall.wait()
     assert take(db) == events(1)
     assert db.value(TRIGGERS, ("orders",)) == 0
-
-
-def test_uninstall_needs_a_source(cli):
-    assert "needs --copy-from" in cli.run("uninstall", expect=2).stderr

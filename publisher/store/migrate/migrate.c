@@ -18,7 +18,7 @@ enum {
 
 #define TRY_LOCK "pg_try_advisory_xact_lock(hashtext('outbox migrate'), 0)"
 
-static void migration_clear(struct migration *migration)
+void migration_clear(struct migration *migration)
 {
     layout_free(migration->layout);
     table_free(migration->table);
@@ -30,23 +30,19 @@ static void define_terms(struct migration *migration)
     const struct installed *installed = &migration->installed;
     int partitions = migration->options->partitions;
     int kept = installed->partitions ? installed->partitions : MIGRATE_DEFAULT_PARTITIONS;
-    g_autofree char *latest = g_strdup_printf("%d", layout_latest_version());
     g_autofree char *taken_on = g_strdup_printf("%d", TAKEN_ON_VERSION);
 
     layout_set_partitions(migration->layout, partitions ? partitions : kept);
     layout_define(migration->layout, "partitions_given", partitions ? "true" : "false");
-    layout_define(migration->layout, "latest_version", latest);
     layout_define(migration->layout, "taken_on_version", taken_on);
     layout_define(migration->layout, "is_live", "false");
     layout_define(migration->layout, "id_type", "uuid");
-    layout_define(migration->layout, "try_lock", TRY_LOCK);
     bool stands = installed->same_mapping && (!partitions || partitions == kept) &&
                   table_column(migration->table, "outbox_seq");
     migration->from = stands ? installed->version : 0;
 }
 
-/* Finds the table, and what has been installed for it. */
-static bool look(struct migration *migration, struct error *err)
+bool migration_look(struct migration *migration, struct error *err)
 {
     struct db *db = migration->db;
 
@@ -57,8 +53,13 @@ static bool look(struct migration *migration, struct error *err)
     if (!table || (db && !table->exists && !migration_check_spelling(migration, err)))
         return false;
     migration->layout = layout_new(table, migration->settings, err);
-    return migration->layout && (!table->exists || migration_recognise_copy(migration, err)) &&
-           layout_read_installed(migration->layout, db_connection(db), table, &migration->installed, err);
+    if (!migration->layout || (table->exists && !migration_recognise_copy(migration, err)))
+        return false;
+    g_autofree char *latest = g_strdup_printf("%d", layout_latest_version());
+
+    layout_define(migration->layout, "latest_version", latest);
+    layout_define(migration->layout, "try_lock", TRY_LOCK);
+    return layout_read_installed(migration->layout, db_connection(db), table, &migration->installed, err);
 }
 
 static bool plan(struct migration *migration, struct error *err)
@@ -66,7 +67,7 @@ static bool plan(struct migration *migration, struct error *err)
     const struct database_settings *settings = migration->settings;
     struct db *db = migration->db;
 
-    if (!look(migration, err))
+    if (!migration_look(migration, err))
         return false;
     const struct table *table = migration->table;
     if (migration->options->append_only && table_is_mapped(settings)) {
@@ -155,7 +156,7 @@ bool migrate_is_adopted(const struct database_settings *settings)
 {
     struct migration migration = {.settings = settings, .db = db_new(settings, "migrate", DB_PLANS_FREE)};
     struct error ignored = {0};
-    bool adopted = look(&migration, &ignored) && migration.installed.version &&
+    bool adopted = migration_look(&migration, &ignored) && migration.installed.version &&
                    migration.installed.same_mapping &&
                    sources_check(migration.layout, db_connection(migration.db),
                                  db_settings(migration.db)->copy_from, migration.table, &ignored);

@@ -6,6 +6,10 @@
 #include "store/query.h"
 #include "store/table/layout.h"
 
+enum {
+    MIGRATION_STEP_MS = 800 /* the longest that a change may block the application */
+};
+
 struct migration {
     const struct database_settings *settings;
     const struct migrate_options *options;
@@ -16,6 +20,10 @@ struct migration {
     bool is_copy; /* the table was put in the place of the one that was migrated */
     int from;     /* the version that needs no more work */
 };
+
+/* migrate.c. Finds the table, and what has been installed for it. */
+MUST_CHECK bool migration_look(struct migration *migration, struct error *err);
+void migration_clear(struct migration *migration);
 
 /* steps.c */
 

@@ -7,7 +7,6 @@
 
 enum {
     LOCK_WAIT_MS = 200,
-    STEP_MS = 800,
     PATIENCE_MS = 60 * 1000,
     PAUSE_US = 700 * 1000,
     PARTS = 4, /* what comes before an index, and the three groups of index_pattern */
@@ -19,9 +18,9 @@ static const char index_pattern[] =
 
 char *migration_guarded(const struct migration *migration, const char *text)
 {
-    return g_strconcat("{include:migrate/before}\n", text, "\n{include:migrate/privileges}",
-                       migration->options->ignore_publications ? "" : "\n{include:migrate/publications}",
-                       NULL);
+    return g_strconcat(
+        "{include:migrate/before}\n", text, "\n{include:migrate/note_added}\n{include:migrate/privileges}",
+        migration->options->ignore_publications ? "" : "\n{include:migrate/publications}", NULL);
 }
 
 pg_result *migration_query(const struct migration *migration, const char *text, struct error *err)
@@ -81,16 +80,16 @@ static bool may_block(const struct migration *migration, const char *text)
 }
 
 /* The application comes first: the whole change runs as one statement with a time limit, so its waits and its
- * work together block no one for longer than STEP_MS, however many locks it takes. */
+ * work together block no one for longer than MIGRATION_STEP_MS, however many locks it takes. */
 bool migration_alter(const struct migration *migration, const char *text, struct error *err)
 {
-    G_STATIC_ASSERT(STEP_MS < 1000);
+    G_STATIC_ASSERT(MIGRATION_STEP_MS < 1000);
     g_autofree char *guarded = migration_guarded(migration, text);
     g_autofree char *change = layout_expand(migration->layout, guarded);
     g_autofree char *literal = sql_literal(change);
     g_autofree char *statement =
         g_strdup_printf("SET LOCAL statement_timeout = %d; DO $step$ BEGIN EXECUTE %s; END $step$",
-                        may_block(migration, text) ? STEP_MS : 0, literal);
+                        may_block(migration, text) ? MIGRATION_STEP_MS : 0, literal);
 
     return migration_transact(migration, statement, err);
 }
