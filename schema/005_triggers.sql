@@ -398,7 +398,7 @@ BEGIN
             {regclass:highest}::oid, {regclass:batches}::oid,
             (SELECT f.oid FROM pg_proc f WHERE f.oid = o.oid
                                       AND f.proname IN ({text:draw}, {text:drawing}, {text:number}, {text:deleted},
-                                                        {text:restore})))
+                                                        {text:restore}, {text:erase})))
     LOOP
         EXECUTE statement;
     END LOOP;

@@ -10,3 +10,5 @@ ALTER TABLE {own:changes}
 
 CREATE UNIQUE INDEX IF NOT EXISTS {name:changes_place} ON {own:changes} (change, place);
 CREATE INDEX IF NOT EXISTS {name:changes_first} ON {own:changes} (number) WHERE place = 1;
+
+UPDATE {own:schema} SET compatible = greatest(compatible, 8);

@@ -1,4 +1,4 @@
-/* retry, cancel and replay, which differ only in their action. */
+/* retry, cancel, replay and erase, which differ only in their action. */
 #include "cli/operator.h"
 #include "cli/output.h"
 #include "ops/members.h"
@@ -18,6 +18,7 @@ static bool run(const struct invocation *invocation, struct error *err)
 {
     enum change_action action = invocation->command == &command_retry    ? CHANGE_RETRY
                                 : invocation->command == &command_cancel ? CHANGE_CANCEL
+                                : invocation->command == &command_erase  ? CHANGE_ERASE
                                                                          : CHANGE_REPLAY;
     struct meter meter = {.doing = invocation->command->name};
     const struct change change = {.action = action,
@@ -36,19 +37,26 @@ static bool run(const struct invocation *invocation, struct error *err)
            !member_bool(result, "refused") && member_bool(result, "finished");
 }
 
-static const struct flag flags[] = {
-    {.name = "all", .help = "Every event that the command is for."},
-    {.name = "dry-run", .help = "Count the events, and change nothing."},
-    {"expect", FLAG_NUMBER, "N", .max = INT64_MAX, .is_for_one = true,
-     .help = "Change nothing unless a dry run would count just so many events."},
-    REASON_FLAG,
-    REQUEST_FLAG,
-    {0},
-};
+#define ALL_FLAG                                                      \
+    {                                                                 \
+        .name = "all", .help = "Every event that the command is for." \
+    }
+#define COMMON_FLAGS                                                                  \
+    {.name = "dry-run", .help = "Count the events, and change nothing."},             \
+        {"expect",                                                                    \
+         FLAG_NUMBER,                                                                 \
+         "N",                                                                         \
+         .max = INT64_MAX,                                                            \
+         .is_for_one = true,                                                          \
+         .help = "Change nothing unless a dry run would count just so many events."}, \
+        REASON_FLAG, REQUEST_FLAG
 
-#define CHANGES_EVENTS                                                                               \
-    .arguments = "[ID...]", .max_arguments = SIZE_MAX, .flags = flags, .shared_flags = filter_flags, \
-    .has_json = true, .uses = USES_DATABASE, .statement_ms = OPERATOR_BULK_MS, .run = run
+static const struct flag flags[] = {ALL_FLAG, COMMON_FLAGS, {0}};
+static const struct flag erase_flags[] = {COMMON_FLAGS, {0}};
+
+#define CHANGES_EVENTS                                                                                 \
+    .arguments = "[ID...]", .max_arguments = SIZE_MAX, .shared_flags = filter_flags, .has_json = true, \
+    .uses = USES_DATABASE, .statement_ms = OPERATOR_BULK_MS, .run = run
 
 const struct command command_retry = {
     .name = "retry",
@@ -56,6 +64,7 @@ const struct command command_retry = {
     .description = "Each goes back to the head of the stream that it held. It needs ids, a filter or --all, "
                    "and exits 1 if it had to leave an event alone.",
     .example = "outbox retry --destination orders --reason 'limit raised'\noutbox retry --all --dry-run",
+    .flags = flags,
     CHANGES_EVENTS,
 };
 
@@ -65,6 +74,7 @@ const struct command command_cancel = {
     .description = "The streams that they held go on. It needs ids, a filter or --all, and exits 1 if it had "
                    "to leave an event alone, such as one in flight.",
     .example = "outbox cancel --status failed --key order-42 --reason 'test order'",
+    .flags = flags,
     CHANGES_EVENTS,
 };
 
@@ -76,5 +86,19 @@ const struct command command_replay = {
         "or by --status cancelled. It needs ids, a filter or --all, and exits 1 if it had to leave an "
         "event alone.",
     .example = "outbox replay --event-type 'order.*' --since 2026-12-01 --until 2h --dry-run",
+    .flags = flags,
+    CHANGES_EVENTS,
+};
+
+const struct command command_erase = {
+    .name = "erase",
+    .summary = "Remove events' payload, headers, key and errors, for good.",
+    .description =
+        "Pending and failed ones are given up. What was sent stays at its destination, and backups keep "
+        "what they have. It needs ids or a filter, and exits 1 if it had to leave an event alone, such as "
+        "one in flight.",
+    .example = "outbox erase --key customer-42 --dry-run\noutbox erase --key customer-42 --expect 17 "
+               "--reason 'ticket 881'",
+    .flags = erase_flags,
     CHANGES_EVENTS,
 };

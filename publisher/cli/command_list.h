@@ -21,6 +21,7 @@ COMMAND(reconcile)
 COMMAND(retry)
 COMMAND(cancel)
 COMMAND(replay)
+COMMAND(erase)
 COMMAND(pause)
 COMMAND(resume)
 

@@ -60,4 +60,6 @@ CREATE TABLE IF NOT EXISTS {own:receipts} (
 ) WITH (vacuum_truncate = false);
 CREATE INDEX IF NOT EXISTS {name:receipts_aside} ON {own:receipts} (bucket) WHERE is_aside;
 
+{include:append_only/erase}
+
 {include:append_only/grants}

@@ -8,7 +8,8 @@ triggers AS (
     FROM (VALUES ({text:number}, {named_oid}), ({text:refile}, {table_oid}), ({text:reroute}, {table_oid}),
                  ({text:renumber}, {table_oid}), ({text:deleted}, {table_oid}), ({text:truncated}, {table_oid}),
                  ({text:drawing}, to_regclass(format('%I.%I', {schema_text}, {text:leases}))),
-                 ({text:restore}, to_regclass(format('%I.%I', {schema_text}, {text:partitions})))) AS n (name, host)
+                 ({text:restore}, to_regclass(format('%I.%I', {schema_text}, {text:partitions})))
+          UNION ALL SELECT {text:erase}, {table_oid} WHERE {is_append_only}) AS n (name, host)
     LEFT JOIN pg_catalog.pg_trigger t ON t.tgrelid = n.host AND t.tgname = n.name::name
 ),
 facts AS (

@@ -27,6 +27,7 @@ WITH home AS (
        OR f.proname IN ({text:refile}, {text:reroute}, {text:origin}, {text:rewind}, {text:recover}, {text:draw},
                         {text:drawing}, {text:next_number}, {text:number}, {text:deleted}, {text:restore},
                         {text:sees_all}, {text:event_rows}, {text:json_member}, {text:as_jsonb}, {text:pair_headers}, {text:time_text})
+       OR ({is_append_only} AND f.proname = {text:erase})
 ), source AS (
     SELECT array_agg(DISTINCT t.tgrelid) AS tables
     FROM copier c JOIN pg_trigger t ON t.tgfoid = c.oid WHERE t.tgparentid = 0

@@ -33,6 +33,7 @@ SELECT coalesce(f.nspname, (SELECT n.nspname FROM pg_catalog.pg_namespace n WHER
        a.attname, format_type(a.atttypid, a.atttypmod), t.typname, t.typcategory,
        CASE WHEN t.typcategory = 'S' THEN greatest(greatest(a.atttypmod, d.typtypmod) - 4, 0) END,
        NOT (a.attnotnull OR d.typnotnull),
+       a.attgenerated <> '' OR a.attidentity = 'a',
        (SELECT coalesce(string_agg(u.places, ',' ORDER BY NOT u.indisprimary, u.indnkeyatts, u.indexrelid), '')
         FROM unique_keys u)
 FROM (SELECT) one

@@ -11,8 +11,8 @@ CHANGES = "outbox_messages_changes"
 
 
 @pytest.fixture
-def ops(db_outbox):
-    db_outbox.run("migrate")
+def ops(db_outbox, table_kind):
+    db_outbox.migrate(table_kind)
     return db_outbox
 
 
@@ -22,13 +22,14 @@ def stop_at_the_record(db, where="true"):
     gate.execute("SELECT pg_advisory_xact_lock(1)")
     db.sql(f"""CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$
                BEGIN SET LOCAL lock_timeout = 0; PERFORM pg_advisory_xact_lock_shared(1); RETURN NEW; END $$;
-               CREATE TRIGGER gate BEFORE INSERT ON {CHANGES} FOR EACH ROW WHEN ({where}) EXECUTE FUNCTION gate()""")
+               CREATE TRIGGER gate BEFORE INSERT ON {CHANGES}
+               FOR EACH ROW WHEN ({where}) EXECUTE FUNCTION gate()""")
     return gate
 
 
 def wait_blocked(db, count):
-    blocked = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
-    wait_until(lambda: db.value(blocked) == count, f"{count} to wait")
+    blocked = "datname = current_database() AND wait_event_type = 'Lock'"
+    wait_until(lambda: db.count(blocked, table="pg_stat_activity") == count, f"{count} to wait")
 
 
 def answer(command, expect=0):
@@ -41,10 +42,18 @@ def answer(command, expect=0):
     ("command", "status"), [("retry", FAILED), ("cancel", PENDING), ("replay", PROCESSED)]
 )
 def test_nothing_changes_unless_the_expected_number_matches(ops, db, command, status):
+    def insert():
+        """On an append-only table, only an event that was set aside can have failed."""
+        event = db.insert("a")
+        ops.run("cancel", event)
+        table = "outbox_messages_aside" if db.kind == "append-only" else "outbox_messages"
+        db.sql(f"UPDATE {table} SET status = %s WHERE id = %s", [status, event])
+        db.sql(f"DELETE FROM {CHANGES}")
+
     for _ in range(3):
-        db.insert("a", status=status)
+        insert()
     confirmed = ops.json(command, "--since", "1h", "--dry-run")["matched"]
-    db.insert("a", status=status)
+    insert()
 
     refusal = ops.json(command, "--since", "1h", "--expect", confirmed, expect=1)
 
@@ -75,7 +84,8 @@ def test_what_was_counted_is_what_changes_while_more_come_to_match(ops, db):
 
 def test_a_count_is_of_one_outbox(cli, db):
     config = f"""database = {{ url = "{db.url}"; }};
-                 outboxes = ( {{ name = "a"; database = {{ table = "a"; }}; }}, {{ name = "b"; database = {{ table = "b"; }}; }} );"""
+                 outboxes = ( {{ name = "a"; database = {{ table = "a"; }}; }},
+                              {{ name = "b"; database = {{ table = "b"; }}; }} );"""
     cli.run("migrate", config=config)
     command = ["cancel", "--all", "--expect", 0, "--outbox"]
     assert "--expect` is for one outbox" in cli.run(*command, "*", config=config, expect=2).stderr

@@ -8,6 +8,7 @@ enum change_action {
     CHANGE_RETRY,
     CHANGE_CANCEL,
     CHANGE_REPLAY,
+    CHANGE_ERASE,
     CHANGE_REPAIR, /* a replay by `reconcile` */
 };
 
@@ -29,11 +30,13 @@ struct change {
     struct progress progress;
 };
 
-/* Changes the events that match when it begins, a thousand to a transaction.
+/* Changes the events that match when it begins, up to a thousand to a transaction.
  *   {action, dry_run, message, matched, refused, changed, uncertain, skipped, skips: [{id, why, message}],
  *    as in request_run}
  * `matched` is what a dry run would count. If `expect` is another number, the change is `refused` as a whole.
  * `uncertain` counts cancelled events that may have been sent all the same. `skips` has the first 100 of
- * `skipped`; `why` is not_found, wrong_status, in_flight or locked. */
+ * `skipped`; `why` is not_found, wrong_status, in_flight, locked or erased. An erasure adds
+ *   {erased_before, remnants, remains: [a sentence for each thing that it cannot reach]}
+ * `remnants` counts what it took out of the record or the inbox about named events that it did not change. */
 json_t *ops_change(struct db *db, const struct settings *settings, const struct change *change,
                    struct error *err);

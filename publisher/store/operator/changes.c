@@ -1,6 +1,7 @@
 #include "store/operator/changes.h"
 
 #include "store/leases.h"
+#include "store/operator/erasure.h"
 #include "store/operator/rows.h"
 #include "store/query.h"
 
@@ -20,21 +21,26 @@ static void bind_record(db_params *params, const struct change_record *record)
 static json_t *apply(struct db *db, const struct event_change *change, bool dry_run, db_params *params,
                      struct error *err)
 {
-    const char *statement = change->cancels ? "ops/cancel" : "ops/resend";
+    static const char *const statements[] = {
+        [EFFECT_RESEND] = "ops/resend", [EFFECT_CANCEL] = "ops/cancel", [EFFECT_ERASE] = "erase/rows"};
+    const char *statement = statements[change->effect];
+    bool erases = change->effect == EFFECT_ERASE;
     bool is_append_only;
     int64_t has_batches = 0;
 
     if (!db_is_append_only(db, &is_append_only, err) ||
-        (change->cancels && !db_count(db, "batches/in_use", NULL, &has_batches, err)))
+        (change->effect == EFFECT_CANCEL && !db_count(db, "batches/in_use", NULL, &has_batches, err)))
         return NULL;
-    if (dry_run || !(is_append_only || has_batches))
+    if (dry_run || !(is_append_only || has_batches || erases))
         return rows_query(db, statement, params, err);
     json_auto_t *outcomes = NULL;
 
     if (leases_hold(db, err) &&
         (!is_append_only || db_execute(db, "append_only/set_aside_changed", params, err)))
         outcomes = rows_query(db, statement, params, err);
-    return leases_let_go(db, outcomes != NULL, err) ? json_incref(outcomes) : NULL;
+    bool is_done = outcomes && (!erases || erasure_complete(db, outcomes, err));
+
+    return leases_let_go(db, is_done, err) ? json_incref(outcomes) : NULL;
 }
 
 json_t *changes_apply(struct db *db, struct change_record *record, const struct event_change *change,

@@ -19,10 +19,16 @@ struct change_record {
     int64_t rows; /* so far */
 };
 
+enum effect {
+    EFFECT_RESEND,
+    EFFECT_CANCEL,
+    EFFECT_ERASE,
+};
+
 struct event_change {
     const char *action; /* as the record names it */
-    bool cancels;       /* or else it makes the events pending */
-    int statuses;       /* those that it may change */
+    enum effect effect;
+    int statuses; /* those that it may change */
 };
 
 /* Changes the events in one transaction, and returns the rows of sql/ops/outcomes.sql. */

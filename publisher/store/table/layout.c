@@ -238,7 +238,7 @@ struct layout *layout_new(const struct table *table, const struct database_setti
     layout->definitions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     define_common(layout);
     if (!has_column_settings(settings))
-        mapping_define_own(layout->definitions);
+        mapping_define_own(layout->definitions, table);
     else if (!mapping_define_mapped(layout->definitions, table, &settings->columns, err))
         g_clear_pointer(&layout, layout_free);
     if (layout && table_is_append_only(table))

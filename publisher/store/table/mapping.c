@@ -26,7 +26,7 @@ static void define_id_index(GHashTable *definitions, bool is_joined)
     mapping_define(definitions, "own:id_index", "{own:%s}", index);
 }
 
-void mapping_define_own(GHashTable *definitions)
+void mapping_define_own(GHashTable *definitions, const struct table *table)
 {
     static const char *const own[][2] = {
         {"key", "coalesce(" ROW "message_key, " ROW "partition_key::text)"},
@@ -52,6 +52,7 @@ void mapping_define_own(GHashTable *definitions)
     for (size_t i = 0; i < G_N_ELEMENTS(own); i++)
         mapping_define(definitions, own[i][0], "%s", own[i][1]);
     mapping_define_correlation_id(definitions, ROW "headers", false);
+    mapping_define_own_erasure(definitions, table);
     define_id_index(definitions, false);
 }
 

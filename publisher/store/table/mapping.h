@@ -12,7 +12,7 @@
 void mapping_define(GHashTable *definitions, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Defines the placeholders for the product's own table, which a classic one becomes. */
-void mapping_define_own(GHashTable *definitions);
+void mapping_define_own(GHashTable *definitions, const struct table *table);
 
 /* Defines those that read an event's content: id, event_type, topic, key, headers and the payload. */
 MUST_CHECK bool mapping_define_content(GHashTable *definitions, const struct table *table,
@@ -23,6 +23,11 @@ MUST_CHECK bool mapping_define_content(GHashTable *definitions, const struct tab
 MUST_CHECK bool mapping_define_headers(GHashTable *definitions, const struct table *table,
                                        const struct column_settings *settings,
                                        const struct column *columns[ROLE_COUNT], struct error *err);
+
+/* Define set_erased and unerased_columns. `others` are the header columns. */
+void mapping_define_erasure(GHashTable *definitions, const struct table *table,
+                            const struct column *const columns[ROLE_COUNT], const GPtrArray *others);
+void mapping_define_own_erasure(GHashTable *definitions, const struct table *table);
 
 /* `headers` is SQL of type json or jsonb, or with `is_text` of text that may be malformed. */
 void mapping_define_correlation_id(GHashTable *definitions, const char *headers, bool is_text);

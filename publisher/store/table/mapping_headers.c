@@ -13,6 +13,7 @@ struct singles {
     GString *members;
     GString *entries;
     GString *faults; /* the WHEN clauses under which the row cannot be read */
+    GPtrArray *columns;
 };
 
 G_GNUC_PRINTF(3, 4)
@@ -69,6 +70,7 @@ static bool add_single(struct singles *singles, const struct table *table, const
     if (*item++ == ':' && !sql_read_name(&item, "", &header))
         return error_set(err, ERROR_USAGE,
                          "columns.header_columns must be a list such as \"tenant, TraceId:traceparent\"");
+    g_ptr_array_add(singles->columns, (void *)column);
     const char *name = column->path ? column->path[g_strv_length(column->path) - 1] : column->name;
     g_autofree char *label = sql_literal(header.exact ? header.exact : name);
     g_autofree char *value = mapping_text(column);
@@ -161,7 +163,8 @@ bool mapping_define_headers(GHashTable *definitions, const struct table *table,
     g_autoptr(GString) members = g_string_new(NULL);
     g_autoptr(GString) entries = g_string_new(NULL);
     g_autoptr(GString) faults = g_string_new(NULL);
-    struct singles singles = {members, entries, faults};
+    g_autoptr(GPtrArray) header_columns = g_ptr_array_new();
+    struct singles singles = {members, entries, faults, header_columns};
     const struct column *column = columns[ROLE_HEADERS];
 
     for (char **item = settings->header_columns; item && *item; item++)
@@ -179,5 +182,6 @@ bool mapping_define_headers(GHashTable *definitions, const struct table *table,
     else
         mapping_define(definitions, "headers", "%s", sql);
     mapping_define_correlation_id(definitions, sql, is_text);
+    mapping_define_erasure(definitions, table, columns, header_columns);
     return true;
 }

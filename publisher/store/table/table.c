@@ -20,6 +20,7 @@ enum {
     AT_CATEGORY,
     AT_MAX_CHARACTERS,
     AT_NULLABLE,
+    AT_IS_GENERATED,
     AT_UNIQUE_KEYS,
 };
 
@@ -77,6 +78,7 @@ static void add_column(struct table *table, const pg_result *result, int row)
     column->kind = kind_of(result_text(result, row, AT_BASE_TYPE), result_text(result, row, AT_CATEGORY));
     column->max_characters = (int)result_int(result, row, AT_MAX_CHARACTERS);
     column->nullable = result_bool(result, row, AT_NULLABLE);
+    column->is_generated = result_bool(result, row, AT_IS_GENERATED);
     g_ptr_array_add(table->columns, column);
     if (!table->sequence)
         table->sequence = g_strdup(result_text(result, row, AT_SEQUENCE));

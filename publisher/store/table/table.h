@@ -29,6 +29,7 @@ struct column {
     enum column_kind kind;
     int max_characters; /* 0 if there is no limit */
     bool nullable;
+    bool is_generated;
     bool unique; /* by an index on it alone */
 
     /* Set on a derived column: one that a setting makes of the table's own (see column_forms.h). */
