@@ -23,19 +23,20 @@ static void add_extensions(const struct route *route, struct message *message)
         "",     "specversion", "id",         "source",        "type", "time", "datacontenttype",
         "data", "traceparent", "tracestate", "correlationid", NULL};
     g_autoptr(GPtrArray) added = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) name = g_string_new(NULL);
 
     for (char **passed = route->pass_headers; *passed; passed++) {
         struct message_header header = headers_find(message->headers, *passed);
-        g_autofree char *name = g_malloc0(strlen(*passed) + 1);
 
-        for (char *from = *passed, *to = name; *from; from++)
-            if (g_ascii_isalnum(*from))
-                *to++ = g_ascii_tolower(*from);
-        if (!header.value_size || g_strv_contains(standard, name) ||
-            g_ptr_array_find_with_equal_func(added, name, g_str_equal, NULL))
+        g_string_truncate(name, 0);
+        for (const char *at = *passed; *at; at++)
+            if (g_ascii_isalnum(*at))
+                g_string_append_c(name, g_ascii_tolower(*at));
+        if (!header.value_size || g_strv_contains(standard, name->str) ||
+            g_ptr_array_find_with_equal_func(added, name->str, g_str_equal, NULL))
             continue;
-        envelope_add(message->envelope, name, header.value, header.value_size);
-        g_ptr_array_add(added, g_steal_pointer(&name));
+        envelope_add(message->envelope, name->str, header.value, header.value_size);
+        g_ptr_array_add(added, g_strdup(name->str));
     }
 }
 

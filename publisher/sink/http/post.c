@@ -58,7 +58,7 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose G_GNUC_UNUS
     return fd;
 }
 
-static void set_transport(CURL *handle, int64_t timeout_ms)
+void post_set_transport(CURL *handle, int64_t timeout_ms)
 {
     const char *authorities = g_getenv("SSL_CERT_FILE");
 
@@ -87,7 +87,7 @@ struct post *post_new(const char *url, const char *body, size_t size, int64_t ti
     post->url = url;
     post->secrets = g_ptr_array_new_with_free_func(g_free);
     post->response = g_string_new(NULL);
-    set_transport(post->handle, timeout_ms);
+    post_set_transport(post->handle, timeout_ms);
     curl_easy_setopt(post->handle, CURLOPT_URL, url);
     curl_easy_setopt(post->handle, CURLOPT_USERAGENT, "outbox-publisher/" OUTBOX_VERSION);
     curl_easy_setopt(post->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);

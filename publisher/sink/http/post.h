@@ -1,4 +1,5 @@
-/* One POST and its answer. Only for sink/http/, as it shows libcurl. One thread owns each. */
+/* One POST and its answer. Only for sink/http/ and sink/registry/, as it shows libcurl. One thread owns each.
+ */
 #pragma once
 
 #include "base/error.h"
@@ -10,6 +11,9 @@ struct post;
 
 /* Starts libcurl; call it before making a multi handle. Any thread, any number of times. */
 void post_prepare_library(void);
+
+/* Sets what every request of ours has: its protocols, authorities and time limit. */
+void post_set_transport(CURL *handle, int64_t timeout_ms);
 
 /* A POST that follows no redirect. Neither URL nor body is copied; the body may be NULL. */
 struct post *post_new(const char *url, const char *body, size_t size, int64_t timeout_ms);
