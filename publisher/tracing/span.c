@@ -59,9 +59,12 @@ static int hex_digit(char digit)
 static bool take_hex(const char **text, uint8_t *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++, *text += 2) {
-        if (hex_digit((*text)[0]) < 0 || hex_digit((*text)[1]) < 0)
+        int high = hex_digit((*text)[0]);
+        int low = high < 0 ? -1 : hex_digit((*text)[1]);
+
+        if (low < 0)
             return false;
-        bytes[i] = (uint8_t)(hex_digit((*text)[0]) << 4 | hex_digit((*text)[1]));
+        bytes[i] = (uint8_t)(high << 4 | low);
     }
     return **text == '\0' || *(*text)++ == '-';
 }

@@ -4,7 +4,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from support import wait_until
-from support.admin import Admin
+from support.admin import IDLE, Admin
 from support.receiver import Answer, Receiver, http_route, routes
 
 
@@ -42,6 +42,7 @@ def test_each_destination_has_its_own_counts(outbox, db, kafka, cleanup):
     assert by_destination(admin, "publish_latency_seconds_count") == {orders: 30, audit: 20, odd: 1}
     assert by_destination(admin, "failed_attempts_total") == {odd: 2, "other": 3}
     assert by_destination(admin, "failures_total") == {odd: 1, "other": 1}
+    wait_until(lambda: by_destination(admin, "failed_events") == {odd: 1, "other": 1}, "the table's figures")
     assert "secret" not in admin.request("/metrics").text
 
 
@@ -63,3 +64,36 @@ def test_two_hundred_destinations_of_all_outboxes_are_named_and_the_rest_share_o
     assert [each.value for each in counted if each.labels["destination"] != "other"] == [2] * 200
     others = {each.labels["outbox"]: each.value for each in counted if each.labels["destination"] == "other"}
     assert (others.keys(), sum(others.values())) == ({"shop", "billing"}, 80)
+
+
+@pytest.mark.embedded
+@pytest.mark.kinds
+def test_gauges_give_each_destinations_backlog_age_and_pause(outbox, db, kafka):
+    paused, flowing = kafka.topic(), kafka.topic()
+    outbox.run("pause", "--destination", paused)
+    db.insert(paused, created_at="2020-01-01")
+    db.insert_many(32, paused)
+    db.insert_many(5, flowing)
+    admin = Admin(outbox)
+
+    wait_until(lambda: by_destination(admin, "published_events_total") == {flowing: 5})
+    wait_until(lambda: by_destination(admin, "backlog_events") == {paused: 33})
+    assert by_destination(admin, "oldest_due_age_seconds").keys() == {paused}
+    assert by_destination(admin, "paused") == {paused: 1}
+    outbox.run("pause")
+    wait_until(lambda: by_destination(admin, "paused") == {paused: 1, flowing: 1})
+    outbox.run("resume")
+    wait_until(lambda: [each.value for each in samples(admin, "backlog_events")] == [0, 0])
+
+
+def test_the_gauges_of_other_add_up_events_and_take_the_greatest_age(new_outbox, db):
+    outbox = new_outbox(db)
+    db.sql(
+        """INSERT INTO outbox_messages (event_type, created_at)
+           SELECT 'topic-' || i, now() - i * interval '1 day' FROM generate_series(1, 230) i"""
+    )
+    admin = Admin(outbox, IDLE)
+
+    backlog = by_destination(admin, "backlog_events")
+    assert backlog == {"other": 30, **{f"topic-{i}": 1 for i in range(31, 231)}}
+    assert by_destination(admin, "oldest_due_age_seconds")["other"] // 86400 == 30

@@ -16,8 +16,6 @@ from support.certificates import Authority
 from support.receiver import Answer, Receiver, http_route, routes
 from support.traps import delivery_settings
 
-pytestmark = pytest.mark.concurrent
-
 TRACE, PARENT = "7c1e00a9d3b54f60812244ee0b9a5d01", "00c4f1a27be09d35"
 SAMPLED = {"traceparent": f"00-{TRACE}-{PARENT}-01"}
 
@@ -295,6 +293,7 @@ def test_tls_uses_the_certificates_of_the_variables(outbox, db, kafka, tmp_path,
 
 @pytest.mark.embedded
 @pytest.mark.parametrize("fault", ["silent", "away"])
+@pytest.mark.concurrent
 def test_a_collector_in_trouble_holds_up_neither_events_nor_a_stop(traced, db, kafka, collector, fault):
     """A request has no time limit here, so whatever waited for one would wait until the stop is cut short."""
     collector.answer = collector.hold
@@ -318,6 +317,7 @@ def test_a_collector_in_trouble_holds_up_neither_events_nor_a_stop(traced, db, k
 
 
 @pytest.mark.embedded
+@pytest.mark.concurrent
 def test_spans_are_sent_again_only_where_the_protocol_allows(traced, db, kafka, collector):
     answers = iter(
         [
@@ -345,6 +345,7 @@ def test_spans_are_sent_again_only_where_the_protocol_allows(traced, db, kafka, 
 
 
 @pytest.mark.embedded
+@pytest.mark.concurrent
 def test_tracing_follows_a_reload_and_a_new_secret(outbox, db, kafka, collector, tmp_path):
     topic, file, key = kafka.topic(), tmp_path / "outbox.conf", tmp_path / "key"
     file.write_text("")
@@ -382,6 +383,7 @@ def test_tracing_follows_a_reload_and_a_new_secret(outbox, db, kafka, collector,
     )
 
 
+@pytest.mark.concurrent
 def test_a_span_names_its_outbox(company, kafka, collector):
     topic, db = kafka.topic(), company.database()
     company.top = f'tracing = {{ endpoint = "{collector.base}/v1/traces"; }};'
