@@ -28,11 +28,11 @@ LAYERS = [
     "cli",
 ]
 LIBRARY_FOLDERS = {
-    "libpq": "pg/",
-    "librdkafka/": "sink/kafka/",
-    "curl/": "sink/http/",
-    "microhttpd": "admin/",
-    "libconfig": "config/",
+    "libpq": ("pg/",),
+    "librdkafka/": ("sink/kafka/",),
+    "curl/": ("sink/http/", "sink/registry/"),
+    "microhttpd": ("admin/",),
+    "libconfig": ("config/",),
 }
 RELAY_MAY_INCLUDE = ("relay/", "base/", "encode/", "metrics/counters.h")
 SQL_FOLDERS = ("store/", "pg/")
@@ -73,9 +73,9 @@ def check_layers(sources: Texts) -> Iterator[str]:
 def check_libraries(sources: Texts) -> Iterator[str]:
     for path, text in sources.items():
         for header in includes(text):
-            for library, folder in LIBRARY_FOLDERS.items():
-                if library in header and header not in sources and not path.startswith(folder):
-                    yield f"{path}: includes {header}, which belongs in {folder}"
+            for library, folders in LIBRARY_FOLDERS.items():
+                if library in header and header not in sources and not path.startswith(folders):
+                    yield f"{path}: includes {header}, which belongs in {' or '.join(folders)}"
 
 
 def circles(graph: Graph) -> Iterator[str]:
