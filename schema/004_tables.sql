@@ -25,7 +25,7 @@ DO $outbox$
 DECLARE
     setting text;
 BEGIN
-    ALTER TABLE {table} {added_columns};
+    ALTER TABLE {table} {added_columns}, ADD COLUMN IF NOT EXISTS outbox_deliveries jsonb;
     IF EXISTS (SELECT FROM pg_attribute a WHERE a.attrelid = {table_regclass} AND a.attname = 'outbox_seq') THEN
         RETURN;
     END IF;
@@ -100,6 +100,7 @@ CREATE UNLOGGED TABLE IF NOT EXISTS {own:instances} (
 -- `routes` is a fingerprint of the instance's routes. One that is `stopped` by a condition takes no partitions.
 ALTER TABLE {own:instances}
     ADD COLUMN IF NOT EXISTS routes bigint,
+    ADD COLUMN IF NOT EXISTS rates jsonb, -- events a second, by destination
     ADD COLUMN IF NOT EXISTS leases_batches boolean NOT NULL DEFAULT false,
     ADD COLUMN IF NOT EXISTS stopped boolean NOT NULL DEFAULT false;
 
@@ -110,8 +111,8 @@ CREATE UNLOGGED TABLE IF NOT EXISTS {own:leases} (
 );
 
 -- Leases that are kept beside the table. A bucket is a run of event numbers, and a row names some of its events, each
--- by its number XOR its identity. An event's latest row counts; one without locked_until has released it. `writer`
--- stands for the relay, and `turn` counts its statements.
+-- by its number XOR its identity. The latest row counts, for an event or for each `branch` of it; one without
+-- locked_until has released it. `writer` stands for the relay, and `turn` counts its statements.
 CREATE TABLE IF NOT EXISTS {own:batches} (
     bucket bigint NOT NULL,
     id bigint GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME {own:batches_seq}),
@@ -121,6 +122,8 @@ CREATE TABLE IF NOT EXISTS {own:batches} (
     locked_by text,
     transaction text,
     events bigint[] NOT NULL,
+    branch text,
+    schema_id integer,
     CONSTRAINT {name:batches_bucket} PRIMARY KEY (bucket, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 
@@ -142,7 +145,7 @@ UPDATE {own:schema} SET compatible = greatest(compatible, 4);
 
 -- No index names a column that a lease or a mark writes, so both are HOT updates.
 CREATE INDEX IF NOT EXISTS {name:order} ON {table} (outbox_seq);
-CREATE INDEX IF NOT EXISTS {name:created} ON {table} ({bare:created_at});
+CREATE INDEX IF NOT EXISTS {name:created} ON {table} ({bare:created_at}, outbox_seq);
 -- For an id of several columns. Not unique: columns that differ may join to the same text, and that must not fail the
 -- application's INSERT. For an id of one column, id_index names an index that is there, so nothing is built.
 CREATE INDEX IF NOT EXISTS {name:id_index} ON {table} (({bare:id}));

@@ -27,7 +27,9 @@ $outbox$;
 --   waiting     in its stream, at its place. The stream's first entry has a due_at: -infinity, or the time of a retry
 --   holding     in its stream, which stops there until an operator retries or cancels it
 --   delayed     until due_at
---   failed, cancelled
+--   failed, cancelled, dead-lettered
+-- An event with several destinations has an entry for each `branch` that cannot go, and else one whose branch is empty.
+-- A branch that has failed or was cancelled keeps its stream in `left_stream`, to return there if it is retried.
 -- A notice says that the transaction `xid` has changed a row, so that its entry may no longer fit. The columns' defaults
 -- make one. Its state is changed, or rerouted if the row's type or topic is another, or edited while its statement runs.
 CREATE TABLE IF NOT EXISTS {waiting} (
@@ -42,7 +44,10 @@ CREATE TABLE IF NOT EXISTS {waiting} (
     state text COLLATE "C" NOT NULL DEFAULT 'changed',
     destination text COLLATE "C",
     cause text,
-    CONSTRAINT {name:waiting_event} PRIMARY KEY (seq, identity, xid)
+    branch text COLLATE "C" NOT NULL DEFAULT '',
+    left_stream bigint,
+    is_dead_letter boolean NOT NULL DEFAULT false, -- its attempts are used up, so `destination` is a dead-letter topic
+    CONSTRAINT {name:waiting_event} PRIMARY KEY (seq, identity, xid, branch)
 ) WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000, vacuum_truncate = false);
 
 -- Each is partial, so that no plan takes it for a statement that it is not meant for, whatever the statistics say.
@@ -136,7 +141,8 @@ DECLARE
 BEGIN
     BEGIN
         IF NEW.outbox_seq = currval({sequence}) AND NEW.outbox_seq > pg_sequence_last_value({regclass:highest})
-           AND NEW.outbox_transaction IS NULL AND {new:locked_until} IS NULL AND {new:status} < 2 THEN
+           AND NEW.outbox_transaction IS NULL AND NEW.outbox_deliveries IS NULL AND {new:locked_until} IS NULL
+           AND {new:status} < 2 THEN
             NEW.outbox_seq := setval({regclass:highest}, NEW.outbox_seq);
             RETURN NEW;
         END IF;
@@ -154,6 +160,7 @@ BEGIN
         ELSE
             NEW.outbox_seq := {own:draw}();
             NEW.outbox_transaction := NULL;
+            NEW.outbox_deliveries := CASE WHEN {new:status} = 1 THEN NEW.outbox_deliveries END;
         END IF;
         IF NOT trusted THEN
             {new:locked_until} := NULL;
@@ -172,32 +179,41 @@ $outbox$;
 
 CREATE OR REPLACE TRIGGER {name:number} BEFORE INSERT ON {named_table} FOR EACH ROW EXECUTE FUNCTION {own:number}();
 
--- For a row whose status someone else has changed, by command or by hand. One that is pending again is a new event,
--- unless it holds its stream: then it keeps its place at the front.
+-- For a row whose status or branches someone else has changed, by command or by hand. One that is pending again is a
+-- new event, unless it holds its stream: then it keeps its place at the front. One whose branches have failed keeps its
+-- number too, as its other branches may be waiting under that.
 CREATE OR REPLACE FUNCTION {own:refile}() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $outbox$
 DECLARE
-    entry text;
+    entries jsonb;
+    keeps_number boolean;
     is_new boolean;
     number bigint;
 BEGIN
     IF TG_RELID IS DISTINCT FROM {table_oid} THEN
         RETURN NULL;
     END IF;
-    entry := (SELECT w.state FROM {waiting} w WHERE (w.seq, w.identity, w.xid) = (OLD.outbox_seq, {old:identity}, 0));
-    is_new := CASE {new:status} WHEN 0 THEN ({old:status}, entry) IS DISTINCT FROM (2, 'holding') WHEN 1 THEN false
-                                ELSE NEW.outbox_seq = 0 END;
-    IF {old:status} <> 0 OR {new:status} <> 1 THEN
+    entries := (SELECT jsonb_object_agg(w.branch, w.state) FROM {waiting} w
+                WHERE (w.seq, w.identity, w.xid) = (OLD.outbox_seq, {old:identity}, 0));
+    keeps_number := {old:status} = 2 AND coalesce(
+        entries ->> '' = 'holding',
+        (SELECT bool_and(entries ? d.key) FROM jsonb_each(OLD.outbox_deliveries) d WHERE d.value -> 'status' = '2'), false);
+    is_new := CASE {new:status} WHEN 0 THEN NOT keeps_number WHEN 1 THEN false ELSE NEW.outbox_seq = 0 END;
+    IF {old:status} <> {new:status} AND ({old:status} <> 0 OR {new:status} <> 1) THEN
         WITH filed AS (
             UPDATE {table} e
             SET outbox_seq = CASE WHEN is_new THEN {own:draw}() ELSE e.outbox_seq END,
+                -- Unless the change itself has said which branches go again.
+                outbox_deliveries = CASE WHEN {new:status} = 0 AND OLD.outbox_deliveries = NEW.outbox_deliveries
+                                         THEN (SELECT {include:deliveries/reset} FROM (SELECT {old:status}::int AS status) x)
+                                         ELSE e.outbox_deliveries END,
                 outbox_transaction = NULL{tidy_status}
             WHERE {id} = {new:id} AND e.outbox_seq + 0 = NEW.outbox_seq RETURNING e.outbox_seq AS seq
         )
         SELECT max(f.seq) INTO number FROM filed f;
     END IF;
     INSERT INTO {waiting} (partition, seq, identity)
-    SELECT {old:partition}, OLD.outbox_seq, {old:identity} WHERE entry IS NOT NULL
+    SELECT {old:partition}, OLD.outbox_seq, {old:identity} WHERE entries IS NOT NULL
     UNION ALL
     SELECT {new:partition}, number, {new:identity} WHERE {new:status} >= 2 AND number IS NOT NULL
     ON CONFLICT DO NOTHING;
@@ -207,8 +223,9 @@ EXCEPTION WHEN undefined_table OR undefined_column THEN
 END
 $outbox$;
 
-CREATE OR REPLACE TRIGGER {name:refile} AFTER UPDATE OF {status_columns} ON {table} FOR EACH ROW
-WHEN (current_setting('outbox.is_relay', true) IS DISTINCT FROM 'on' AND {old:status} <> {new:status})
+CREATE OR REPLACE TRIGGER {name:refile} AFTER UPDATE OF {status_columns}, outbox_deliveries ON {table} FOR EACH ROW
+WHEN (current_setting('outbox.is_relay', true) IS DISTINCT FROM 'on'
+      AND ({old:status} <> {new:status} OR OLD.outbox_deliveries IS DISTINCT FROM NEW.outbox_deliveries))
 EXECUTE FUNCTION {own:refile}();
 
 -- An unfinished row that is given another key, id or time becomes a new event: it is noted here, and numbered when the
@@ -227,7 +244,7 @@ BEGIN
                             IS DISTINCT FROM ({new:event_type}::text, {new:topic}::text) THEN 'rerouted' END;
         INSERT INTO {waiting} (partition, seq, identity, state)
         SELECT {old:partition}, OLD.outbox_seq, {old:identity}, change WHERE change IS NOT NULL AND OLD.outbox_seq <> 0
-        ON CONFLICT (seq, identity, xid) DO UPDATE SET state = excluded.state;
+        ON CONFLICT (seq, identity, xid, branch) DO UPDATE SET state = excluded.state;
         RETURN NULL;
     END IF;
     IF NOT EXISTS (SELECT FROM {waiting} w WHERE w.state = 'edited') THEN
@@ -277,7 +294,7 @@ END
 $outbox$;
 
 CREATE OR REPLACE TRIGGER {name:deleted} AFTER DELETE ON {table} FOR EACH ROW
-WHEN ({old:status} <> 1 AND current_setting('outbox.is_relay', true) IS DISTINCT FROM 'on')
+WHEN (({old:status} <> 1 OR OLD.outbox_deliveries @? '$.*.dead_letter_topic') AND current_setting('outbox.is_relay', true) IS DISTINCT FROM 'on')
 EXECUTE FUNCTION {own:deleted}();
 CREATE OR REPLACE TRIGGER {name:truncated} AFTER TRUNCATE ON {table}
 FOR EACH STATEMENT EXECUTE FUNCTION {own:deleted}();
@@ -302,7 +319,8 @@ BEGIN
         NULL;
     END;
     settled := least(settled, (SELECT min(e.outbox_seq + 0) - 1 FROM {events} e
-                               WHERE {is_pending} AND e.outbox_seq <> 0 AND NOT {include:waiting/has_entry}));
+                               WHERE {include:deliveries/is_open} AND e.outbox_seq <> 0
+                               AND NOT {include:waiting/has_whole_entry}));
     UPDATE {own:partitions} SET watermark = settled, gaps = '{}';
 END
 $outbox$;
@@ -344,7 +362,7 @@ BEGIN
                               HAVING count(*) > 1 AND bool_or({status} = 0)) THEN
         {set_aside_pending}
         UPDATE {table} e
-        SET outbox_seq = n.seq, outbox_transaction = coalesce({include:batches/transaction}, e.outbox_transaction)
+        SET outbox_seq = n.seq, outbox_transaction = coalesce(nullif({include:batches/last_transaction}, ''), e.outbox_transaction)
         FROM (SELECT o.tid, (SELECT least(min(t.outbox_seq), 0) FROM {rows} t)
                             - row_number() OVER (ORDER BY o.created_at DESC, o.seq DESC) AS seq
               FROM (SELECT e.ctid AS tid, {created_at} AS created_at, e.outbox_seq AS seq FROM {table} e

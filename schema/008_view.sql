@@ -39,7 +39,8 @@ BEGIN
         (17, 'outbox_seq', 'bigint', 'e.outbox_seq'),
         (18, 'published_topic', 'text', 'e.published_topic'),
         (19, 'published_partition', 'integer', 'e.published_partition'),
-        (20, 'published_offset', 'bigint', 'e.published_offset')) AS c (n, name, type, expression)
+        (20, 'published_offset', 'bigint', 'e.published_offset'),
+        (21, 'deliveries', 'jsonb', 'e.outbox_deliveries')) AS c (n, name, type, expression)
     WHERE c.type IS NOT NULL;
 
     definition := format('CREATE OR REPLACE FUNCTION %I.%I() RETURNS TABLE (%s) LANGUAGE sql STABLE AS %L', {schema_text},

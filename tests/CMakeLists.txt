@@ -17,7 +17,7 @@ foreach(source IN LISTS unit_tests)
   endif()
 endforeach()
 
-add_library(memory_source STATIC unit/memory/source.c unit/memory/table.c)
+add_library(memory_source STATIC unit/memory/source.c unit/memory/table.c unit/memory/waiting.c)
 target_link_libraries(memory_source PUBLIC publisher)
 
 file(GLOB simulation CONFIGURE_DEPENDS unit/simulation/*.c)

@@ -229,3 +229,12 @@ static inline bool settings_have_http_route(const struct settings *settings)
             return true;
     return false;
 }
+
+/* A row has no room for the lease of each of several destinations, or for a schema. */
+static inline bool settings_stamp_rows(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (settings->routes[i].continues || route_has_schema(&settings->routes[i]))
+            return false;
+    return settings->publisher.stamp_rows;
+}

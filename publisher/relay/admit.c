@@ -1,4 +1,4 @@
-/* Finds each event's destination and stream, and decides whether it goes or waits. */
+/* Decides whether a delivery goes or waits, and knows which destinations can take one. */
 #include "relay/parts.h"
 
 #include "relay/topic.h"
@@ -69,19 +69,6 @@ void admit_tell_cause(struct relay *relay, struct destination *destination)
     destination->is_told |= cause != NULL;
 }
 
-static void route(struct relay *relay, struct delivery *delivery)
-{
-    const struct event *event = &delivery->event;
-
-    delivery->lease = &partitions_find(relay, delivery->reference.partition)->lease;
-    const struct target *target = target_at(router_route(relay->admit.router, event), 0);
-
-    delivery->route = target->route;
-    delivery->destination = admit_destination(relay, target->destination)->name;
-    delivery->stream_id = route_stream(delivery->reference.partition, delivery->destination, event);
-    delivery->has_entry = delivery->reference.stream != 0;
-}
-
 /* Finds out which of the new events' streams have waiting events. Of a stream in memory, that is known. */
 static bool find_backlogs(struct relay *relay, const GPtrArray *batch, GHashTable *backlogs,
                           struct error *err)
@@ -122,39 +109,12 @@ static void look_up_transaction(struct relay *relay, struct delivery *delivery, 
     delivery->verdict = committed ? VERDICT_DELIVERED : VERDICT_UNAVAILABLE;
 }
 
-/* Faults that need no broker are found here, so that they disturb no producer. */
-static void encode(struct relay *relay, struct delivery *delivery)
-{
-    const char *topic = delivery->route->url ? NULL : delivery->destination;
-    struct error fault;
-
-    if (topic && delivery->stream->destination->is_http)
-        error_set(&fault, ERROR_FAILED, "topic \"%s\" has the name of an HTTP route; rename the route",
-                  topic);
-    else if (topic && !topic_is_legal(topic))
-        error_set(
-            &fault, ERROR_FAILED,
-            "illegal topic name \"%s\": Kafka allows 1 to 249 letters, digits, dots, underscores and hyphens",
-            topic);
-    else if (format_render(delivery->route, &delivery->event, &relay->admit.message, &fault))
-        delivery->encoded = encoded_new(&relay->admit.message, &delivery->event,
-                                        relay->settings->database.columns.key_format);
-
-    if (delivery->encoded) {
-        delivery->size += delivery->encoded->size;
-        relay->memory.bytes += delivery->encoded->size;
-    } else {
-        delivery->verdict = VERDICT_REJECTED;
-        delivery->reason = g_strdup(fault.message);
-    }
-}
-
 static bool has_room(struct relay *relay, const struct delivery *delivery, int64_t now_ms)
 {
     const struct stream *stream = delivery->stream;
 
-    return (int)stream->open.length < memory_stream_limit(stream->destination) &&
-           memory_room_for(relay, stream->destination, delivery->attempts > 0, delivery->size, now_ms) > 0;
+    return (int)stream->open.length < memory_stream_limit(delivery->to) &&
+           memory_room_for(relay, delivery->to, delivery->attempts > 0, delivery->size, now_ms) > 0;
 }
 
 /* An entry that does not fit its event was made before an edit, or under other routes. */
@@ -170,14 +130,19 @@ static bool admit(struct relay *relay, struct delivery *delivery, GPtrArray *adm
     struct stream *stream = delivery->stream;
 
     if (delivery->verdict == VERDICT_UNAVAILABLE)
-        destination_observe(stream->destination, delivery, relay->settings->retry.max_backoff_ms, now_ms);
+        destination_observe(delivery->to, delivery, relay->settings->retry.max_backoff_ms, now_ms);
+    if (delivery->route->drops && delivery->verdict == VERDICT_NONE && !delivery->delayed_us &&
+        !delivery->reference.is_dead_letter) {
+        delivery->verdict = VERDICT_DELIVERED;
+        relay->host->on_acknowledged(relay->host, delivery);
+    }
     if (delivery->verdict == VERDICT_DELIVERED) {
         g_ptr_array_add(relay->settle.acknowledged, delivery);
     } else if (delivery->delayed_us) {
         g_ptr_array_add(relay->settle.delayed, delivery);
     } else if ((delivery->has_entry || !stream->has_backlog) && has_room(relay, delivery, now_ms)) {
         if (delivery->verdict == VERDICT_NONE)
-            encode(relay, delivery);
+            prepare(relay, delivery);
         send_append(relay, delivery, now_ms);
         g_ptr_array_add(admitted, delivery);
     } else if (delivery->has_entry) {
@@ -210,7 +175,7 @@ static guint admit_batch(struct relay *relay, GPtrArray *batch, GHashTable *back
         if (delivery->has_entry &&
             (delivery->reference.stream == skipped_stream || partition_of(delivery)->closing_ms))
             continue;
-        if (memory_has(relay, &delivery->reference)) {
+        if (memory_has(relay, delivery)) {
             skipped_stream = delivery->reference.stream;
             continue;
         }
@@ -235,11 +200,11 @@ bool admit_events(struct relay *relay, const struct batch *batch, GPtrArray *adm
 
     /* The estimate rises at once and falls by halves, since reading too many large events is what costs. */
     relay->memory.event_bytes = MAX(batch->mean_bytes, relay->memory.event_bytes / 2);
-    for (guint i = 0; i < batch->deliveries->len; i++)
-        route(relay, batch->deliveries->pdata[i]);
-    if (!find_backlogs(relay, batch->deliveries, backlogs, err))
+    g_autoptr(GPtrArray) deliveries = fan_out(relay, batch->deliveries, err);
+
+    if (!deliveries || !find_backlogs(relay, deliveries, backlogs, err))
         return false;
-    guint kept = admit_batch(relay, batch->deliveries, backlogs, admitted);
+    guint kept = admit_batch(relay, deliveries, backlogs, admitted);
 
     if (kept > 0)
         relay->host->on_read(relay->host, (int)kept);

@@ -199,6 +199,6 @@ int destination_max_in_flight(const struct destination *destination)
 
 bool destination_is_forgettable(const struct destination *destination, int64_t now_ms)
 {
-    return destination->streams == 0 && !destination->is_http &&
+    return destination->users == 0 && !destination->is_http &&
            now_ms >= MAX(destination->asked_ms, destination->next_probe_ms) + REMEMBER_MS;
 }

@@ -11,7 +11,7 @@ struct destination {
     char *name;
     bool is_http;
     int batch;         /* the most events in one HTTP request */
-    int streams;       /* in memory */
+    int users;         /* the streams and deliveries in memory that point to it */
     GQueue deliveries; /* those without a final verdict, oldest first */
     int64_t bytes;     /* of those */
     int in_flight;

@@ -46,7 +46,7 @@ bool lease_admitted(struct relay *relay, GPtrArray *admitted, struct error *err)
     for (guint i = 0; is_wanted && i < admitted->len; i++) {
         struct delivery *delivery = admitted->pdata[i];
 
-        if (delivery->verdict == VERDICT_NONE && (delivery->route->url || !relay->sinks[SINK_KAFKA]->begin))
+        if (delivery->verdict == VERDICT_NONE && (delivery->to->is_http || !relay->sinks[SINK_KAFKA]->begin))
             g_ptr_array_add(wanted, delivery);
     }
     bool done = lease(relay, wanted, NULL, refused, err);

@@ -7,8 +7,6 @@ enum {
     HTTP_STREAM_BATCHES = 4,
 };
 
-G_STATIC_ASSERT(offsetof(struct delivery, reference) == 0); /* the key of the relay's deliveries */
-
 /* Also gives the delivery its stream. */
 void memory_take(struct relay *relay, struct delivery *delivery)
 {
@@ -17,11 +15,12 @@ void memory_take(struct relay *relay, struct delivery *delivery)
     if (!stream) {
         stream = g_new0(struct stream, 1);
         stream->id = delivery->stream_id;
-        stream->destination = g_hash_table_lookup(relay->destinations, delivery->destination);
-        stream->destination->streams++;
+        stream->destination = g_hash_table_lookup(relay->destinations, delivery->bound_for);
+        stream->destination->users++;
         g_hash_table_add(relay->streams, stream);
     }
     delivery->stream = stream;
+    delivery->to->users++;
     stream->in_memory++;
     stream->entries += delivery->has_entry;
     partition_of(delivery)->in_memory++;
@@ -37,19 +36,20 @@ void memory_release(struct relay *relay, struct delivery *delivery)
     struct stream *stream = delivery->stream;
 
     relay->memory.bytes -= delivery->size;
+    delivery->to->users--;
     partition_of(delivery)->in_memory--;
     stream->entries -= delivery->has_entry;
     g_hash_table_remove(relay->deliveries, delivery);
     if (--stream->in_memory > 0)
         return;
     g_assert(!stream->is_runnable && !stream->is_parking);
-    stream->destination->streams--;
+    stream->destination->users--;
     g_hash_table_remove(relay->streams, stream);
 }
 
-bool memory_has(const struct relay *relay, const struct reference *reference)
+bool memory_has(const struct relay *relay, const struct delivery *delivery)
 {
-    return g_hash_table_contains(relay->deliveries, reference);
+    return g_hash_table_contains(relay->deliveries, delivery);
 }
 
 static int64_t own_bytes(const struct relay *relay)

@@ -50,7 +50,7 @@ struct relay {
 
     GPtrArray *partitions;
     GArray *leases;           /* of those that are read */
-    GHashTable *deliveries;   /* the set of all in memory, by number and identity */
+    GHashTable *deliveries;   /* the set of all in memory, by event and branch */
     GHashTable *streams;      /* by id */
     GHashTable *destinations; /* by name */
     GPtrArray *pauses;
@@ -94,6 +94,7 @@ struct relay {
 
     struct {
         GPtrArray *acknowledged;
+        guint kept;         /* how many of those the last mark left, to wait for their other branches */
         int64_t mark_ms;    /* when those are marked; 0 if there are none */
         GPtrArray *locked;  /* acknowledged ones that could not be marked */
         int64_t locked_ms;  /* when those are tried again */
@@ -140,6 +141,12 @@ MUST_CHECK bool read_new_events(struct relay *relay, struct batch *batch, struct
 /* waiting.c. With no room in the batch, it only reviews. */
 MUST_CHECK bool waiting_read_due(struct relay *relay, struct batch *batch, struct error *err);
 
+/* fan_out.c. Takes the events out of their array, and returns their deliveries, in order; or NULL. */
+GPtrArray *fan_out(struct relay *relay, GPtrArray *events, struct error *err);
+
+/* prepare.c. It gives a delivery that cannot be sent its verdict. */
+void prepare(struct relay *relay, struct delivery *delivery);
+
 /* admit.c */
 bool admit_kafka_works(const struct relay *relay, struct error *why);
 bool admit_is_paused(const struct relay *relay, const char *destination);
@@ -171,7 +178,7 @@ void settle_abandon_locked(struct relay *relay, struct partition *partition);
 /* memory.c */
 void memory_take(struct relay *relay, struct delivery *delivery);
 void memory_release(struct relay *relay, struct delivery *delivery);
-bool memory_has(const struct relay *relay, const struct reference *reference);
+bool memory_has(const struct relay *relay, const struct delivery *delivery);
 void memory_limit_batch(struct relay *relay, struct batch *batch, int64_t now_ms);
 int memory_room_for(const struct relay *relay, const struct destination *destination, bool for_retries,
                     int64_t event_bytes, int64_t now_ms);

@@ -90,17 +90,19 @@ struct relay_state relay_state(const struct relay *relay)
     };
 }
 
-static guint hash_delivery(const void *reference)
+static guint hash_delivery(const void *delivery)
 {
-    return (guint)((const struct reference *)reference)->number;
+    return (guint)((const struct delivery *)delivery)->reference.number;
 }
 
-static gboolean is_same_event(const void *one, const void *other)
+/* The names of destinations are shared, so their addresses tell them apart. */
+static gboolean is_same_delivery(const void *one, const void *other)
 {
-    const struct reference *a = one;
-    const struct reference *b = other;
+    const struct delivery *a = one;
+    const struct delivery *b = other;
 
-    return a->number == b->number && a->identity == b->identity;
+    return a->reference.number == b->reference.number && a->reference.identity == b->reference.identity &&
+           (!a->reference.is_branch || !b->reference.is_branch || a->bound_for == b->bound_for);
 }
 
 static void partition_free(void *pointer)
@@ -124,7 +126,7 @@ struct relay *relay_new(const struct settings *settings, struct host *host, stru
         .random = g_rand_new_with_seed(seed),
         .partitions = g_ptr_array_new_with_free_func(partition_free),
         .leases = g_array_new(FALSE, FALSE, sizeof(struct lease)),
-        .deliveries = g_hash_table_new_full(hash_delivery, is_same_event, delivery_free, NULL),
+        .deliveries = g_hash_table_new_full(hash_delivery, is_same_delivery, delivery_free, NULL),
         .streams = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
         .destinations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, destination_free),
         .pauses = g_ptr_array_new_with_free_func(g_free),

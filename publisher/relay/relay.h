@@ -6,7 +6,8 @@
  *   partitions.c  takes partitions on, and gives them back
  *   read.c        new events, in insert order. position.c knows which are unread, by horizon.c
  *   waiting.c     events that had to wait, when they are due
- *   admit.c       routes and encodes an event, and decides whether it goes or waits
+ *   fan_out.c     makes a delivery of it for each destination that route.c finds
+ *   admit.c       decides whether that goes or waits, and has prepare.c encode it
  *   lease.c       leases it
  *   send.c        keeps each stream in order on its way through the sinks
  *   settle.c      marks what was delivered, and parks what must wait

@@ -26,7 +26,7 @@ static void make_runnable(struct relay *relay, struct stream *stream)
 void send_append(struct relay *relay, struct delivery *delivery, int64_t now_ms)
 {
     struct stream *stream = delivery->stream;
-    struct destination *destination = stream->destination;
+    struct destination *destination = delivery->to;
 
     g_assert(stream->parked.length == 0);
     delivery->admitted_ms = now_ms;
@@ -34,6 +34,8 @@ void send_append(struct relay *relay, struct delivery *delivery, int64_t now_ms)
     g_queue_push_tail_link(&stream->open, &delivery->stream_link);
     g_queue_push_tail_link(&destination->deliveries, &delivery->destination_link);
     destination->bytes += delivery->size;
+    if (delivery->whole)
+        delivery->whole->unacknowledged++;
     relay->memory.slow_bytes += destination->is_http ? delivery->size : 0;
     if (!stream->unsent)
         stream->unsent = &delivery->stream_link;
@@ -44,8 +46,10 @@ static struct delivery *take_first(struct stream *stream)
 {
     struct delivery *delivery = g_queue_pop_head_link(&stream->open)->data;
 
-    g_queue_unlink(&stream->destination->deliveries, &delivery->destination_link);
-    stream->destination->bytes -= delivery->size;
+    g_queue_unlink(&delivery->to->deliveries, &delivery->destination_link);
+    delivery->to->bytes -= delivery->size;
+    if (delivery->whole)
+        delivery->whole->unacknowledged--;
     return delivery;
 }
 
@@ -68,15 +72,14 @@ static bool may_follow(const struct pass *pass, const struct stream *stream, enu
 }
 
 /* A transaction fails as a whole, so only one with a single destination can show which is at fault. */
-static bool may_join(const struct pass *pass, const struct stream *stream, enum sink_kind kind)
+static bool may_join(const struct pass *pass, const struct delivery *delivery, enum sink_kind kind)
 {
     const GPtrArray *ready = pass->ready[kind];
 
     if (!pass->relay->sinks[kind]->begin || ready->len == 0)
         return true;
     return ready->len < SOURCE_MAX_TRANSACTION &&
-           (kind == SINK_KAFKA ||
-            ((const struct delivery *)ready->pdata[0])->stream->destination == stream->destination);
+           (kind == SINK_KAFKA || ((const struct delivery *)ready->pdata[0])->to == delivery->to);
 }
 
 /* Duplicates: nothing is sent once the leases may have run out. */
@@ -96,12 +99,12 @@ static bool sink_accepts(struct pass *pass, enum sink_kind kind)
 /* Returns whether the stream waits for something other than its own verdicts. */
 static bool advance(struct pass *pass, struct stream *stream)
 {
-    struct destination *destination = stream->destination;
-
-    if (destination->asked_in != pass->relay->round)
-        admit_destination(pass->relay, destination->name);
     while (stream->unsent && !stream->is_stopped) {
         struct delivery *delivery = stream->unsent->data;
+        struct destination *destination = delivery->to;
+
+        if (destination->asked_in != pass->relay->round)
+            admit_destination(pass->relay, destination->name);
         enum sink_kind kind = destination_choose_sink(destination, delivery, pass->now_ms);
 
         if (delivery->verdict != VERDICT_NONE || partition_of(delivery)->is_stopped ||
@@ -111,7 +114,7 @@ static bool advance(struct pass *pass, struct stream *stream)
             break;
         } else if (destination->readiness != READINESS_READY ||
                    destination->in_flight >= destination_max_in_flight(destination) ||
-                   !may_join(pass, stream, kind) || !sink_accepts(pass, kind)) {
+                   !may_join(pass, delivery, kind) || !sink_accepts(pass, kind)) {
             return true;
         } else {
             stream->unsent = stream->unsent->next;
@@ -147,8 +150,8 @@ static void take_back(struct relay *relay, struct delivery *delivery, int64_t no
     g_assert(delivery->verdict != VERDICT_NONE && !delivery->is_back && stream->in_flight > 0);
     delivery->is_back = true;
     stream->in_flight--;
-    stream->destination->in_flight--;
-    destination_observe(stream->destination, delivery, relay->settings->retry.max_backoff_ms, now_ms);
+    delivery->to->in_flight--;
+    destination_observe(delivery->to, delivery, relay->settings->retry.max_backoff_ms, now_ms);
     if (delivery->verdict != VERDICT_DELIVERED)
         stream->is_stopped = true;
     else

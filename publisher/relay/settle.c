@@ -1,10 +1,13 @@
 /* Tells the source what became of events: marks those that were delivered, and parks those that must wait. */
 #include "relay/parts.h"
 
+#include "base/reason.h"
 #include "relay/retry.h"
 
 enum {
     GATHER_MS = 20,
+    BRANCHES_MS = 500,
+    EARLY_MS = 20,
     LOCKED_MS = 250,
 };
 
@@ -28,28 +31,68 @@ void settle_park(struct relay *relay, struct delivery *delivery)
     note_parking(relay, delivery->stream);
 }
 
+static struct wait give_up(const struct delivery *delivery)
+{
+    return (struct wait){
+        .is_first = true,
+        .retry_ms = LOCKED_MS,
+        .cause = delivery->reason,
+        .is_charged = true,
+        .is_given_up = true,
+        .holds = delivery->event.key && delivery->route->on_failure == ON_FAILURE_HOLD,
+    };
+}
+
+static struct wait give_up_dead_letter(struct delivery *delivery, const char *why, const char *error)
+{
+    g_autofree char *before = delivery->reason;
+    g_autofree char *cause = reason_without_response(error);
+
+    delivery->reason = g_strdup_printf("%s; and its dead letter failed too: %s", cause ?: "it failed", why);
+    return give_up(delivery);
+}
+
+/* Nothing is lost: a dead letter keeps its entry, and so its place in its stream, until it is acknowledged.
+ */
+static struct wait after_last_attempt(struct relay *relay, struct delivery *delivery)
+{
+    struct error unnamed;
+
+    if (!delivery->route->dead_letter_topic)
+        return give_up(delivery);
+    const char *topic =
+        router_dead_letter_topic(relay->admit.router, delivery->route, &delivery->event, &unnamed);
+
+    if (!topic)
+        return give_up_dead_letter(delivery, unnamed.message, delivery->reason);
+    return (struct wait){.is_first = true,
+                         .retry_ms = 1,
+                         .cause = delivery->reason,
+                         .is_charged = true,
+                         .dead_letter_topic = admit_destination(relay, topic)->name};
+}
+
 /* Waiting costs no attempts: only an event that was refused, or whose own request failed, is charged one. */
 static struct wait choose_wait(struct relay *relay, struct delivery *delivery)
 {
-    const struct route *route = delivery->route;
-
     if (delivery->verdict == VERDICT_LOCKED)
         return (struct wait){.is_first = true, .retry_ms = LOCKED_MS, .cause = locked_cause};
+    if (delivery->verdict == VERDICT_EARLY)
+        return (struct wait){.is_first = true, .retry_ms = EARLY_MS};
     if (delivery->verdict != VERDICT_REJECTED && delivery->verdict != VERDICT_FAILED)
         return (struct wait){.is_first = true, .retry_ms = delivery->attempts > 0};
+    if (delivery->reference.is_dead_letter)
+        return give_up_dead_letter(delivery, delivery->reason, delivery->error);
     delivery->attempts = (int)MIN((int64_t)delivery->attempts + 1, G_MAXINT);
+    if (delivery->attempts >= delivery->route->max_attempts)
+        return after_last_attempt(relay, delivery);
     int64_t backoff_ms =
         retry_delay_ms(&relay->settings->retry, delivery->attempts, g_rand_double(relay->random));
-    bool is_given_up = delivery->attempts >= route->max_attempts;
 
-    return (struct wait){
-        .is_first = true,
-        .retry_ms = is_given_up ? LOCKED_MS : MAX(MAX(backoff_ms, delivery->retry_after_ms), 1),
-        .cause = delivery->reason,
-        .is_charged = true,
-        .is_given_up = is_given_up,
-        .holds = is_given_up && delivery->event.key && route->on_failure == ON_FAILURE_HOLD,
-    };
+    return (struct wait){.is_first = true,
+                         .retry_ms = MAX(MAX(backoff_ms, delivery->retry_after_ms), 1),
+                         .cause = delivery->reason,
+                         .is_charged = true};
 }
 
 /* Parks what is left of a stopped stream, in front of the later events that were parked meanwhile. */
@@ -58,6 +101,8 @@ void settle_stop(struct relay *relay, struct stream *stream, GQueue *unfinished)
     struct delivery *first = g_queue_peek_head(unfinished);
 
     first->wait = choose_wait(relay, first);
+    if (first->reference.is_dead_letter && !first->wait.is_given_up)
+        first->wait.dead_letter_topic = first->destination;
     while (unfinished->tail)
         g_queue_push_head_link(&stream->parked, g_queue_pop_tail_link(unfinished));
     note_parking(relay, stream);
@@ -87,8 +132,8 @@ static void list_stream(struct relay *relay, struct stream *stream, GPtrArray *b
     struct delivery *first = batch->pdata[start];
 
     if (!first->wait.is_charged && first->wait.cause != locked_cause)
-        first->wait.cause = destination_cause(stream->destination);
-    admit_tell_cause(relay, stream->destination);
+        first->wait.cause = destination_cause(first->to);
+    admit_tell_cause(relay, first->to);
 }
 
 static void note_entry(struct delivery *delivery)
@@ -100,7 +145,8 @@ static void note_entry(struct delivery *delivery)
 static void after_parking(struct relay *relay, struct delivery *delivery, int64_t now_ms)
 {
     const struct wait *wait = &delivery->wait;
-    bool is_closed = destination_is_closed(delivery->stream->destination, now_ms) && !wait->is_delayed;
+    bool is_closed =
+        destination_is_closed(delivery->to, now_ms) && !wait->is_delayed && !wait->dead_letter_topic;
     int64_t review_ms = now_ms + (wait->is_given_up ? 0 : MAX(wait->retry_ms, is_closed ? LOCKED_MS : 0));
 
     relay->waiting.review_ms = MIN(relay->waiting.review_ms, review_ms);
@@ -152,18 +198,21 @@ static bool mark(struct relay *relay, GPtrArray *batch, struct error *err)
         return false;
     for (guint i = 0; i < refused->len; i++)
         g_hash_table_add(locked, refused->pdata[i]);
-    relay->host->on_marked(relay->host, (int)(batch->len - refused->len));
+    int processed = 0;
+
     for (guint i = 0; i < batch->len; i++) {
         struct delivery *delivery = batch->pdata[i];
 
         g_assert(delivery->verdict == VERDICT_DELIVERED);
         if (refused->len > 0 && g_hash_table_contains(locked, delivery))
             continue;
-        if (delivery->has_entry && delivery->stream->has_backlog)
+        processed += !delivery->leaves_event_open;
+        if (delivery->has_entry && (delivery->stream->has_backlog || delivery->reference.is_dead_letter))
             relay->waiting.review_ms = 0;
         relay->read.has_more |= delivery->is_edited;
         memory_release(relay, delivery);
     }
+    relay->host->on_marked(relay->host, processed);
     g_ptr_array_set_size(batch, 0);
     g_ptr_array_extend(relay->settle.locked, refused, NULL, NULL);
     if (refused->len > 0)
@@ -185,6 +234,7 @@ static bool explain_locked(struct relay *relay, struct error *err)
         if (is_explained || (delivery->stream->has_backlog && !delivery->has_entry))
             continue;
         delivery->wait = (struct wait){.is_first = delivery->has_entry, .cause = locked_cause, .stays = true};
+        delivery->wait.dead_letter_topic = delivery->reference.is_dead_letter ? delivery->destination : NULL;
         g_ptr_array_add(batch, delivery);
     }
     relay->waiting.has_streams |= batch->len > 0;
@@ -210,8 +260,32 @@ static bool is_time_to_mark(struct relay *relay, int64_t now_ms)
 {
     if (!relay->settle.mark_ms)
         relay->settle.mark_ms = now_ms + GATHER_MS;
-    return (int)relay->settle.acknowledged->len >= relay->settings->publisher.batch_size ||
+    return (int)(relay->settle.acknowledged->len - relay->settle.kept) >=
+               relay->settings->publisher.batch_size ||
            relay_is_time(relay, relay->settle.mark_ms, now_ms);
+}
+
+/* One write for all branches of an event is much cheaper than one for each, so the first wait a little. */
+static bool mark_acknowledged(struct relay *relay, bool may_keep, int64_t now_ms, struct error *err)
+{
+    GPtrArray *acknowledged = relay->settle.acknowledged;
+    g_autoptr(GPtrArray) ready = g_ptr_array_sized_new(acknowledged->len);
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+
+    for (guint i = 0; i < acknowledged->len; i++) {
+        struct delivery *delivery = acknowledged->pdata[i];
+        bool waits = may_keep && delivery->whole && delivery->whole->unacknowledged > 0 &&
+                     now_ms - delivery->admitted_ms < BRANCHES_MS;
+
+        g_ptr_array_add(waits ? kept : ready, delivery);
+    }
+    if (ready->len > 0 && !mark(relay, ready, err))
+        return false;
+    relay->settle.kept = kept->len;
+    relay->settle.mark_ms = 0;
+    relay->settle.acknowledged = g_steal_pointer(&kept);
+    g_ptr_array_unref(acknowledged);
+    return true;
 }
 
 /* Order: acknowledgements are gathered for a moment, but are marked before any parking. Otherwise a crash
@@ -224,10 +298,8 @@ bool settle_write(struct relay *relay, struct error *err)
     if (relay->settle.locked->len > 0 && relay_is_time(relay, relay->settle.locked_ms, now_ms) &&
         !(mark(relay, relay->settle.locked, err) && explain_locked(relay, err)))
         return false;
-    if (relay->settle.acknowledged->len > 0 && (must_park || is_time_to_mark(relay, now_ms))) {
-        if (!mark(relay, relay->settle.acknowledged, err))
-            return false;
-        relay->settle.mark_ms = 0;
-    }
+    if (relay->settle.acknowledged->len > 0 && (must_park || is_time_to_mark(relay, now_ms)) &&
+        !mark_acknowledged(relay, !must_park, now_ms, err))
+        return false;
     return !must_park || park(relay, err);
 }

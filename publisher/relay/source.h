@@ -4,6 +4,10 @@
  * Beside its events a source keeps the waiting table: an entry for each event that cannot go now. The entries
  * of one stream are in the order in which they were parked, and only the first of them can be due.
  *
+ * What is said here of an event is true of each branch of one that has several destinations: a branch is
+ * leased, parked and marked alone. The event is processed once all of its routed branches are, and failed
+ * while one is.
+ *
  * A call that fails may still have had its effect, and may be made again. Nothing is scanned or written for a
  * partition whose lease has ended. No call waits for an event that someone else has locked.
  * `leases` is an array of struct lease. */
@@ -33,7 +37,8 @@ struct scan {
 
     bool must_wake;      /* one of the position's long transactions has ended, so nothing was looked at */
     GArray *seen;        /* of int64_t: every number that has an event, of any partition and status */
-    struct batch *batch; /* those of the leased partitions that are pending, and have no entry... */
+    struct batch *batch; /* those of the leased partitions that are pending, or have a pending branch, and
+                            have no entry but those of branches... */
     int64_t reached;     /* ...up to this number, without leaving one out; INT64_MAX if that is all */
     GPtrArray *pauses;   /* the paused destinations, to be freed with g_free; "" stands for all */
 };
@@ -72,7 +77,8 @@ struct review {
 
 struct source {
     /* Adds the partition's unread numbers to `unread`. If its entries were made under other routes, or
-     * `reroute` says that they are wrong, it first makes their events unread again; holds stay. */
+     * `reroute` says that they are wrong, it first makes their events unread again. Holds stay, and so do
+     * failed branches, whose events become unread too. */
     bool (*open_partition)(struct source *source, const struct lease *lease, bool reroute, GArray *unread,
                            struct error *err);
 
@@ -85,6 +91,10 @@ struct source {
     /* Reads the events of the first so many references: up to one that has changed, or does not fit. */
     bool (*fetch)(struct source *source, const GArray *references, struct batch *batch, struct error *err);
 
+    /* Completes the `branches` of events that were just read. Those that had none when they were read have no
+     * branch that was marked, charged an attempt, or stored with a transaction. */
+    bool (*read_branches)(struct source *source, const GPtrArray *events, struct error *err);
+
     /* Leases the events, or renews their lease, and appends to `refused` those that are locked or have
      * changed. With the name of a transaction, it stores that with each event, durably, and leases all of
      * them or none; none, too, if it fails as it gave up waiting for a lock. */
@@ -92,8 +102,8 @@ struct source {
                   GPtrArray *refused, struct error *err);
 
     /* Marks the events as processed, removes their entries, and makes their streams' next entries due. It
-     * appends to `refused` those that are locked. One that was edited since it was read becomes a new event
-     * instead. */
+     * appends to `refused` those that are locked. A dead letter's entry stays until the next review. One that
+     * was edited since it was read becomes a new event instead. */
     bool (*mark)(struct source *source, const GPtrArray *deliveries, GPtrArray *refused, struct error *err);
 
     /* Gives each event an entry at the end of its stream, unless it has one, and stores its `wait`. All at

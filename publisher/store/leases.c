@@ -34,7 +34,7 @@ bool leases_heartbeat(struct db *db, const struct settings *settings, const stru
               publisher->delivery == DELIVERY_EXACTLY_ONCE ? "exactly-once" : "at-least-once");
     bind_bool(&params, "distributed", publisher->distributed);
     bind_bool(&params, "leases_events", relay_leases_events(settings));
-    bind_bool(&params, "leases_batches", !publisher->stamp_rows);
+    bind_bool(&params, "leases_batches", !settings_stamp_rows(settings));
     bind_int(&params, "published", (int64_t)heartbeat->published);
     bind_text(&params, "rate", g_ascii_formatd(rate, sizeof rate, "%.1f", heartbeat->rate));
     bind_text(&params, "trouble", heartbeat->trouble);

@@ -39,14 +39,14 @@ $outbox$;
 
 CREATE INDEX IF NOT EXISTS {name:segments_order} ON {named_table} (outbox_seq);
 CREATE INDEX IF NOT EXISTS {name:segments_id} ON {named_table} (id);
-CREATE INDEX IF NOT EXISTS {name:segments_created} ON {named_table} (created_at);
+CREATE INDEX IF NOT EXISTS {name:segments_created} ON {named_table} (created_at, outbox_seq);
 {include:append_only/aside_index}
 
 -- Where a publication has every table, the aside table's updates need this.
 ALTER TABLE {table} REPLICA IDENTITY USING INDEX {name:aside_id};
 
 -- A receipt says of some events of one bucket that they were sent, to one destination, or that they were set aside. It
--- names them as a batch lease does, and has the partition and offset of each.
+-- names them as a batch lease does, and has the partition and offset of each. An event's branches get theirs all at once.
 CREATE TABLE IF NOT EXISTS {own:receipts} (
     bucket bigint NOT NULL,
     id bigint GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME {own:receipts_seq}),
@@ -56,6 +56,8 @@ CREATE TABLE IF NOT EXISTS {own:receipts} (
     destination text,
     partitions integer[],
     offsets bigint[],
+    is_branch boolean NOT NULL DEFAULT false,
+    schema_id integer,
     CONSTRAINT {name:receipts_bucket} PRIMARY KEY (bucket, is_aside, id)
 ) WITH (vacuum_truncate = false);
 CREATE INDEX IF NOT EXISTS {name:receipts_aside} ON {own:receipts} (bucket) WHERE is_aside;

@@ -6,9 +6,9 @@ verdict AS MATERIALIZED (
     FROM (SELECT {set_aside_events} AS events OFFSET 0) a
 ),
 noted AS (
-    INSERT INTO {own:receipts} (bucket, events, destination, partitions, offsets)
+    INSERT INTO {own:receipts} (bucket, events, destination, partitions, offsets, is_branch, schema_id)
     SELECT r.bucket, (:events::bigint[])[r.first : r.last], r.destination, (:topic_partitions::bigint[])[r.first : r.last],
-           (:offsets::bigint[])[r.first : r.last]
+           (:offsets::bigint[])[r.first : r.last], r.branch IS NOT NULL, r.schema_id
     FROM {include:batches/runs} WHERE (SELECT v.goes FROM verdict v)
 )
 SELECT v.goes, v.set_aside, ARRAY(SELECT f.partition FROM fence f) FROM verdict v

@@ -7,8 +7,9 @@ noticed AS (
     INSERT INTO {waiting} (partition, seq, identity)
     SELECT w.partition, w.seq, w.identity FROM entries w
     WHERE w.xid = 0 AND (
-        (SELECT {status}::int FROM {table} e WHERE {same_event} AND {partition} = w.partition LIMIT 1)
-            IS DISTINCT FROM CASE w.state WHEN 'holding' THEN 2 WHEN 'failed' THEN 2 WHEN 'cancelled' THEN 3 ELSE 0 END
+        (SELECT {include:deliveries/status} FROM {table} e WHERE {same_event} AND {partition} = w.partition LIMIT 1)
+            IS DISTINCT FROM CASE w.state WHEN 'holding' THEN 2 WHEN 'failed' THEN 2 WHEN 'cancelled' THEN 3
+                                          WHEN 'dead-lettered' THEN 1 ELSE 0 END
         OR (w.state = 'waiting' AND w.due_at IS NULL AND (
             SELECT o.place FROM {waiting} o WHERE o.partition = w.partition AND o.stream = w.stream AND o.place < w.place
             ORDER BY o.place DESC LIMIT 1) IS NULL))

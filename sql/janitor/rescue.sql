@@ -17,7 +17,10 @@ WITH hidden AS MATERIALIZED (
     ) h
 ),
 rescued AS (
-    UPDATE {table} e SET outbox_seq = h.seq FROM hidden h WHERE e.ctid = h.tid
+    UPDATE {table} e SET outbox_seq = h.seq, outbox_deliveries = (
+        SELECT CASE WHEN {status} = 0 AND x.status <> 0 THEN {include:deliveries/reset} ELSE e.outbox_deliveries END
+        FROM (SELECT {include:deliveries/summed} AS status FROM (SELECT e.outbox_deliveries AS deliveries) x) x)
+    FROM hidden h WHERE e.ctid = h.tid
     RETURNING {partition} AS partition, e.outbox_seq AS seq, {identity} AS identity, {status} AS status
 ),
 noticed AS (

@@ -6,6 +6,7 @@ WITH {include:marked/locked},
 marked AS (
     UPDATE {table} e
     SET {set_processed}, {bare:locked_by} = NULL, {bare:locked_until} = NULL, outbox_transaction = NULL,
+        outbox_deliveries = NULL,
         published_topic = (:destinations::text[])[(:places::bigint[])[{include:marked/ordinal}]],
         published_partition = nullif((:topic_partitions::bigint[])[{include:marked/ordinal}], -1),
         published_offset = nullif((:offsets::bigint[])[{include:marked/ordinal}], -1)

@@ -6,7 +6,7 @@ chosen AS NOT MATERIALIZED (
     LIMIT :max_events::bigint
 )
 SELECT array_send(s.numbers), NULL::int, NULL::boolean, NULL::timestamptz, NULL::timestamptz, NULL::boolean, NULL::text,
-       NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text,
+       NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text,
        array_send(ARRAY(SELECT p.destination FROM {own:pauses} p)), NULL::boolean, NULL::bigint
 FROM seen s WHERE {include:marked/sees_all}
 UNION ALL

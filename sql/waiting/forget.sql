@@ -2,9 +2,9 @@
 WITH {include:marked/fence},
 gone AS (
     DELETE FROM {waiting} w WHERE w.ctid = ANY (ARRAY(
-        SELECT (SELECT o.ctid FROM {waiting} o WHERE (o.seq, o.identity, o.xid) = (g.seq, g.identity, 0))
-        FROM ROWS FROM (unnest(:partitions::bigint[]), unnest(:numbers::bigint[]), unnest(:identities::bigint[]))
-             AS g (partition, seq, identity)
+        SELECT (SELECT o.ctid FROM {waiting} o WHERE (o.seq, o.identity, o.xid, o.branch) = (g.seq, g.identity, 0, g.branch))
+        FROM ROWS FROM (unnest(:partitions::bigint[]), unnest(:numbers::bigint[]), unnest(:identities::bigint[]),
+                        unnest(:branches::text[])) AS g (partition, seq, identity, branch)
         WHERE g.partition = ANY (ARRAY(SELECT f.partition FROM fence f))))
     RETURNING w.ctid AS tid, w.partition, w.stream, w.place, w.due_at
 )

@@ -1,4 +1,5 @@
--- The first entries of streams that are due, as rows of (stream, reference). For each queue, :orders is 'oldest' (from
+-- The first entries of streams that are due, as rows of (stream, reference, is a branch, is a dead letter).
+-- For each queue, :orders is 'oldest' (from
 -- the number :froms on), 'newest' or 'retries'; its streams share :limits, and none gets more than :stream_limits.
 -- If a stream has more entries, its last row has no reference. One whose row is not pending is left a notice.
 WITH heads AS MATERIALIZED (
@@ -24,9 +25,9 @@ WITH heads AS MATERIALIZED (
 entries AS MATERIALIZED (
     SELECT h.n, h.seq AS head_seq, h.stream, w.*, CASE WHEN w.may_go THEN (
                SELECT {include:marked/reference} FROM {table} e
-               WHERE {same_event} AND {is_pending} AND {partition} = w.partition LIMIT 1) END AS reference
+               WHERE {same_event} AND {include:deliveries/status} = 0 AND {partition} = w.partition LIMIT 1) END AS reference
     FROM heads h CROSS JOIN LATERAL (
-        SELECT o.partition, o.seq, o.identity, o.place,
+        SELECT o.partition, o.seq, o.identity, o.place, o.branch, o.is_dead_letter,
                o.state = 'waiting' AND (o.due_at > now()) IS NOT TRUE
                AND row_number() OVER (ORDER BY o.place) <= h.length AS may_go
         FROM (SELECT o.* FROM {waiting} o WHERE o.partition = h.partition AND o.stream = h.stream AND o.place >= h.place
@@ -37,4 +38,4 @@ noticed AS (
     INSERT INTO {waiting} (partition, seq, identity)
     SELECT x.partition, x.seq, x.identity FROM entries x WHERE x.may_go AND x.reference IS NULL ON CONFLICT DO NOTHING
 )
-SELECT x.stream, x.reference FROM entries x ORDER BY x.n, x.head_seq, x.stream, x.place
+SELECT x.stream, x.reference, x.branch <> '', x.is_dead_letter FROM entries x ORDER BY x.n, x.head_seq, x.stream, x.place

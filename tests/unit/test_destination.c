@@ -131,7 +131,7 @@ static void only_an_unused_topic_is_forgotten(void **state G_GNUC_UNUSED)
 {
     assert_false(destination_is_forgettable(topic, 9999));
     assert_true(destination_is_forgettable(topic, 10000));
-    topic->streams = 1;
+    topic->users = 1;
     assert_false(destination_is_forgettable(topic, 10000) || destination_is_forgettable(receiver, 10000));
 }
 

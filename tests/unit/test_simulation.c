@@ -40,7 +40,7 @@ static void the_guarantees_hold_under_faults_and_then_everything_moves(void **st
             world_busy_tick();
         world_settle();
         for (guint id = 0; id < world.table.rows->len; id++)
-            arrivals += world.history[id].arrivals;
+            arrivals += world.history[id].of[WHOLE].arrivals;
         assert_true(arrivals > 0);
         world_close();
     }
@@ -67,6 +67,7 @@ static void a_scan_costs_no_more_as_rollbacks_pile_up_behind_a_long_transaction(
 {
     world_open(1);
     world.is_calm = true;
+    world.fans_out = false;
     int64_t transaction = table_begin(&world.table);
     const struct row *late = world_insert(transaction);
 
@@ -77,7 +78,7 @@ static void a_scan_costs_no_more_as_rollbacks_pile_up_behind_a_long_transaction(
     assert_in_range(cost_of_ticks(300), 1, early_cost * 3 / 2);
     world_end(transaction, true);
     world_settle();
-    assert_int_equal(world.history[late->id].arrivals, 1);
+    assert_int_equal(world.history[late->id].of[WHOLE].arrivals, 1);
     world_close();
 }
 

@@ -33,7 +33,7 @@ static bool test_grants(struct db *db, const struct settings *publisher, GArray 
 
     bind_text(&params, "table", table->name);
     bind_bool(&params, "deletes", publisher->retention.processed_ms != DURATION_FOREVER);
-    bind_bool(&params, "stamps", publisher->publisher.stamp_rows);
+    bind_bool(&params, "stamps", settings_stamp_rows(publisher));
     g_autoptr(pg_result) result =
         layout_query(layout, db_connection(db), "{include:check/grants}", &params, err);
     layout_free(layout);

@@ -1,5 +1,6 @@
 #include "store/marked/batches.h"
 
+#include "store/marked/branches.h"
 #include "store/table/layout.h"
 
 #include <string.h>
@@ -15,30 +16,59 @@ static int64_t hash_of(const struct delivery *delivery)
     return delivery->reference.number ^ delivery->reference.identity;
 }
 
-void batches_bind(db_params *params, const GPtrArray *deliveries, bool by_destination, bool durable)
+static uintptr_t group_of(const struct delivery *delivery, bool by_destination)
 {
+    return by_destination                  ? (uintptr_t)delivery->destination
+           : delivery->reference.is_branch ? (uintptr_t)delivery->bound_for
+                                           : 0;
+}
+
+/* The names of destinations are shared, so their addresses tell them apart. */
+static int by_group(const void *one, const void *other, void *by_destination)
+{
+    const struct delivery *a = *(struct delivery *const *)one;
+    const struct delivery *b = *(struct delivery *const *)other;
+
+    if (group_of(a, by_destination) != group_of(b, by_destination))
+        return group_of(a, by_destination) < group_of(b, by_destination) ? -1 : 1;
+    return (a->reference.number > b->reference.number) - (a->reference.number < b->reference.number);
+}
+
+static bool share_run(const struct delivery *a, const struct delivery *b, bool by_destination)
+{
+    return bucket_of(a) == bucket_of(b) && group_of(a, by_destination) == group_of(b, by_destination) &&
+           a->reference.is_branch == b->reference.is_branch && a->schema_id == b->schema_id;
+}
+
+GPtrArray *batches_bind(db_params *params, const GPtrArray *deliveries, bool by_destination, bool durable)
+{
+    GPtrArray *sorted = g_ptr_array_sized_new(deliveries->len);
     GString *events = bind_int_array(params, "events");
     GString *buckets = bind_int_array(params, "buckets");
     GString *firsts = bind_int_array(params, "firsts");
     GString *lasts = bind_int_array(params, "lasts");
     GString *destinations = bind_text_array(params, "destinations");
+    GString *branches = bind_text_array(params, "branches");
+    GString *schema_ids = bind_int_array(params, "schema_ids");
 
-    for (guint i = 0, first = 0; i < deliveries->len; i++) {
-        const struct delivery *delivery = delivery_at(deliveries, i);
-        const struct delivery *next = i + 1 < deliveries->len ? delivery_at(deliveries, i + 1) : NULL;
+    g_ptr_array_extend(sorted, (GPtrArray *)deliveries, NULL, NULL);
+    g_ptr_array_sort_with_data(sorted, by_group, GINT_TO_POINTER(by_destination));
+    for (guint i = 0, first = 0; i < sorted->len; i++) {
+        const struct delivery *delivery = delivery_at(sorted, i);
 
         array_add_int(events, hash_of(delivery));
-        if (next && bucket_of(next) == bucket_of(delivery) &&
-            (!by_destination || next->destination == delivery->destination))
+        if (i + 1 < sorted->len && share_run(delivery, delivery_at(sorted, i + 1), by_destination))
             continue;
         array_add_int(buckets, bucket_of(delivery));
         array_add_int(firsts, first + 1);
         array_add_int(lasts, i + 1);
-        if (by_destination)
-            array_add_text(destinations, delivery->destination);
+        array_add_text(destinations, delivery->destination);
+        array_add_text(branches, delivery->reference.is_branch ? delivery->bound_for : NULL);
+        array_add_int(schema_ids, delivery->schema_id);
         first = i + 1;
     }
     marked_bind_fence_of(params, deliveries, durable);
+    return sorted;
 }
 
 struct answering {
@@ -59,7 +89,7 @@ static void take_answer(const pg_result *row, void *context)
         struct delivery *delivery = delivery_at(answering->deliveries, i);
 
         if (g_hash_table_contains(set_aside, &(int64_t){hash_of(delivery)}))
-            memset(delivery->reference.version, G_MAXINT8, VERSION_SIZE);
+            marked_forget_version(delivery);
     }
     for (struct element named = {0}; result_next_element(row, 2, &named);)
         g_hash_table_add(answering->answer->named,
@@ -92,10 +122,14 @@ bool batches_release(struct marked *self, const GPtrArray *deliveries, struct er
 {
     g_autoptr(GPtrArray) noted = g_ptr_array_new();
     g_auto(db_params) params = {0};
+    GString *schema_ids = bind_int_array(&params, "schema_ids");
 
-    for (guint i = 0; i < deliveries->len; i++)
-        if (delivery_at(deliveries, i)->reference.number <= self->noted)
-            g_ptr_array_add(noted, deliveries->pdata[i]);
+    for (guint i = 0; i < deliveries->len; i++) {
+        if (delivery_at(deliveries, i)->reference.number > self->noted)
+            continue;
+        g_ptr_array_add(noted, deliveries->pdata[i]);
+        array_add_int(schema_ids, branches_schema_of(delivery_at(deliveries, i)));
+    }
     bind_turn(&params, self);
     marked_bind_events(&params, noted);
     marked_bind_fence_of(&params, noted, false);

@@ -16,9 +16,9 @@ static inline void batch_answer_clear(batch_answer *answer)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(batch_answer, batch_answer_clear)
 
-/* The parameters of sql/batches/runs.sql, and the fence's. A run ends where the bucket changes, or also the
- * destination. */
-void batches_bind(db_params *params, const GPtrArray *deliveries, bool by_destination, bool durable);
+/* The parameters of sql/batches/runs.sql, and the fence's. A run has one bucket, branch and schema, or also
+ * one destination. Returns the deliveries in the order of :events. */
+GPtrArray *batches_bind(db_params *params, const GPtrArray *deliveries, bool by_destination, bool durable);
 
 /* Runs a statement that writes for all the deliveries or for none. Those that it finds set aside are then no
  * longer taken for appended, and have a version that no row has. */

@@ -26,6 +26,17 @@ static int compare_slots(const void *one, const void *other)
                   ((const struct slot *)other)->reference->version, VERSION_SIZE);
 }
 
+static void fill_slot(struct fetching *fetching, struct slot *slot, const pg_result *row)
+{
+    slot->is_met = true;
+    if (fetching->count == 1 || fetching->bytes < fetching->max_bytes) {
+        *slot->delivery = row_read(row, fetching->self->settings);
+        (*slot->delivery)->reference = *slot->reference;
+    }
+    fetching->bytes += row_size(row);
+    fetching->met++;
+}
+
 static void take_row(const pg_result *row, void *context)
 {
     struct fetching *fetching = context;
@@ -35,13 +46,12 @@ static void take_row(const pg_result *row, void *context)
 
     if (!slot)
         return;
-    slot->is_met = true;
-    if (fetching->count == 1 || fetching->bytes < fetching->max_bytes) {
-        *slot->delivery = row_read(row, fetching->self->settings);
-        (*slot->delivery)->reference = *slot->reference;
-    }
-    fetching->bytes += row_size(row);
-    fetching->met++;
+    /* Several branches may want the same row. */
+    while (slot > fetching->slots && compare_slots(slot - 1, slot) == 0)
+        slot--;
+    for (const struct slot *first = slot;
+         slot < fetching->slots + fetching->count && compare_slots(slot, first) == 0; slot++)
+        fill_slot(fetching, slot, row);
 }
 
 enum detail {

@@ -46,21 +46,23 @@ static bool stamp_rows(struct marked *self, const GPtrArray *chunk, const char *
 static bool try_batch(struct marked *self, GPtrArray *chunk, const char *transaction, GPtrArray *refused,
                       struct error *err)
 {
-    g_autoptr(GPtrArray) rows = marked_choose(chunk, false);
+    g_autoptr(GPtrArray) in_rows = marked_choose(chunk, false);
+    g_autoptr(GPtrArray) rows = versions_one_for_each_row(in_rows);
     g_auto(db_params) params = {0};
     g_auto(batch_answer) answer = {0};
 
     versions_bind(&params, rows);
     bind_lease(&params, self->settings, transaction);
-    batches_bind(&params, chunk, false, transaction != NULL);
+    g_ptr_array_unref(batches_bind(&params, chunk, false, transaction != NULL));
     if (!batches_write(self, "batches/lease", &params, chunk, &answer, err))
         return false;
     guint ordinal = 0;
     guint kept = 0;
 
     for (guint i = 0; !answer.is_written && i < chunk->len; i++) {
-        bool is_row = ordinal < rows->len && rows->pdata[ordinal] == chunk->pdata[i];
-        bool is_free = is_row ? g_hash_table_contains(answer.named, GUINT_TO_POINTER(++ordinal))
+        ordinal += ordinal < rows->len && rows->pdata[ordinal] == chunk->pdata[i];
+        bool is_row = ordinal > 0 && versions_by_number(&rows->pdata[ordinal - 1], &chunk->pdata[i]) == 0;
+        bool is_free = is_row ? g_hash_table_contains(answer.named, GUINT_TO_POINTER(ordinal))
                               : marked_is_appended(delivery_at(chunk, i));
 
         if (is_free)
@@ -85,10 +87,18 @@ static bool lease_batch(struct marked *self, GPtrArray *chunk, const char *trans
     return true;
 }
 
-bool marked_lease(struct source *source, const GPtrArray *deliveries, const char *transaction,
-                  GPtrArray *refused, struct error *err)
+static bool has_branches(const GPtrArray *deliveries)
 {
-    struct marked *self = marked_of(source);
+    for (guint i = 0; i < deliveries->len; i++)
+        if (delivery_at(deliveries, i)->reference.is_branch)
+            return true;
+    return false;
+}
+
+/* A row has room for one lease, so branches are leased beside it. */
+static bool try_lease(struct marked *self, const GPtrArray *deliveries, const char *transaction,
+                      GPtrArray *refused, struct error *err)
+{
     g_autoptr(GPtrArray) chunks = versions_cut_into_chunks(deliveries, refused);
     bool is_append_only;
 
@@ -97,11 +107,44 @@ bool marked_lease(struct source *source, const GPtrArray *deliveries, const char
         return true;
     if (!db_is_append_only(self->db, &is_append_only, err))
         return false;
-    bool stamps = self->settings->publisher.stamp_rows && !is_append_only;
+    bool stamps = settings_stamp_rows(self->settings) && !is_append_only && !has_branches(deliveries);
 
     for (guint i = 0; i < chunks->len; i++)
         if (!(stamps ? stamp_rows(self, chunks->pdata[i], transaction, refused, err)
                      : lease_batch(self, chunks->pdata[i], transaction, refused, err)))
             return false;
     return true;
+}
+
+/* A branch is not refused only because another of its event has written to the row. */
+bool marked_lease(struct source *source, const GPtrArray *deliveries, const char *transaction,
+                  GPtrArray *refused, struct error *err)
+{
+    struct marked *self = marked_of(source);
+
+    if (!try_lease(self, deliveries, transaction, refused, err))
+        return false;
+    if (!has_branches(refused))
+        return true;
+    g_autoptr(GPtrArray) found = g_ptr_array_copy(refused, NULL, NULL);
+    guint kept = 0;
+    guint unchanged = 0;
+
+    if (!versions_relocate(self, found, true, err))
+        return false;
+    for (guint i = 0, next = 0; i < refused->len; i++) {
+        struct delivery *delivery = refused->pdata[i];
+        bool is_found = next < found->len && found->pdata[next] == delivery;
+
+        next += is_found;
+        if (is_found && delivery->reference.is_branch && !delivery->is_edited)
+            found->pdata[unchanged++] = delivery;
+        else
+            refused->pdata[kept++] = delivery;
+    }
+    g_ptr_array_set_size(refused, (int)kept);
+    g_ptr_array_set_size(found, (int)unchanged);
+    if (transaction)
+        return kept > 0 || try_lease(self, deliveries, transaction, refused, err);
+    return try_lease(self, found, NULL, refused, err);
 }

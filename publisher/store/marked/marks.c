@@ -1,4 +1,5 @@
 /* Marks or deletes the rows of events that were delivered. */
+#include "store/marked/branches.h"
 #include "store/marked/receipts.h"
 #include "store/marked/versions.h"
 
@@ -6,7 +7,6 @@
 
 enum {
     PAGE_NUMBER_SIZE = 4, /* a ctid begins with it */
-    SHA256_SIZE = 32,
     FULL_PAGE_ROWS = 3,
 };
 
@@ -72,7 +72,7 @@ static bool finish(struct marked *self, const GPtrArray *rows, enum finishing ho
     versions_bind_writable(&params, chosen, how != FINISH_WITHOUT_LOCKS, false);
     if (!edited && !deletes) {
         bind_landings(&params, chosen);
-        bind_full_pages(&params, chosen, self->settings->publisher.stamp_rows);
+        bind_full_pages(&params, chosen, settings_stamp_rows(self->settings));
     }
     g_autoptr(pg_result) counts = db_query(self->db,
                                            edited    ? "marked/send_again"
@@ -84,48 +84,6 @@ static bool finish(struct marked *self, const GPtrArray *rows, enum finishing ho
         return false;
     *written += (guint)result_int(counts, 0, 1);
     return result_int(counts, 0, 1) >= result_int(counts, 0, 0) || versions_undone("mark", err);
-}
-
-/* As sql/marked/relocate.sql computes it from the row. */
-static void add_digest(GString *digests, const struct event *event)
-{
-    const char *const texts[] = {event->event_type, event->topic, event->key, event->headers};
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    guint8 digest[SHA256_SIZE];
-    gsize size = sizeof digest;
-
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-        g_checksum_update(checksum, (const guchar *)(texts[i] ? texts[i] : ""), -1);
-        g_checksum_update(checksum, (const guchar *)"\n", 1);
-    }
-    if (event->value) {
-        g_checksum_update(checksum, (const guchar *)"=", 1);
-        g_checksum_update(checksum, (const guchar *)event->value, (gssize)event->value_size);
-    }
-    g_checksum_get_digest(checksum, digest, &size);
-    g_string_append_len(digests, (const char *)digest, sizeof digest);
-}
-
-/* Leaves in `rows` those that are still to be marked, with their present versions. */
-static bool relocate(struct marked *self, GPtrArray *rows, struct error *err)
-{
-    g_autofree bool *is_found = g_new0(bool, rows->len);
-    g_auto(db_params) params = {0};
-    GString *digests = bind_bytes(&params, "digests");
-    guint kept = 0;
-
-    for (guint i = 0; i < rows->len; i++)
-        add_digest(digests, &delivery_at(rows, i)->event);
-    marked_bind_events(&params, rows);
-    marked_bind_fence_of(&params, rows, false);
-    if (!db_stream(self->db, "marked/relocate", &params, versions_take_answer,
-                   &(struct answer){rows, is_found, 0}, err))
-        return false;
-    for (guint i = 0; i < rows->len; i++)
-        if (is_found[i])
-            rows->pdata[kept++] = rows->pdata[i];
-    g_ptr_array_set_size(rows, (int)kept);
-    return true;
 }
 
 /* Nothing is lost: a row is marked or deleted only in a version whose content is what was acknowledged. If
@@ -145,15 +103,116 @@ static bool mark_chunk(struct marked *self, GPtrArray *rows, GPtrArray *refused,
         g_assert(written <= rows->len);
         if (written == rows->len)
             return true;
-        if (!relocate(self, rows, err))
+        if (!versions_relocate(self, rows, false, err))
             return false;
     }
     g_ptr_array_extend(refused, rows, NULL, NULL);
     return true;
 }
 
+struct patching {
+    struct answer answer;
+    GPtrArray *processed;
+};
+
+static void take_patched(const pg_result *result, void *context)
+{
+    struct patching *patching = context;
+
+    versions_take_answer(result, &patching->answer);
+    for (int byte = 0; byte < result_size(result, 0, 1); byte += ORDINAL_SIZE) {
+        struct delivery *row =
+            delivery_at(patching->answer.chunk,
+                        (guint)result_decode_int(result_bytes(result, 0, 1) + byte, ORDINAL_SIZE) - 1);
+
+        row->leaves_event_open = false;
+        g_ptr_array_add(patching->processed, row);
+    }
+}
+
+/* Returns the rows that are processed now. It leaves in `chunk` the deliveries whose rows it could not write.
+ */
+static GPtrArray *patch_rows(struct marked *self, GPtrArray *chunk, struct error *err)
+{
+    g_autoptr(GPtrArray) rows = versions_one_for_each_row(chunk);
+    g_autoptr(GString) patches = g_string_new(NULL);
+    g_auto(db_params) params = {0};
+
+    for (guint i = 0, count; i < chunk->len; i += count) {
+        count = branches_count_siblings(chunk, i);
+        branches_append_patch(g_string_append_c(patches, i ? ',' : '['), (struct delivery **)chunk->pdata + i,
+                              count);
+    }
+    bind_text(&params, "patches", g_string_append_c(patches, ']')->str);
+    versions_bind_writable(&params, rows, true, false);
+    bind_landings(&params, rows);
+    g_autofree bool *is_written = g_new0(bool, rows->len);
+    struct patching patching = {{rows, is_written, 0}, g_ptr_array_new()};
+    guint kept = 0;
+
+    if (!db_stream(self->db, "deliveries/mark", &params, take_patched, &patching, err)) {
+        g_ptr_array_unref(patching.processed);
+        return NULL;
+    }
+    for (guint i = 0, row = 0; i < chunk->len; i++) {
+        row += row + 1 < rows->len && rows->pdata[row + 1] == chunk->pdata[i];
+        if (!is_written[row])
+            chunk->pdata[kept++] = chunk->pdata[i];
+    }
+    g_ptr_array_set_size(chunk, (int)kept);
+    return patching.processed;
+}
+
+/* Moves from `deliveries` to `edited` those that are. */
+static void take_edited(GPtrArray *deliveries, GPtrArray *edited)
+{
+    for (guint i = deliveries->len; i-- > 0;)
+        if (delivery_at(deliveries, i)->is_edited)
+            g_ptr_array_insert(edited, 0, g_ptr_array_remove_index(deliveries, i));
+}
+
+/* Leaves in `deliveries` those that it could not mark. A row that cannot be deleted now is left to the
+ * janitor. */
+static bool try_branches(struct marked *self, GPtrArray *deliveries, struct error *err)
+{
+    g_autoptr(GPtrArray) left = g_ptr_array_new();
+    g_autoptr(GPtrArray) chunks = versions_cut_into_chunks(deliveries, left);
+
+    for (guint i = 0; i < chunks->len; i++) {
+        g_autoptr(GPtrArray) processed = patch_rows(self, chunks->pdata[i], err);
+        guint deleted = 0;
+
+        if (!processed)
+            return false;
+        g_ptr_array_sort(processed, versions_by_number);
+        if (self->settings->retention.processed_ms == 0 &&
+            !finish(self, processed, FINISH_WITH_LOCKS, &deleted, err))
+            return false;
+        g_ptr_array_extend(left, chunks->pdata[i], NULL, NULL);
+    }
+    g_ptr_array_extend(g_ptr_array_remove_range(deliveries, 0, deliveries->len), left, NULL, NULL);
+    return true;
+}
+
+/* As mark_chunk. Here another branch's mark may have changed the row too. Those that were edited are left to
+ * mark_chunk, in `edited`. */
+static bool mark_branches(struct marked *self, GPtrArray *deliveries, GPtrArray *edited, GPtrArray *refused,
+                          struct error *err)
+{
+    for (guint i = 0; i < deliveries->len; i++)
+        delivery_at(deliveries, i)->leaves_event_open = true;
+    for (int pass = 0; pass < 2 && deliveries->len > 0; pass++) {
+        take_edited(deliveries, edited);
+        if (!try_branches(self, deliveries, err) ||
+            (deliveries->len > 0 && !versions_relocate(self, deliveries, false, err)))
+            return false;
+    }
+    g_ptr_array_extend(refused, deliveries, NULL, NULL);
+    return true;
+}
+
 /* Entries go after the marks. One that a crash leaves behind names a finished row, and is removed when it is
- * due. */
+ * due. That of a dead letter is left to its notice, to be listed. */
 static bool forget_entries(struct marked *self, const GPtrArray *deliveries, GPtrArray *refused,
                            struct error *err)
 {
@@ -162,6 +221,8 @@ static bool forget_entries(struct marked *self, const GPtrArray *deliveries, GPt
 
     for (guint i = 0; i < deliveries->len; i++)
         if (delivery_at(deliveries, i)->has_entry &&
+            (!delivery_at(deliveries, i)->reference.is_dead_letter ||
+             delivery_at(deliveries, i)->is_edited) &&
             !g_ptr_array_find(refused, delivery_at(deliveries, i), NULL))
             g_ptr_array_add(finished, delivery_at(deliveries, i));
     if (finished->len == 0)
@@ -175,11 +236,22 @@ bool marked_mark(struct source *source, const GPtrArray *deliveries, GPtrArray *
 {
     if (!receipts_write(marked_of(source), deliveries, err))
         return false;
-    g_autoptr(GPtrArray) rows = marked_choose(deliveries, false);
+    g_autoptr(GPtrArray) rows = g_ptr_array_sized_new(deliveries->len);
+    g_autoptr(GPtrArray) branches = g_ptr_array_new();
+
+    for (guint i = 0; i < deliveries->len; i++)
+        if (!marked_is_appended(delivery_at(deliveries, i)))
+            g_ptr_array_add(branches_are_noted(delivery_at(deliveries, i)) ? branches : rows,
+                            deliveries->pdata[i]);
+    if (!mark_branches(marked_of(source), branches, rows, refused, err))
+        return false;
     g_autoptr(GPtrArray) chunks = versions_cut_into_chunks(rows, refused);
 
-    for (guint i = 0; i < chunks->len; i++)
-        if (!mark_chunk(marked_of(source), chunks->pdata[i], refused, err))
+    for (guint i = 0; i < chunks->len; i++) {
+        g_autoptr(GPtrArray) chunk = versions_one_for_each_row(chunks->pdata[i]);
+
+        if (!mark_chunk(marked_of(source), chunk, refused, err))
             return false;
+    }
     return forget_entries(marked_of(source), deliveries, refused, err);
 }

@@ -9,6 +9,7 @@
 enum {
     TID_SIZE = 6, /* a version is a ctid and an xid */
     REFERENCE_SIZE = 30,
+    MAX_ERROR_CHARACTERS = 2000,
 };
 
 struct marked {
@@ -35,6 +36,18 @@ static inline bool marked_is_appended(const struct delivery *delivery)
     return memcmp(delivery->reference.version, (char[TID_SIZE]){0}, TID_SIZE) == 0;
 }
 
+/* For one that was set aside. No row has this version, so its copy is looked up when it is next needed. */
+static inline void marked_forget_version(struct delivery *delivery)
+{
+    memset(delivery->reference.version, G_MAXINT8, VERSION_SIZE);
+}
+
+/* As the waiting table has it. */
+static inline const char *marked_branch_of(const struct delivery *delivery)
+{
+    return delivery->reference.is_branch ? delivery->bound_for : "";
+}
+
 /* source.c. Those that are appended, or those that are not. */
 GPtrArray *marked_choose(const GPtrArray *deliveries, bool appended);
 
@@ -42,7 +55,7 @@ GPtrArray *marked_choose(const GPtrArray *deliveries, bool appended);
 void marked_bind_fence(db_params *params, const GArray *leases);
 void marked_bind_fence_of(db_params *params, const GPtrArray *deliveries, bool durable);
 
-/* Binds :partitions, :numbers and :identities. */
+/* Binds :partitions, :numbers, :identities and :branches. */
 void marked_bind_events(db_params *params, const GPtrArray *deliveries);
 
 /* Reads what sql/marked/reference.sql writes. */

@@ -16,16 +16,24 @@ static void bind_lease(db_params *params, const struct lease *lease)
     bind_int(params, "partition", lease->partition);
 }
 
-static void take_hold(const pg_result *result, void *references)
+struct holds {
+    GArray *references;
+    GPtrArray *branches;
+};
+
+static void take_hold(const pg_result *result, void *context)
 {
+    struct holds *holds = context;
     struct reference reference = marked_read_reference(result_bytes(result, 0, 1));
 
     reference.stream = result_int(result, 0, 0);
-    g_array_append_val(references, reference);
+    reference.is_branch = result_size(result, 0, 2) > 0;
+    g_array_append_val(holds->references, reference);
+    g_ptr_array_add(holds->branches, g_strdup(result_text(result, 0, 2)));
 }
 
 static bool move_holds(struct marked *self, const struct lease *lease, const GPtrArray *holds,
-                       struct error *err)
+                       const GPtrArray *branches, struct error *err)
 {
     g_autoptr(GPtrArray) moved = g_ptr_array_new();
     g_autoptr(event_router) router = router_new(self->settings);
@@ -35,16 +43,19 @@ static bool move_holds(struct marked *self, const struct lease *lease, const GPt
 
     for (guint i = 0; i < holds->len; i++) {
         struct delivery *hold = holds->pdata[i];
+        bool follows_sibling =
+            moved->len > 0 && delivery_at(moved, moved->len - 1)->reference.number == hold->reference.number;
 
-        const char *name = target_at(router_route(router, &hold->event), 0)->destination;
-        int64_t stream = route_stream(lease->partition, name, &hold->event);
-
-        if (stream == hold->reference.stream)
-            continue;
         hold->reference.partition = lease->partition;
+        const char *name =
+            follows_sibling ? NULL : delivery_new_destination(hold, router_route(router, &hold->event));
+
+        if (!name)
+            continue;
+        hold->bound_for = branches->pdata[i];
         g_ptr_array_add(moved, hold);
         array_add_text(destinations, name);
-        array_add_int(streams, stream);
+        array_add_int(streams, route_stream(lease->partition, name, &hold->event));
     }
     marked_bind_events(&params, moved);
     bind_lease(&params, lease);
@@ -54,24 +65,33 @@ static bool move_holds(struct marked *self, const struct lease *lease, const GPt
 /* Order: a failed event goes on holding its stream, whichever that is under the new routes. */
 static bool reroute_holds(struct marked *self, const struct lease *lease, struct error *err)
 {
+    g_autofree char *branch = g_strdup("");
+
     for (int64_t after = INT64_MIN;;) {
         g_autoptr(GArray) references = g_array_new(FALSE, FALSE, sizeof(struct reference));
+        g_autoptr(GPtrArray) branches = g_ptr_array_new_with_free_func(g_free);
         g_autoptr(GPtrArray) holds = g_ptr_array_new_with_free_func(delivery_free);
         g_auto(db_params) params = {0};
 
         bind_lease(&params, lease);
         bind_int(&params, "after", after);
+        bind_copy(&params, "branch", branch);
         bind_int(&params, "limit", CHUNK_HOLDS);
-        if (!db_stream(self->db, "waiting/holds", &params, take_hold, references, err))
+        if (!db_stream(self->db, "waiting/holds", &params, take_hold, &(struct holds){references, branches},
+                       err))
             return false;
         if (references->len == 0)
             return true;
         struct batch batch = {CHUNK_HOLDS, self->settings->publisher.max_in_flight_bytes, holds, 0};
 
-        if (!marked_fetch(self, references, &batch, false, err) || !move_holds(self, lease, holds, err))
+        if (!marked_fetch(self, references, &batch, false, err) ||
+            !move_holds(self, lease, holds, branches, err))
             return false;
-        if (holds->len > 0)
-            after = g_array_index(references, struct reference, holds->len - 1).number;
+        if (holds->len == 0)
+            continue;
+        after = g_array_index(references, struct reference, holds->len - 1).number;
+        g_free(branch);
+        branch = g_strdup(branches->pdata[holds->len - 1]);
     }
 }
 

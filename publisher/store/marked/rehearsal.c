@@ -82,7 +82,7 @@ static bool read_row(struct rehearsal *rehearsal, int64_t number, struct error *
         g_ptr_array_add(rehearsal->batch,
                         g_memdup2(&(struct delivery){.reference.version = "none"}, sizeof(struct delivery)));
     delivery_of(rehearsal)->lease = &rehearsal->lease;
-    delivery_of(rehearsal)->destination = "rehearsal";
+    delivery_of(rehearsal)->destination = delivery_of(rehearsal)->bound_for = "rehearsal";
     delivery_of(rehearsal)->stream_id = 1;
     return true;
 }

@@ -1,6 +1,7 @@
 #include "store/marked/row.h"
 
 #include "relay/route.h"
+#include "store/marked/branches.h"
 
 #include <string.h>
 
@@ -69,12 +70,19 @@ struct delivery *row_read(const pg_result *row, const struct settings *settings)
     event->event_type = keep(row, EVENT_TYPE, &room);
     event->topic = keep(row, TOPIC, &room);
     delivery->transaction = keep(row, TRANSACTION, &room);
+    delivery->error = keep(row, ERROR, &room);
     event->key = keep(row, KEY, &room);
     event->headers = keep(row, HEADERS, &room);
     event->value = keep(row, value, &room);
     event->value_size = (size_t)result_size(row, 0, value);
     event->value_is_json = value == PAYLOAD && result_is_null(row, 0, PAYLOAD_IS_TEXT);
     event->created_at_us = created_at_us;
+    if (!result_is_null(row, 0, DELIVERIES))
+        branches_parse(delivery, result_text(row, 0, DELIVERIES));
+    if (delivery->transaction && !*delivery->transaction) { /* as sql/batches/last_transaction.sql has it */
+        delivery->transaction = NULL;
+        delivery_expect_branches(delivery);
+    }
     if (!result_is_null(row, 0, OVERSIZE))
         row_reject(delivery,
                    g_strdup_printf("the event is too large: %" G_GINT64_FORMAT

@@ -15,6 +15,8 @@ enum column {
     EVENT_TYPE,
     TOPIC,
     TRANSACTION,
+    ERROR,
+    DELIVERIES,
     KEY,
     HEADERS,
     PAYLOAD,

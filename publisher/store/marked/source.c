@@ -1,6 +1,7 @@
 #include "store/marked/parts.h"
 
 #include "store/leases.h"
+#include "store/marked/branches.h"
 
 #include <string.h>
 
@@ -42,6 +43,7 @@ void marked_bind_events(db_params *params, const GPtrArray *deliveries)
     GString *partitions = bind_int_array(params, "partitions");
     GString *numbers = bind_int_array(params, "numbers");
     GString *identities = bind_int_array(params, "identities");
+    GString *branches = bind_text_array(params, "branches");
 
     for (guint i = 0; i < deliveries->len; i++) {
         const struct reference *reference = &delivery_at(deliveries, i)->reference;
@@ -49,6 +51,7 @@ void marked_bind_events(db_params *params, const GPtrArray *deliveries)
         array_add_int(partitions, reference->partition);
         array_add_int(numbers, reference->number);
         array_add_int(identities, reference->identity);
+        array_add_text(branches, marked_branch_of(delivery_at(deliveries, i)));
     }
 }
 
@@ -81,6 +84,7 @@ struct source *marked_source_open(struct db *db, const struct settings *settings
                                        .store_position = marked_store_position,
                                        .scan = marked_scan,
                                        .fetch = fetch_whole,
+                                       .read_branches = branches_read,
                                        .lease = marked_lease,
                                        .mark = marked_mark,
                                        .park = marked_park,

@@ -15,7 +15,13 @@ struct answer {
     guint versions; /* how many it has given a new version */
 };
 
+int versions_by_number(const void *one, const void *other); /* for g_ptr_array_sort */
 GPtrArray *versions_cut_into_chunks(const GPtrArray *deliveries, GPtrArray *refused);
+GPtrArray *versions_one_for_each_row(const GPtrArray *chunk);
+
+/* Leaves in `rows` those that are not marked yet, or only those that are pending, with their present
+ * versions. It notes which were edited. */
+MUST_CHECK bool versions_relocate(struct marked *self, GPtrArray *rows, bool only_pending, struct error *err);
 
 /* The parameters of sql/marked/unchanged.sql without the fence's, and all those of sql/marked/writable.sql.
  */

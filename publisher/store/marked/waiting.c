@@ -5,12 +5,12 @@
 #include "base/text.h"
 #include "relay/route.h"
 #include "store/marked/batches.h"
+#include "store/marked/branches.h"
 #include "store/marked/receipts.h"
 
 #include <string.h>
 
 enum {
-    MAX_ERROR_CHARACTERS = 2000,
     CHORE_ROWS = 2000, /* of all partitions, in one statement */
     LOCKED_MS = 250,
 };
@@ -30,13 +30,30 @@ static void add_optional(GString *array, bool is_set, int64_t value)
         array_add_null(array);
 }
 
+static void add_patch(GString *array, struct delivery *const *delivery)
+{
+    g_autoptr(GString) patch =
+        (*delivery)->reference.is_branch && (*delivery)->wait.is_charged ? g_string_new(NULL) : NULL;
+
+    if (patch)
+        branches_append_patch(patch, delivery, 1);
+    array_add_text(array, patch ? patch->str : NULL);
+}
+
+static bool ends_lease(const struct delivery *delivery)
+{
+    return delivery->wait.is_charged || (delivery->may_be_leased && !delivery->wait.stays);
+}
+
 static const char *row_action(const struct delivery *delivery)
 {
     const struct wait *wait = &delivery->wait;
 
     if (wait->is_given_up)
         return wait->holds ? "hold" : "fail";
-    return wait->is_charged || (delivery->may_be_leased && !wait->stays) ? "release" : NULL;
+    bool concerns_row = !delivery->reference.is_branch || wait->is_charged || delivery->transaction;
+
+    return ends_lease(delivery) && concerns_row ? "release" : NULL;
 }
 
 static bool release_batches(struct marked *self, const GPtrArray *deliveries, struct error *err)
@@ -44,7 +61,7 @@ static bool release_batches(struct marked *self, const GPtrArray *deliveries, st
     g_autoptr(GPtrArray) leaving = g_ptr_array_new();
 
     for (guint i = 0; i < deliveries->len; i++)
-        if (row_action(delivery_at(deliveries, i)))
+        if (ends_lease(delivery_at(deliveries, i)))
             g_ptr_array_add(leaving, deliveries->pdata[i]);
     return batches_release(self, leaving, err);
 }
@@ -65,13 +82,17 @@ bool marked_park(struct source *source, const GPtrArray *deliveries, struct erro
     GString *actions = bind_text_array(&params, "actions");
     GString *attempts = bind_int_array(&params, "attempts");
     GString *errors = bind_text_array(&params, "errors");
+    GString *bound_for = bind_text_array(&params, "bound_for");
+    GString *patches = bind_text_array(&params, "patches");
 
     for (guint i = 0; i < deliveries->len; i++) {
         const struct delivery *delivery = deliveries->pdata[i];
         const struct wait *wait = &delivery->wait;
         g_autofree char *cause = reason_without_response(wait->cause);
 
-        array_add_text(destinations, delivery->destination);
+        array_add_text(destinations, wait->dead_letter_topic ?: delivery->bound_for);
+        array_add_text(bound_for, delivery->bound_for);
+        add_patch(patches, (struct delivery **)&deliveries->pdata[i]);
         array_add_int(streams, wait->is_delayed ? 0 : delivery->stream_id);
         array_add_int(deliver_us, delivery->delayed_us);
         add_optional(retry_ms, wait->is_first, wait->retry_ms);
@@ -214,6 +235,8 @@ static void take_entry(const pg_result *result, void *context)
 
     reference.stream = stream;
     reference.is_last = true;
+    reference.is_branch = result_bool(result, 0, 2);
+    reference.is_dead_letter = result_bool(result, 0, 3);
     g_array_append_val(events, reference);
 }
 

@@ -37,6 +37,7 @@ void mapping_define_own(GHashTable *definitions, const struct table *table)
         {"set_processed", "status = 1, processed_at = now()"},
         {"set_failed", "status = 2"},
         {"set_cancelled", "status = 3, processed_at = now()"},
+        {"set_status", "status = x.status, processed_at = CASE WHEN x.status IN (1, 3) THEN now() END"},
         {"tidy_status", ""},
         {"status_columns", "status"},
         {"routing_columns", "id, event_type, topic, message_key, partition_key"},
@@ -121,6 +122,28 @@ static void define_status(GHashTable *definitions, const struct marker *marker)
 }
 
 /* To a marker with no value for them, a failed event is still pending and a cancelled one is done. */
+static const char *value_for(const struct marker *marker, enum event_status which)
+{
+    return marker->first[which] ?: marker->first[which == EVENT_CANCELLED ? EVENT_PROCESSED : EVENT_PENDING];
+}
+
+static void define_any_assignment(GHashTable *definitions, const struct marker *marker)
+{
+    g_autoptr(GString) sql = g_string_new(NULL);
+
+    g_string_printf(sql, "outbox_status = CASE WHEN x.status IN (%d, %d) THEN x.status END, ",
+                    marker->first[EVENT_FAILED] ? -1 : EVENT_FAILED,
+                    marker->first[EVENT_CANCELLED] ? -1 : EVENT_CANCELLED);
+    if (marker->column) {
+        g_string_append_printf(sql, "%s = CASE nullif(x.status, {status})", marker->column);
+        for (enum event_status which = 0; which <= EVENT_CANCELLED; which++)
+            g_string_append_printf(sql, " WHEN %d THEN %s", which, value_for(marker, which));
+        g_string_append_printf(sql, " ELSE " ROW "%s END, ", marker->column);
+    }
+    mapping_define(definitions, "set_status", "%s%s = CASE WHEN x.status IN (1, 3) THEN now() END", sql->str,
+                   marker->processed_at);
+}
+
 static void define_assignment(GHashTable *definitions, const struct marker *marker, enum event_status which)
 {
     g_autofree char *name = g_strconcat("set_", mapping_status_names[which], NULL);
@@ -133,8 +156,7 @@ static void define_assignment(GHashTable *definitions, const struct marker *mark
     else
         g_string_assign(sql, "outbox_status = NULL");
     if (marker->column)
-        g_string_append_printf(sql, ", %s = %s", marker->column,
-                               value ? value : marker->first[finished ? EVENT_PROCESSED : EVENT_PENDING]);
+        g_string_append_printf(sql, ", %s = %s", marker->column, value_for(marker, which));
     mapping_define(definitions, name, "%s, %s = %s", sql->str, marker->processed_at,
                    finished ? "now()" : "NULL");
 }
@@ -179,6 +201,7 @@ static void define_marker(GHashTable *definitions, const struct column_settings 
     define_status(definitions, &marker);
     for (enum event_status which = 0; which <= EVENT_CANCELLED; which++)
         define_assignment(definitions, &marker, which);
+    define_any_assignment(definitions, &marker);
     if (status) {
         /* History has no time of processing; that of its creation lets retention reach it. */
         mapping_define(definitions, "bare:processed_at", "%s", marker.processed_at);

@@ -51,7 +51,7 @@ struct stored application_read(int64_t number)
 {
     const struct row *row = table_slot(&table, number)->row;
 
-    return (struct stored){row->status, row->attempts, row->is_leased};
+    return (struct stored){row->of[WHOLE].status, row->of[WHOLE].attempts, row_is_leased(row)};
 }
 
 void application_pause(const char *destination)

@@ -128,7 +128,7 @@ static GPtrArray *admit(const struct batch *batch)
         struct delivery *delivery = batch->deliveries->pdata[i];
 
         delivery->lease = &owner.lease;
-        delivery->destination = owner.route.topic;
+        delivery->destination = delivery->bound_for = owner.route.topic;
         delivery->stream_id = route_stream(0, delivery->destination, &delivery->event);
         delivery->has_entry = delivery->reference.stream != 0;
     }

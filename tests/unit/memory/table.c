@@ -54,10 +54,16 @@ bool table_is_holder(const struct table *table, int64_t transaction)
 
 void table_renumber(struct table *table, struct row *row)
 {
-    struct slot slot = {.number = table->slots->len + 1, .row = row};
+    struct slot *slot = g_new(struct slot, 1);
 
-    g_ptr_array_add(table->slots, g_memdup2(&slot, sizeof slot));
-    row->number = slot.number;
+    *slot = (struct slot){.number = table->slots->len + 1, .row = row};
+    for (int branch = 0; branch < BRANCHES; branch++) {
+        slot->entries[branch] = (struct entry){.slot = slot, .branch = branch};
+        row->of[branch].transaction = NULL;
+        row->of[branch].is_leased = false;
+    }
+    g_ptr_array_add(table->slots, slot);
+    row->number = slot->number;
     row->version++;
 }
 
@@ -80,6 +86,46 @@ struct row *table_insert(struct table *table, int64_t transaction, int key, cons
     return row;
 }
 
+bool row_has_failed_branch(const struct row *row)
+{
+    for (int branch = 1; branch < BRANCHES; branch++)
+        if (row->of[branch].status == EVENT_FAILED)
+            return true;
+    return false;
+}
+
+enum event_status row_status(const struct row *row, int branch)
+{
+    enum event_status whole = row->of[WHOLE].status;
+    bool is_given = whole != EVENT_PENDING && !(whole == EVENT_FAILED && row_has_failed_branch(row));
+
+    return is_given && row->of[branch].status != EVENT_PROCESSED ? whole : row->of[branch].status;
+}
+
+bool row_is_leased(const struct row *row)
+{
+    for (int branch = 0; branch < BRANCHES; branch++)
+        if (row->of[branch].is_leased)
+            return true;
+    return false;
+}
+
+static void retry(struct table *table, struct row *row)
+{
+    const struct entry *entries = table_slot(table, row->number)->entries;
+    bool keeps_number = row->of[WHOLE].status == EVENT_FAILED &&
+                        (entries[WHOLE].state == ENTRY_HOLDING || row_has_failed_branch(row));
+
+    for (int branch = 0; branch < BRANCHES; branch++) {
+        if (branch != WHOLE && row->of[branch].status != EVENT_FAILED)
+            continue;
+        keeps_number &= branch == WHOLE || entries[branch].state != ENTRY_NONE;
+        row->of[branch] = (struct progress){0};
+    }
+    if (!keeps_number)
+        table_renumber(table, row);
+}
+
 void table_change(struct table *table, struct row *row, enum change change)
 {
     struct slot *slot = table_slot(table, row->number);
@@ -89,14 +135,10 @@ void table_change(struct table *table, struct row *row, enum change change)
     slot->has_notice |= change != CHANGE_PAYLOAD;
     switch (change) {
     case CHANGE_RETRY:
-        if (row->status != EVENT_FAILED || slot->state != ENTRY_HOLDING)
-            table_renumber(table, row);
-        row->status = EVENT_PENDING;
-        row->attempts = 0;
-        row->transaction = NULL;
+        retry(table, row);
         break;
     case CHANGE_CANCEL:
-        row->status = EVENT_CANCELLED;
+        row->of[WHOLE].status = EVENT_CANCELLED;
         break;
     case CHANGE_DELETE:
         row->is_gone = true;

@@ -9,6 +9,17 @@ enum {
     PARTITIONS = 4,
     ROW_BYTES = 1000,
     NO_KEY = -1,
+    WHOLE = 0,    /* stands for all of an event; its branches are numbered from the destination "a" on */
+    BRANCHES = 4, /* with that */
+};
+
+/* Of an event, or of one of its branches. */
+struct progress {
+    bool is_known; /* to the row */
+    enum event_status status;
+    int attempts;
+    bool is_leased;
+    const char *transaction; /* interned */
 };
 
 struct row {
@@ -25,10 +36,7 @@ struct row {
     bool is_gone; /* rolled back or deleted */
     int version;
 
-    enum event_status status;
-    int attempts;
-    bool is_leased;
-    const char *transaction; /* interned */
+    struct progress of[BRANCHES];
 };
 
 enum entry_state {
@@ -36,16 +44,24 @@ enum entry_state {
     ENTRY_WAITING,
     ENTRY_HOLDING,
     ENTRY_DELAYED,
+    ENTRY_FAILED, /* of a branch that has left its stream */
 };
 
-/* A number that was drawn, with its entry in the waiting table. Its row may have another number by now. */
+struct entry {
+    struct slot *slot;
+    int branch;
+    enum entry_state state;
+    int64_t stream, left_stream;
+    const char *destination, *cause; /* interned */
+    int64_t due_ms;                  /* 0 for a first attempt */
+    bool is_dead_letter;
+};
+
+/* A number that was drawn, with its entries in the waiting table. Its row may have another number by now. */
 struct slot {
     int64_t number;
     struct row *row;
-    enum entry_state state;
-    int64_t stream;
-    const char *destination, *cause; /* interned */
-    int64_t due_ms;                  /* 0 for a first attempt */
+    struct entry entries[BRANCHES];
     bool has_notice, is_rerouted;
 };
 
@@ -53,7 +69,7 @@ struct table {
     int64_t now_ms;
     GPtrArray *rows;
     GPtrArray *slots;   /* number 1 comes first */
-    GPtrArray *entries; /* the slots that have one, in the order in which they were parked */
+    GPtrArray *entries; /* those that there are, in the order in which they were parked */
     GArray *holders;    /* as horizon_observe takes them */
     int64_t last_id;    /* of a transaction or a lease */
     const char *pause;  /* the paused destination, or NULL */
@@ -94,5 +110,10 @@ static inline struct slot *table_slot(const struct table *table, int64_t number)
 {
     return table->slots->pdata[number - 1];
 }
+
+/* As sql/deliveries/status.sql. */
+enum event_status row_status(const struct row *row, int branch);
+bool row_has_failed_branch(const struct row *row);
+bool row_is_leased(const struct row *row);
 
 struct source *memory_source_open(struct table *table, const struct settings *settings);

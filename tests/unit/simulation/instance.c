@@ -34,7 +34,10 @@ void instance_start(struct instance *instance)
     *instance = (struct instance){
         .host = {tell_time, release, ignore_count, ignore_event, ignore_count, ignore_event, ignore_event,
                  ignore_cause},
-        .routes = {{.event_type = "c", .name = "c", .url = "http://127.0.0.1/"},
+        .routes = {{.event_type = "f", .topic = world.merges_topics ? "a" : "b", .continues = true},
+                   {.event_type = "f", .name = "c", .url = "http://127.0.0.1/", .continues = true},
+                   {.event_type = "f", .topic = "a"},
+                   {.event_type = "c", .name = "c", .url = "http://127.0.0.1/"},
                    {.event_type = "b", .topic = world.merges_topics ? "a" : "b"},
                    {.event_type = "*", .topic = "a"}},
         .settings = {.publisher = {.workers = 1,
@@ -53,6 +56,7 @@ void instance_start(struct instance *instance)
     for (size_t i = 0; i < G_N_ELEMENTS(instance->routes); i++) {
         instance->routes[i].max_attempts = 3;
         instance->routes[i].on_failure = world.on_failure;
+        instance->routes[i].dead_letter_topic = world.has_dead_letters ? "d" : NULL;
     }
     for (int kind = 0; kind < SINK_COUNT; kind++)
         instance->sinks[kind] = sink_open(kind, &instance->assignment);
@@ -67,7 +71,9 @@ void instance_lose_lease(int partition)
 {
     world.table.partitions[partition].token = 0;
     for (guint id = 0; id < world.table.rows->len; id++)
-        world.history[id].may_repeat |= row_at(id)->partition == partition && row_at(id)->is_leased;
+        for (int branch = 0; branch < BRANCHES; branch++)
+            world.history[id].of[branch].may_repeat |=
+                row_at(id)->partition == partition && row_at(id)->of[branch].is_leased;
 }
 
 static struct claim *claim_at(const struct instance *instance, guint index)

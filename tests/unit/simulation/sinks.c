@@ -33,6 +33,11 @@ static int destination_of(const struct delivery *delivery)
     return *delivery->destination - 'a';
 }
 
+static bool is_bad(const struct delivery *delivery)
+{
+    return fate_of(delivery)->is_bad && (*delivery->destination != 'd' || fate_of(delivery)->is_too_bad);
+}
+
 static bool is_due(const struct delivery *delivery)
 {
     return delivery->offset <= world.table.now_ms;
@@ -47,7 +52,7 @@ static void finish(struct simulated_sink *self, struct delivery *delivery, enum 
         check_arrival(delivery);
     else
         delivery->reason = g_strdup("refused");
-    world.history[row_of(delivery)->id].refusals += verdict == VERDICT_REJECTED || verdict == VERDICT_FAILED;
+    fate_of(delivery)->refusals += verdict == VERDICT_REJECTED || verdict == VERDICT_FAILED;
 }
 
 static void finish_all(struct simulated_sink *self, enum verdict verdict)
@@ -64,7 +69,7 @@ static enum verdict judge(const struct simulated_sink *self, const struct delive
         return self->kind == SINK_HTTP ? VERDICT_FAILED : VERDICT_UNAVAILABLE;
     if (self->kind != SINK_HTTP && world.table.now_ms < world.destinations[destination].missing_until_ms)
         return VERDICT_UNAVAILABLE;
-    if (world.history[row_of(delivery)->id].is_bad)
+    if (is_bad(delivery))
         return self->kind == SINK_KAFKA ? VERDICT_SUSPECT : VERDICT_REJECTED;
     if (strikes(FAULT_SINK, 40))
         return self->kind == SINK_HTTP ? VERDICT_FAILED : VERDICT_RETURNED;
@@ -74,11 +79,9 @@ static enum verdict judge(const struct simulated_sink *self, const struct delive
 /* A request that fails may have arrived all the same. */
 static void answer(struct simulated_sink *self, struct delivery *delivery, enum verdict verdict)
 {
-    struct history *history = &world.history[row_of(delivery)->id];
-
-    if (verdict != VERDICT_DELIVERED && !history->is_bad && strikes(FAULT_SINK, 4)) {
+    if (verdict != VERDICT_DELIVERED && !is_bad(delivery) && strikes(FAULT_SINK, 4)) {
         check_arrival(delivery);
-        history->may_repeat = true;
+        fate_of(delivery)->may_repeat = true;
     }
     finish(self, delivery, verdict);
 }
@@ -101,8 +104,7 @@ static void let_followers_through(struct simulated_sink *self, const struct deli
 
         next = link->next;
         if (destination_of(delivery) == destination_of(failed) &&
-            (row_of(delivery)->key & 1) == (row_of(failed)->key & 1) &&
-            !world.history[row_of(delivery)->id].is_bad)
+            (row_of(delivery)->key & 1) == (row_of(failed)->key & 1) && !is_bad(delivery))
             finish(self, delivery, VERDICT_DELIVERED);
     }
 }

@@ -8,17 +8,19 @@ struct world world;
 
 struct row *world_insert(int64_t transaction)
 {
-    static const char *const types[] = {"a", "a", "b", "c"};
+    static const char *const types[] = {"a", "a", "b", "c", "f", "f"};
     int key = pick(10) == 0 ? NO_KEY : pick(world.keys);
-    struct row *row = table_insert(&world.table, transaction, key, types[pick(G_N_ELEMENTS(types))]);
+    struct row *row = table_insert(&world.table, transaction, key, types[pick(world.fans_out ? 6 : 4)]);
 
     g_assert(row->id < MAX_ROWS);
     if (strikes(FAULT_DELAY, 20))
         row->deliver_ms = world.table.now_ms + pick(3000);
     world.history[row->id] = (struct history){.transaction = transaction,
-                                              .committed_before = transaction ? G_MAXINT : row->id + 1,
-                                              .is_bad = strikes(FAULT_BAD_EVENT, 40),
-                                              .may_be_passed = row->deliver_ms > 0};
+                                              .committed_before = transaction ? G_MAXINT : row->id + 1};
+    for (int branch = 0; branch < BRANCHES; branch++)
+        world.history[row->id].of[branch] = (struct fate){.is_bad = strikes(FAULT_BAD_EVENT, 40),
+                                                          .is_too_bad = pick(3) == 0,
+                                                          .may_be_passed = row->deliver_ms > 0};
     return row;
 }
 
@@ -61,8 +63,14 @@ static void run_application(void)
 
 static void retry(struct row *row)
 {
-    world.history[row->id].is_bad = strikes(FAULT_BAD_EVENT, 3);
-    world.history[row->id].may_be_passed |= world.on_failure == ON_FAILURE_CONTINUE;
+    for (int branch = 0; branch < BRANCHES; branch++) {
+        struct fate *fate = &world.history[row->id].of[branch];
+
+        if (row->of[branch].status != EVENT_FAILED)
+            continue;
+        fate->is_bad = strikes(FAULT_BAD_EVENT, 3);
+        fate->may_be_passed |= world.on_failure == ON_FAILURE_CONTINUE;
+    }
     table_change(&world.table, row, CHANGE_RETRY);
 }
 
@@ -70,13 +78,14 @@ static void retry(struct row *row)
 static void run_operator(void)
 {
     struct row *row = strikes(FAULT_OPERATOR, 2) ? pick_row(pick(2) ? 20 : MAX_ROWS) : NULL;
+    enum event_status status = row ? row->of[WHOLE].status : EVENT_PROCESSED;
 
-    if (!row || row->is_leased || row->status == EVENT_PROCESSED || row->status == EVENT_CANCELLED)
+    if (status == EVENT_PROCESSED || status == EVENT_CANCELLED)
         return;
-    if (row->status == EVENT_FAILED && pick(4) > 0) {
+    if (status == EVENT_FAILED && pick(4) > 0) {
         retry(row);
-    } else if (row->status == EVENT_FAILED || pick(10) == 0) {
-        world.history[row->id].is_withdrawn = world.history[row->id].may_be_passed = true;
+    } else if (!row_is_leased(row) && (status == EVENT_FAILED || pick(10) == 0)) {
+        world.history[row->id].is_withdrawn = true;
         table_change(&world.table, row, pick(2) ? CHANGE_CANCEL : CHANGE_DELETE);
     }
 }
@@ -95,7 +104,7 @@ static bool disturb(void)
 
 static void run_faults(void)
 {
-    static const char *const pauses[] = {"", "a", "b", "c"};
+    static const char *const pauses[] = {"", "a", "b", "c", "d"};
     struct instance *instance = &world.instances[pick(INSTANCES)];
     int64_t now_ms = world.table.now_ms;
 
@@ -148,7 +157,7 @@ static bool is_busy(void)
     for (int i = 0; i < INSTANCES; i++)
         if (relay_state(world.instances[i].relay).is_busy)
             return true;
-    return world.table.entries->len > 0 || first_unfinished_row();
+    return first_unfinished_row() != NULL;
 }
 
 void world_settle(void)
@@ -163,7 +172,7 @@ void world_settle(void)
         if (world.table.now_ms > deadline_ms)
             check_failed("stuck: the faults have ended, but not all has moved", first_unfinished_row());
         for (guint id = 0; id < world.table.rows->len; id++)
-            if (row_at(id)->status == EVENT_FAILED && !row_at(id)->is_gone)
+            if (row_at(id)->of[WHOLE].status == EVENT_FAILED && !row_at(id)->is_gone)
                 retry(row_at(id));
     }
 }
@@ -176,6 +185,8 @@ void world_open(uint32_t seed)
     world.is_exactly_once = pick(3) == 0;
     world.changes_routes = pick(2);
     world.merges_topics = pick(2);
+    world.has_dead_letters = pick(3) == 0;
+    world.fans_out = pick(2);
     world.on_failure = pick(3) ? ON_FAILURE_HOLD : ON_FAILURE_CONTINUE;
     world.batch_size = 2 << pick(5);
     world.keys = 2 << pick(4);

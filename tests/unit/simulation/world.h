@@ -12,21 +12,28 @@
 enum {
     TICK_MS = 10,
     INSTANCES = 3,
-    DESTINATIONS = 3, /* the topics "a" and "b", and the HTTP route "c" */
+    DESTINATIONS = 4, /* the topics "a" and "b", the HTTP route "c", and the dead-letter topic "d" */
     TRANSACTIONS = 4, /* of the application, at once */
     MAX_ROWS = 8192,
 };
 
-/* What the checks know of a row. */
-struct history {
-    int64_t transaction;
-    int committed_before; /* the id of the first row that was inserted after its commit */
-    bool is_bad;          /* every destination refuses it */
+/* What the checks know of an event, or of one of its branches. */
+struct fate {
+    bool is_bad;     /* its destination refuses it... */
+    bool is_too_bad; /* ...and so does the dead-letter topic */
     int refusals;
     int arrivals;
     bool may_repeat;    /* something happened that excuses a duplicate, unless it goes exactly once */
     bool may_be_passed; /* it has lost its place in its stream */
-    bool is_withdrawn;  /* cancelled or deleted while nobody had it */
+};
+
+/* And of its row. Events of the types "a", "b" and "c" go there, and those of the type "f" fan out to all
+ * three. */
+struct history {
+    int64_t transaction;
+    int committed_before; /* the id of the first row that was inserted after its commit */
+    bool is_withdrawn;    /* cancelled or deleted while nobody had it */
+    struct fate of[BRANCHES];
 };
 
 struct open_transaction {
@@ -38,7 +45,7 @@ struct open_transaction {
 struct instance {
     struct host host; /* first */
     struct settings settings;
-    struct route routes[3];
+    struct route routes[6];
     struct source *source;
     struct sink *sinks[SINK_COUNT];
     struct relay *relay;
@@ -57,6 +64,8 @@ struct world {
     /* The same for a whole run. */
     bool is_exactly_once;
     bool changes_routes;
+    bool has_dead_letters;
+    bool fans_out;
     enum on_failure on_failure;
     int batch_size;
     int keys;
@@ -112,6 +121,12 @@ static inline struct row *row_at(guint id)
 static inline struct row *row_of(const struct delivery *delivery)
 {
     return row_at((guint)delivery->reference.identity);
+}
+
+static inline struct fate *fate_of(const struct delivery *delivery)
+{
+    return &world.history[row_of(delivery)->id]
+                .of[delivery->reference.is_branch ? *delivery->bound_for - 'a' + 1 : WHOLE];
 }
 
 /* world.c */
