@@ -37,6 +37,21 @@ static void print_event(const json_t *event)
                     member_bool(event, "holds_back_cut") ? "at least " : "", member_int(event, "holds_back"));
 }
 
+/* The lines above say it all of an event that has one destination, and was not set aside. */
+static void print_deliveries(const json_t *event)
+{
+    static const struct output_column columns[] = {
+        {"destination", "DESTINATION", CELL_TEXT, 0}, {"status", "STATUS", CELL_TEXT, 0},
+        {"attempts", "FAILED ATTEMPTS", CELL_NUMBER, 0}, {"dead_letter_topic", "DEAD LETTER IN", CELL_TEXT, 0},
+        {"held_by", "HELD BY", CELL_TEXT, 0}, {"retry_at", "NEXT TRY", CELL_TIME, 0},
+        {"waits_for", "WAITS FOR", CELL_TEXT, 0}, {"error", "LAST ERROR", CELL_TEXT, 0}, {0},
+    };
+    const json_t *deliveries = json_object_get(event, "deliveries");
+
+    if (json_array_size(deliveries) > 1 || member_bool(event, "dead_lettered"))
+        output_section("Its destinations:", deliveries, columns);
+}
+
 static void print_trace(json_t *trace)
 {
     static const struct output_column boundary_columns[] = {
@@ -64,6 +79,7 @@ static void print_trace(json_t *trace)
     output_line("%-17s%s", "Event", member_text(trace, "id"));
     if (member_is_set(trace, "event"))
         print_event(json_object_get(trace, "event"));
+    print_deliveries(json_object_get(trace, "event"));
     json_array_foreach(boundaries, i, line)
     {
         json_object_set(line, "question", json_object_get(questions, member_text(line, "boundary")));
@@ -94,11 +110,9 @@ static bool run(const struct invocation *invocation, struct error *err)
     if (invocation->settings->kafka.brokers && !config_require(invocation->config, USES_KAFKA, err))
         return false;
     json_auto_t *trace = make_trace(invocation, err);
-    const json_t *event = json_object_get(trace, "event");
-    const json_t *broker = json_array_get(json_object_get(trace, "boundaries"), 1);
 
-    return command_show(invocation, trace, print_trace) && json_is_object(event) &&
-           !(member_is(event, "status", "processed") && member_is(broker, "answer", "no"));
+    return command_show(invocation, trace, print_trace) && member_is_set(trace, "event") &&
+           !member_bool(trace, "missing");
 }
 
 static bool is_empty(const json_t *trace)

@@ -44,16 +44,16 @@ nameless AS MATERIALIZED (
             SELECT x.state, sum(x.scale * CASE x.state WHEN 'failed' THEN x.events ELSE x.due END) AS total
             FROM entries x WHERE x.state IN ('failed', 'delayed') GROUP BY x.state) s
         CROSS JOIN LATERAL (
-            (SELECT w.seq, w.identity, w.since FROM {waiting} w WHERE s.state = 'failed' AND w.state = 'failed'
+            (SELECT w.seq, w.identity, w.branch, w.since FROM {waiting} w WHERE s.state = 'failed' AND w.state = 'failed'
              ORDER BY w.seq DESC LIMIT 1000)
             UNION ALL
             (SELECT w.* FROM wanted p CROSS JOIN LATERAL (
-                 SELECT w.seq, w.identity, w.since FROM {include:waiting/delayed} AND w.due_at <= now()
+                 SELECT w.seq, w.identity, w.branch, w.since FROM {include:waiting/delayed} AND w.due_at <= now()
                  ORDER BY w.destination, w.due_at OFFSET 0) w
              WHERE s.state = 'delayed' LIMIT 1000)) w
         WHERE w.seq NOT IN (SELECT n.seq FROM notices n)
         UNION ALL
-        (SELECT 'noticed', count(*) OVER (), n.seq, n.identity, NULL FROM noticed n ORDER BY n.seq DESC LIMIT 1000)
+        (SELECT 'noticed', count(*) OVER (), n.seq, n.identity, '', NULL FROM noticed n ORDER BY n.seq DESC LIMIT 1000)
     ) w
 ),
 unplaced AS MATERIALIZED (
@@ -61,11 +61,12 @@ unplaced AS MATERIALIZED (
            sum(n.scale * n.due) AS events, min(n.new_due_at) AS due_at, NULL::timestamptz AS failed_since, NULL AS error
     FROM new n WHERE n.due > 0 GROUP BY 3, 4, 5, 6
     UNION ALL
-    SELECT r.status, r.sent_to, r.branches, r.route_type, r.route_topic, r.route_headers,
+    SELECT r.status, coalesce(nullif(w.branch, ''), r.sent_to), CASE w.branch WHEN '' THEN r.branches END,
+           r.route_type, r.route_topic, r.route_headers,
            sum(w.weight), min(r.due_at), min(w.since), (array_agg(r.error ORDER BY w.seq DESC))[1]
     FROM nameless w CROSS JOIN LATERAL (
         SELECT {include:ops/status_name}[{status} + 1] AS status, {include:ops/routing}, {include:ops/due_at} AS due_at,
-               left({error_message}::text, 2000) AS error
+               left(coalesce(e.outbox_deliveries -> w.branch ->> 'error', {error_message}::text), 2000) AS error
         FROM {table} e WHERE {same_event} LIMIT 1) r
     WHERE r.status = 'failed' OR r.due_at IS NOT NULL GROUP BY 1, 2, 3, 4, 5, 6
 )

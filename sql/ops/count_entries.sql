@@ -33,8 +33,9 @@ entries AS MATERIALIZED (
                max(w.seq) FILTER (WHERE w.counts) AS last,
                count(*) FILTER (WHERE w.counts) AS events, count(*) FILTER (WHERE w.counts AND w.due_at <= now()) AS due,
                count(*) FILTER (WHERE w.counts AND w.due_at > '-infinity') AS retrying, min(w.since) AS since,
-               min(w.due_at) FILTER (WHERE w.counts AND w.due_at <= now()) AS due_at
-        FROM (SELECT w.seq, w.destination, w.due_at, w.since, w.seq NOT IN (SELECT n.seq FROM notices n) AS counts
+               min(w.due_at) FILTER (WHERE w.counts AND w.due_at <= now()) AS due_at,
+               array_agg(w.seq) FILTER (WHERE w.counts AND w.branch <> '') AS branched
+        FROM (SELECT w.seq, w.destination, w.branch, w.due_at, w.since, w.seq NOT IN (SELECT n.seq FROM notices n) AS counts
               FROM {include:ops/in_state} AND w.seq BETWEEN s.first AND s.last ORDER BY w.seq LIMIT s.most) w
         GROUP BY w.destination
     ) g
@@ -42,11 +43,11 @@ entries AS MATERIALIZED (
 oldest_holds AS MATERIALIZED (
     SELECT w.*, r.* FROM (SELECT w.* FROM {waiting} w WHERE w.state = 'holding' ORDER BY w.seq LIMIT 300) w
     CROSS JOIN LATERAL (SELECT {id}::text AS id, left({key}, 500) AS key FROM {table} e
-                        WHERE {same_event} AND {status} + 0 = 2 LIMIT 1) r
+                        WHERE {same_event} AND {include:deliveries/status} = 2 LIMIT 1) r
 ),
 -- A hold stands for `weight` of its destination's.
 holds AS MATERIALIZED (
-    SELECT h.*, f.seen = h.most AS is_cut, f.events * CASE WHEN f.seen < h.most THEN 1 ELSE greatest(
+    SELECT h.*, f.branched, f.seen = h.most AS is_cut, f.events * CASE WHEN f.seen < h.most THEN 1 ELSE greatest(
                ((SELECT o.seq FROM {waiting} o WHERE o.partition = h.partition AND o.stream = h.stream
                  ORDER BY o.place DESC LIMIT 1) - f.first + 1.0) / (f.reached - f.first + 1), 1) END AS events
     FROM (SELECT h.*, 50000 / count(*) OVER () AS most,
@@ -56,9 +57,19 @@ holds AS MATERIALIZED (
           FROM oldest_holds h) h
     CROSS JOIN LATERAL (
         SELECT count(*) AS seen, min(o.seq) AS first, max(o.seq) AS reached,
-               count(*) FILTER (WHERE o.state = 'waiting' AND o.seq NOT IN (SELECT n.seq FROM notices n)) AS events
-        FROM (SELECT o.seq, o.state FROM {waiting} o
+               count(*) FILTER (WHERE o.counts) AS events, array_agg(o.seq) FILTER (WHERE o.counts AND o.branch <> '') AS branched
+        FROM (SELECT o.seq, o.branch, o.state = 'waiting' AND o.seq NOT IN (SELECT n.seq FROM notices n) AS counts FROM {waiting} o
               WHERE o.partition = h.partition AND o.stream = h.stream AND o.place > h.place
               ORDER BY o.place LIMIT h.most) o
     ) f
+),
+-- An event counts for each of its destinations, but only once in a total. This is what that takes off.
+repeats AS MATERIALIZED (
+    SELECT r.total, sum(r.extra)::numeric AS events FROM (
+        SELECT x.total, sum(x.scale) - max(x.scale) AS extra
+        FROM (SELECT CASE x.state WHEN 'waiting' THEN 'backlog' ELSE 'failed' END, x.scale::float8, unnest(x.branched) FROM entries x
+              UNION ALL
+              SELECT 'held', h.weight::float8, unnest(h.branched) FROM holds h) AS x (total, scale, seq)
+        GROUP BY x.total, x.seq
+    ) r GROUP BY r.total
 )

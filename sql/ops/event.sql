@@ -8,6 +8,6 @@ FROM {events} e CROSS JOIN LATERAL (
         SELECT o.* FROM {waiting} w CROSS JOIN LATERAL (
             SELECT o.seq, o.state FROM {waiting} o
             WHERE o.partition = w.partition AND o.stream = w.stream AND o.place > w.place ORDER BY o.place OFFSET 0) o
-        WHERE {status} + 0 = 2 AND {same_event} AND w.xid = 0 AND w.state || '' = 'holding' LIMIT 200000) o
+        WHERE {status} + 0 = 2 AND {same_event} AND w.xid = 0 AND {include:ops/holds} IS NOT NULL LIMIT 200000) o
 ) b
 WHERE {id} = ANY (:ids)

@@ -20,12 +20,16 @@ sums AS MATERIALIZED (
                  CASE x.state WHEN 'delayed' THEN x.due_at END, x.scale <> 1
           FROM entries x
           UNION ALL
+          SELECT CASE r.total WHEN 'backlog' THEN -r.events END, 0, CASE r.total WHEN 'failed' THEN -r.events END, NULL, false
+          FROM repeats r
+          UNION ALL
           SELECT 0, 0, 0, d.due_at, false FROM destinations d
           UNION ALL
           SELECT 0, 0, 0, NULL, h.is_cut OR h.weight > 1 FROM holds h) AS s (due, delayed, failed, due_at, is_estimated)
 )
 SELECT (SELECT m.partitions FROM {own:schema} m) AS partitions, now() AS time, d.due::bigint AS backlog,
-       least((SELECT coalesce(sum(d.held), 0) FROM destinations d), d.due)::bigint AS held,
+       least((SELECT coalesce(sum(d.held), 0) FROM destinations d)
+             - (SELECT coalesce(sum(r.events), 0) FROM repeats r WHERE r.total = 'held'), d.due)::bigint AS held,
        d.delayed::bigint AS delayed, d.failed::bigint AS failed, d.is_estimated AS estimated,
        {include:ops/age} AS oldest_age_seconds,
        greatest((SELECT count(*) FROM holds), (SELECT sum(d.failed) FROM destinations d))::bigint AS held_streams,

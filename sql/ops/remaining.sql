@@ -7,14 +7,14 @@ WITH waiting AS MATERIALIZED (
            coalesce(w.cause, (SELECT h.cause FROM {waiting} h WHERE h.partition = w.partition AND h.stream = w.stream
                               ORDER BY h.place LIMIT 1)) AS cause
     FROM (SELECT w.* FROM {waiting} w WHERE w.state = 'waiting' ORDER BY w.seq OFFSET 0) w
-    CROSS JOIN LATERAL (SELECT coalesce({retry_count}, 0) AS attempts FROM {table} e
-                        WHERE {same_event} AND {is_pending} LIMIT 1) r
+    CROSS JOIN LATERAL (SELECT coalesce((e.outbox_deliveries -> w.branch -> 'attempts')::int, {retry_count}, 0) AS attempts
+                        FROM {table} e WHERE {same_event} AND {include:deliveries/status} = 0 LIMIT 1) r
     LIMIT 1000
 ),
 ready AS (
     (SELECT r.seq FROM ({include:ops/unread}) u CROSS JOIN LATERAL (
          SELECT e.outbox_seq AS seq FROM {events} e
-         WHERE e.outbox_seq > u.after AND e.outbox_seq <= u.upto AND {include:ops/is_new}
+         WHERE e.outbox_seq > u.after AND e.outbox_seq <= u.upto AND ({include:ops/is_new} OR {include:ops/has_new_branch})
          ORDER BY e.outbox_seq LIMIT 1) r)
     UNION ALL
     -- Notices, and delayed events that are due.

@@ -7,9 +7,8 @@ left({event_type}::text, 2000) AS event_type, left({key}, 2000) AS key, left({co
 substring(left({error_message}::text, 2000) FROM {include:ops/without_response}) AS error,
 e.published_partition AS partition, e.published_offset AS offset,
 {include:ops/routing},
-(SELECT json_object_agg(q.destination, json_build_object(
-            'held_by', (SELECT {id}::text FROM {table} e, (SELECT q.seq, q.identity) w
-                        WHERE q.state = 'holding' AND {same_event} AND {status} + 0 = 2 LIMIT 1),
+(SELECT json_object_agg(q.own_branch, json_build_object(
+            'held_by', (SELECT {include:ops/holds} FROM (SELECT q.*) w),
             'waits_for', coalesce(q.cause, (SELECT w.cause FROM {include:waiting/first_attempts} AND q.due_at = '-infinity'
                                             ORDER BY w.due_at, w.seq LIMIT 1)),
             'retry_at', CASE WHEN q.due_at > now() THEN to_char(q.due_at, {include:ops/time_format}) END))

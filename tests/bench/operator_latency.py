@@ -27,7 +27,8 @@ PAUSE_SECONDS = 0.3
 
 # The newest fifth of the rows have one created_at, as those of one transaction do.
 FILL = """
-INSERT INTO outbox_messages (id, event_type, message_key, payload, status, created_at, processed_at, published_topic)
+INSERT INTO outbox_messages (id, event_type, message_key, payload, status, created_at, processed_at,
+                             published_topic)
 SELECT lpad(to_hex(n), 32, '0')::uuid, 'order.created', 'order-' || n %% 100000,
        ('{"n": ' || n || ', "pad": "' || repeat('x', 100) || '"}')::jsonb, %(status)s, at,
        CASE %(status)s WHEN 1 THEN at END, CASE %(status)s WHEN 1 THEN 'none' END
@@ -36,8 +37,8 @@ FROM (SELECT generate_series(1, %(rows)s) AS n) g,
 """
 RECEIPTS = """
 INSERT INTO outbox_messages_receipts (bucket, events, destination, partitions, offsets)
-SELECT outbox_seq >> 6, array_agg(outbox_seq # hashtextextended(id::text COLLATE "C", 0)), 'none', array_agg(0),
-       array_agg(outbox_seq)
+SELECT outbox_seq >> 6, array_agg(outbox_seq # hashtextextended(id::text COLLATE "C", 0)), 'none',
+       array_agg(0), array_agg(outbox_seq)
 FROM outbox_messages GROUP BY 1
 """
 

@@ -109,7 +109,8 @@ def test_an_export_has_the_processed_rows_far_above_the_stored_position(ops, db)
 def test_a_destination_is_found_by_the_routes_of_the_relay(ops, db):
     config = """routes = ( { event_type = "debug"; drop = true; },
                            { event_type = "*"; topic = "audit"; continue = true; },
-                           { event_type = "*"; match_headers = [ "region=eu-*" ]; topic = "t.{header.tenant}"; } );"""
+                           { event_type = "*"; match_headers = [ "region=eu-*" ];
+                             topic = "t.{header.tenant}"; } );"""
     db.sql(
         """INSERT INTO outbox_messages (event_type, headers)
            SELECT CASE n WHEN 5 THEN 'debug' ELSE 'a' END,

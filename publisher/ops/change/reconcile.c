@@ -16,7 +16,8 @@ static const char *const finding_names[] = {[FINDING_PRESENT] = "present",
                                             [FINDING_MISSING] = "missing",
                                             [FINDING_EXPIRED] = "expired",
                                             [FINDING_COMPACTED] = "compacted",
-                                            [FINDING_UNKNOWN] = "unknown"};
+                                            [FINDING_UNKNOWN] = "unknown",
+ [FINDING_DROPPED] = "dropped"};
 
 struct run {
     struct db *db;
@@ -25,9 +26,21 @@ struct run {
     struct reader *reader;
     id_list ids;
     GHashTable *topics; /* of this round: name -> array of struct sought */
-    GPtrArray *missing; /* the ids to repair */
+    GHashTable *missing; /* what to repair: destination -> array of ids */
     json_t *result;
 };
+
+static GPtrArray *array_at(GHashTable *arrays, const char *name, GDestroyNotify free_item)
+{
+    if (!g_hash_table_contains(arrays, name))
+        g_hash_table_insert(arrays, g_strdup(name), g_ptr_array_new_with_free_func(free_item));
+    return g_hash_table_lookup(arrays, name);
+}
+
+static GHashTable *arrays_new(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+}
 
 static void report_progress(void *context)
 {
@@ -35,7 +48,7 @@ static void report_progress(void *context)
     const struct progress *progress = &run->request->progress;
 
     if (progress->report)
-        progress->report(member_int(run->result, "checked"), run->ids.total, progress->context);
+        progress->report(MIN(member_int(run->result, "checked"), run->ids.taken), run->ids.total, progress->context);
 }
 
 static void record(struct run *run, const char *id, const char *destination, enum finding finding,
@@ -45,33 +58,33 @@ static void record(struct run *run, const char *id, const char *destination, enu
 
     member_add(run->result, "checked", 1);
     member_add(run->result, name, 1);
-    if (finding != FINDING_PRESENT && member_int(run->result, name) <= SHOWN_FINDINGS)
+    if (evidence && member_int(run->result, name) <= SHOWN_FINDINGS)
         json_array_append_new(json_object_get(run->result, "findings"),
                               json_pack("{s:s, s:s, s:s, s:s}", "id", id, "finding", name, "destination",
                                         destination, "evidence", evidence));
     if (finding == FINDING_MISSING && run->request->repair)
-        g_ptr_array_add(run->missing, g_strdup(id));
+        g_ptr_array_add(array_at(run->missing, destination, g_free), g_strdup(id));
 }
 
-static void sort_row(struct run *run, const json_t *row)
+static void sort_delivery(struct run *run, const json_t *row, const json_t *delivery)
 {
-    const char *destination = member_text_or(row, "destination", "");
+    const char *id = member_text(row, "id");
+    const char *destination = member_text(delivery, "destination");
+    const char *dead_letter_topic = member_text(delivery, "dead_letter_topic");
+    const char *wanted = run->request->filter.destination;
 
-    if (member_bool(row, "before_migration")) {
-        record(run, member_text(row, "id"), destination, FINDING_UNKNOWN,
-               "it was processed before `migrate`");
-    } else if (!member_is_set(row, "offset") && route_of_url(run->settings, destination)) {
-        record(run, member_text(row, "id"), destination, FINDING_UNKNOWN, "an HTTP receiver cannot be read");
-    } else {
-        GPtrArray *sought = g_hash_table_lookup(run->topics, destination);
-
-        if (!sought) {
-            sought = g_ptr_array_new_with_free_func(sought_free);
-            g_hash_table_insert(run->topics, g_strdup(destination), sought);
-        }
-        g_ptr_array_add(
-            sought, sought_new(run->settings, row, member_text(row, "earliest"), member_text(row, "latest")));
-    }
+    if (wanted && strcmp(wanted, destination) != 0)
+        return;
+    member_add(run->result, "dead_lettered", dead_letter_topic != NULL);
+    if (member_bool(row, "before_migration"))
+        record(run, id, destination, FINDING_UNKNOWN, "it was processed before `migrate`");
+    else if (strcmp(destination, ROUTE_DROPPED) == 0)
+        record(run, id, destination, FINDING_DROPPED, NULL);
+    else if (!member_is_set(delivery, "offset") && !dead_letter_topic && route_of_url(run->settings, destination))
+        record(run, id, destination, FINDING_UNKNOWN, "an HTTP receiver cannot be read");
+    else
+        g_ptr_array_add(array_at(run->topics, dead_letter_topic ?: destination, sought_free),
+                        sought_new(run->settings, row, delivery, member_text(row, "earliest"), member_text(row, "latest")));
 }
 
 static bool read_rows(struct run *run, struct error *err)
@@ -83,7 +96,10 @@ static bool read_rows(struct run *run, struct error *err)
     json_auto_t *rows = selection_placements(run->db, run->settings, ids, err);
     json_array_foreach(rows, i, row)
     {
-        sort_row(run, row);
+        const json_t *deliveries = json_object_get(row, "deliveries");
+
+        for (size_t j = 0; j < json_array_size(deliveries); j++)
+            sort_delivery(run, row, json_array_get(deliveries, j));
     }
     report_progress(run);
     return rows != NULL;
@@ -105,8 +121,11 @@ static bool check_topic(struct run *run, const char *topic, GPtrArray *sought, s
         return false;
     for (guint i = 0; i < sought->len; i++) {
         const struct sought *each = sought->pdata[i];
+        g_autofree char *evidence = each->evidence && strcmp(topic, each->destination) != 0
+                                        ? g_strdup_printf("in the dead-letter topic %s: %s", topic, each->evidence)
+                                        : g_strdup(each->evidence);
 
-        record(run, each->id, topic, each->finding, each->evidence);
+        record(run, each->id, each->destination, each->finding, evidence);
     }
     report_progress(run);
     return true;
@@ -130,25 +149,33 @@ static bool check_round(struct run *run, struct error *err)
     return true;
 }
 
+/* Only the destination that lacks an event gets it again. */
 static bool repair(struct run *run, struct error *err)
 {
-    if (run->missing->len == 0)
-        return true;
-    g_ptr_array_add(run->missing, NULL);
-    const struct change change = {.action = CHANGE_REPAIR,
-                                  .filter.ids = (const char *const *)run->missing->pdata,
-                                  .author = run->request->author,
-                                  .progress = run->request->progress};
-    json_auto_t *repaired = ops_change(run->db, run->settings, &change, err);
-    member_add(run->result, "repaired", member_int(repaired, "changed"));
-    return repaired != NULL;
+    GHashTableIter each;
+    const char *destination;
+    GPtrArray *ids;
+
+    for (g_hash_table_iter_init(&each, run->missing); g_hash_table_iter_next(&each, (void **)&destination, (void **)&ids);) {
+        g_ptr_array_add(ids, NULL);
+        const struct change change = {.action = CHANGE_REPAIR,
+                                      .filter = {.ids = (const char *const *)ids->pdata, .destination = destination},
+                                      .author = run->request->author,
+                                      .progress = run->request->progress};
+        json_auto_t *repaired = ops_change(run->db, run->settings, &change, err);
+
+        if (!repaired)
+            return false;
+        member_add(run->result, "repaired", member_int(repaired, "changed"));
+    }
+    return true;
 }
 
 static bool check_all(struct run *run, struct error *err)
 {
     const struct filter *filter = &run->request->filter;
 
-    if (filter->status && strcmp(filter->status, "processed") != 0)
+    if (filter->status && !g_strv_contains((const char *const[]){"processed", "dead-lettered", NULL}, filter->status))
         return error_set(err, ERROR_USAGE, "reconcile is for processed events, not %s ones", filter->status);
     if (!id_list_select(&run->ids, run->db, run->settings, filter, STATUS_PROCESSED, false, err))
         return false;
@@ -161,12 +188,11 @@ static bool check_all(struct run *run, struct error *err)
 json_t *ops_reconcile(struct db *db, const struct settings *settings, const struct reconciliation *request,
                       struct error *err)
 {
-    g_autoptr(GHashTable) topics =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GPtrArray) missing = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) topics = arrays_new();
+    g_autoptr(GHashTable) missing = arrays_new();
     json_auto_t *result =
-        json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:[]}", "checked", 0, "present", 0, "missing", 0,
-                  "expired", 0, "compacted", 0, "unknown", 0, "repaired", 0, "findings");
+        json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:[]}", "checked", 0, "present", 0, "missing", 0,
+                  "expired", 0, "compacted", 0, "unknown", 0, "dropped", 0, "dead_lettered", 0, "repaired", 0, "findings");
     struct run run = {db, settings, request, .topics = topics, .missing = missing, .result = result};
     bool done = check_all(&run, err);
 

@@ -6,6 +6,9 @@
 
 #include <math.h>
 
+/* An instance counts only so many destinations by name. */
+#define RATE_OF_OTHERS ""
+
 enum {
     SHOWN_WAITING = 20
 };
@@ -17,7 +20,7 @@ struct share {
     double held;
     double failed;
     double age_seconds; /* negative if nothing is due */
-    double rate;
+    double rate; /* negative if it is not known */
     bool waits; /* it has a stream that waits, and is not held */
     const char *since;
     const char *cause;
@@ -149,10 +152,10 @@ static json_t *describe(const struct share *share, const struct settings *settin
 {
     const char *cause = g_strcmp0(share->cause, "paused") == 0 ? NULL : share->cause;
 
-    return json_pack("{s:s, s:I, s:I, s:I, s:o?, s:f, s:s?, s:s?, s:s?, s:s?, s:s?, s:b, s:O?, s:b}",
+    return json_pack("{s:s, s:I, s:I, s:I, s:o?, s:o?, s:s?, s:s?, s:s?, s:s?, s:s?, s:b, s:O?, s:b}",
                      "destination", share->name, "backlog", llround(share->backlog), "held",
                      llround(share->held), "failed", llround(share->failed), "oldest_age_seconds",
-                     share->age_seconds < 0 ? NULL : json_real(share->age_seconds), "rate", share->rate,
+                     share->age_seconds < 0 ? NULL : json_real(share->age_seconds), "rate", share->rate < 0 ? NULL : json_real(share->rate),
                      "last_error", cause ?: share->error, "waits_for", cause, "waiting_since",
                      share->waits ? share->since : NULL, "failure", share->error, "failed_since",
                      share->failed_since, "paused", share->pause != NULL, "pause", share->pause, "valid_name",
@@ -180,15 +183,19 @@ void destinations_add(json_t *status, const struct settings *settings)
 {
     g_autoptr(GHashTable) shares = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, share_free);
     const json_t *pause_of_all = gather(shares, status, settings);
+    bool has_nameless_rate = share_of(shares, RATE_OF_OTHERS)->rate > 0;
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     json_t *destinations = json_array();
     GHashTableIter each;
     struct share *share;
 
+    share_of(shares, RATE_OF_OTHERS)->rate = 0;
     for (g_hash_table_iter_init(&each, shares); g_hash_table_iter_next(&each, NULL, (void **)&share);) {
         if (share->backlog > 0 || share->failed > 0 || share->rate > 0 || share->pause || share->waits)
             g_ptr_array_add(sorted, share);
         share->pause = share->pause ?: pause_of_all;
+        if (has_nameless_rate && share->rate == 0 && !share->pause)
+            share->rate = -1;
     }
     g_ptr_array_sort(sorted, worst_first);
     for (guint i = 0; i < sorted->len; i++)

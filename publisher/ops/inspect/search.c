@@ -34,22 +34,23 @@ static int64_t time_ms(const char *text, int64_t fallback_ms)
     return time ? g_date_time_to_unix(time) * 1000 + g_date_time_get_microsecond(time) / 1000 : fallback_ms;
 }
 
-struct sought *sought_new(const struct settings *settings, const json_t *row, const char *earliest,
+struct sought *sought_new(const struct settings *settings, const json_t *row, const json_t *delivery, const char *earliest,
                           const char *latest)
 {
     struct sought *sought = g_new0(struct sought, 1);
-    bool placed = member_is_set(row, "partition") && member_is_set(row, "offset");
+    bool placed = member_is_set(delivery, "partition") && member_is_set(delivery, "offset");
     g_autoptr(GString) buffer = g_string_new(NULL);
     size_t key_size;
     const char *key =
         key_decode(settings->database.columns.key_format, member_text(row, "key"), buffer, &key_size);
 
     sought->id = g_strdup(member_text(row, "id"));
+    sought->destination = g_strdup(member_text(delivery, "destination"));
     sought->key = key ? g_bytes_new(key, key_size) : NULL;
     sought->earliest_ms = time_ms(earliest, 0);
     sought->latest_ms = time_ms(latest, g_get_real_time() / 1000);
-    sought->partition = placed ? (int32_t)member_int(row, "partition") : -1;
-    sought->offset = placed ? member_int(row, "offset") : -1;
+    sought->partition = placed ? (int32_t)member_int(delivery, "partition") : -1;
+    sought->offset = placed ? member_int(delivery, "offset") : -1;
     return sought;
 }
 
@@ -60,6 +61,7 @@ void sought_free(void *sought)
     if (!self)
         return;
     g_free(self->id);
+    g_free(self->destination);
     g_bytes_unref(self->key);
     g_free(self);
 }

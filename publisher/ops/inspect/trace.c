@@ -11,6 +11,7 @@
 #include "relay/route.h"
 #include "sink/kafka/kafka.h"
 #include "store/operator/changes.h"
+#include "store/operator/deliveries.h"
 
 enum {
     SHOWN_CHANGES = 100,
@@ -24,11 +25,16 @@ struct trace {
     const struct settings *settings;
     const char *id;
     const json_t *event; /* NULL if the table has none */
-    const char *destination;
     json_t *boundaries;
+    bool is_missing;
+    struct reader *reader; /* NULL until a topic is searched */
+    struct error trouble;  /* why there is none after that */
 
-    struct reader *reader; /* NULL unless the broker has answered */
-    struct sought *sought;
+    /* Of the delivery in hand. */
+    const json_t *delivery;
+    const char *destination;
+    const char *topic;     /* the destination, or its dead-letter topic */
+    struct sought *sought; /* NULL unless the broker has answered */
 };
 
 G_GNUC_PRINTF(5, 6)
@@ -42,8 +48,9 @@ static void state(const struct trace *trace, const char *boundary, const char *n
     va_end(arguments);
     g_autofree char *evidence = g_utf8_make_valid(text, -1);
     g_autofree char *valid_name = name ? g_utf8_make_valid(name, -1) : NULL;
-    json_array_append_new(trace->boundaries, json_pack("{s:s, s:s?, s:s, s:s}", "boundary", boundary, "name",
-                                                       valid_name, "answer", answer, "evidence", evidence));
+    json_array_append_new(trace->boundaries,
+                          json_pack("{s:s, s:s?, s:s, s:s, s:s?}", "boundary", boundary, "name", valid_name, "answer",
+                                    answer, "evidence", evidence, "destination", trace->destination));
 }
 
 static void trace_outbox(const struct trace *trace)
@@ -62,7 +69,7 @@ static void trace_outbox(const struct trace *trace)
 struct comparison {
     enum key_format key_format;
     const struct event *event;
-    const struct message *message;
+    const struct message *message; /* NULL if the value cannot be made again */
     const char *verdict;
 };
 
@@ -81,11 +88,28 @@ static bool compare(const struct record *record, void *context)
 
     if (!same_bytes(record->key, record->key_size, key, key_size))
         comparison->verdict = "but its key differs from the row's";
+    else if (!message)
+        comparison->verdict = "and the row's key; its value is under a schema, and was not compared";
     else if (!same_bytes(record->value, record->value_size, message->value, message->value_size))
         comparison->verdict = "but its value differs from what row and route give now";
     else
         comparison->verdict = "and the row's key and value";
     return false;
+}
+
+/* The route whose format the record has. A dead letter has the payload as it is stored. */
+static const struct route *route_of_record(const struct trace *trace, const struct event *event)
+{
+    static const struct route plain = {.format = FORMAT_PLAIN};
+    g_autoptr(event_router) router = router_new(trace->settings);
+    const GArray *targets = router_route(router, event);
+
+    if (member_is_set(trace->delivery, "dead_letter_topic"))
+        return &plain;
+    for (guint i = 0; i < targets->len; i++)
+        if (strcmp(target_at(targets, i)->destination, trace->destination) == 0)
+            return target_at(targets, i)->route;
+    return target_at(targets, 0)->route;
 }
 
 /* The end of a sentence about the record that was found; NULL on failure. */
@@ -95,7 +119,7 @@ static const char *compare_record(const struct trace *trace, struct error *err)
     struct message message;
     struct comparison comparison = {trace->settings->database.columns.key_format, &content.event, &message,
                                     "but could not be compared with the row"};
-    struct scan scan = {.topic = trace->destination,
+    struct scan scan = {.topic = trace->topic,
                         .partition = trace->sought->partition,
                         .from = trace->sought->offset,
                         .until = trace->sought->offset + 1,
@@ -105,36 +129,45 @@ static const char *compare_record(const struct trace *trace, struct error *err)
     if (!stored_content_read(&content, trace->db, trace->event, COMPARED_BYTES, err))
         return NULL;
     message_init(&message);
-    g_autoptr(event_router) router = router_new(trace->settings);
-    const struct route *route = target_at(router_route(router, &content.event), 0)->route;
-    bool done = content.whole_size > COMPARED_BYTES || !format_render(route, &content.event, &message, err) ||
-                reader_scan(trace->reader, &scan, err);
+    const struct route *route = route_of_record(trace, &content.event);
+
+    if (route_has_schema(route))
+        comparison.message = NULL;
+    bool is_ready = !comparison.message || (content.whole_size <= COMPARED_BYTES &&
+                                            format_render(route, &content.event, &message, err));
+    bool done = !is_ready || reader_scan(trace->reader, &scan, err);
     message_destroy(&message);
     return done ? comparison.verdict : NULL;
 }
 
+/* A broker that is away is waited for only once. */
 static bool search_broker(struct trace *trace, struct error *err)
 {
     g_autoptr(GPtrArray) sought = g_ptr_array_new();
 
-    trace->reader = reader_open(trace->settings, err);
+    if (!trace->reader && trace->trouble.kind == ERROR_NONE)
+        trace->reader = reader_open(trace->settings, &trace->trouble);
     struct search search = {.reader = trace->reader,
-                            .topic = trace->destination,
+                            .topic = trace->topic,
                             .sought = sought,
                             .margin_ms = MARGIN_MS,
                             .deadline_ms = clock_ms() + SEARCH_MS};
     g_ptr_array_add(sought, trace->sought);
-    if (trace->reader && reader_describe(trace->reader, trace->destination, &search.facts, err) &&
-        search_offsets(&search, err) && search_topic(&search, err))
+    if (!trace->reader)
+        *err = trace->trouble;
+    else if (reader_describe(trace->reader, trace->topic, &search.facts, err) && search_offsets(&search, err) &&
+             search_topic(&search, err))
         return true;
-    g_clear_pointer(&trace->reader, reader_close);
+    g_clear_pointer(&trace->sought, sought_free);
     return false;
 }
 
 static void trace_topic(struct trace *trace)
 {
-    const char *topic = trace->destination;
-    const struct sought *sought = trace->sought;
+    const char *topic = trace->topic;
+    const struct sought *sought = trace->sought =
+        sought_new(trace->settings, trace->event, trace->delivery, member_text(trace->event, "created_at"),
+                   member_text(trace->event, "processed_at"));
     int32_t stored_partition = sought->partition;
     int64_t stored_offset = sought->offset;
     g_autofree char *stored =
@@ -158,6 +191,7 @@ static void trace_topic(struct trace *trace)
                             : sought->finding == FINDING_COMPACTED ? "compacted: "
                                                                    : "";
 
+        trace->is_missing |= sought->finding == FINDING_MISSING && delivery_was_sent(trace->delivery);
         state(trace, "broker", topic, sought->finding == FINDING_MISSING ? "no" : "unknown", "%s%s%s", cause,
               sought->evidence, stored);
     }
@@ -167,9 +201,10 @@ static void trace_receiver(const struct trace *trace)
 {
     const json_t *event = trace->event;
 
-    if (member_is(event, "status", "processed") && member_bool(event, "attempted"))
-        state(trace, "broker", trace->destination, "yes", "the row records a 2xx answer at %s",
-              member_text_or(event, "processed_at", "an unknown time"));
+    if (delivery_was_sent(trace->delivery) &&
+ (member_bool(event, "attempted") || !member_is(event, "status", "processed")))
+        state(trace, "broker", trace->destination, "yes", "the row records a 2xx answer%s%s",
+              member_is_set(event, "processed_at") ? " at " : "", member_text_or(event, "processed_at", ""));
     else
         state(trace, "broker", trace->destination, "unknown",
               "no 2xx answer is recorded, and an HTTP receiver cannot be read");
@@ -177,15 +212,20 @@ static void trace_receiver(const struct trace *trace)
 
 static void trace_broker(struct trace *trace)
 {
-    if (!trace->event) {
-        state(trace, "broker", NULL, "unknown", "without the row, its topic is not known");
-    } else if (!member_is_set(trace->event, "offset") && route_of_url(trace->settings, trace->destination)) {
+    const json_t *delivery = trace->delivery;
+    const char *dead_letter_topic = member_text(delivery, "dead_letter_topic");
+
+    trace->topic = dead_letter_topic ?: trace->destination;
+    if (dead_letter_topic)
+        state(trace, "broker", trace->destination, "no", "it was dead-lettered to %s, after its last attempt: %s",
+              dead_letter_topic, member_text_or(delivery, "error", "the error is not kept"));
+    if (strcmp(trace->destination, ROUTE_DROPPED) == 0)
+        state(trace, "broker", trace->destination, "no", "a route %s it, so it goes nowhere",
+              member_is(delivery, "status", "dropped") ? "dropped" : "drops");
+    else if (!member_is_set(delivery, "offset") && !dead_letter_topic && route_of_url(trace->settings, trace->topic))
         trace_receiver(trace);
-    } else {
-        trace->sought = sought_new(trace->settings, trace->event, member_text(trace->event, "created_at"),
-                                   member_text(trace->event, "processed_at"));
+    else
         trace_topic(trace);
-    }
 }
 
 static void trace_group(const struct trace *trace, const char *group)
@@ -194,10 +234,10 @@ static void trace_group(const struct trace *trace, const char *group)
     struct error err = {0};
     int64_t next;
 
-    if (!trace->reader || sought->offset < 0 || sought->finding == FINDING_MISSING)
+    if (!sought || sought->offset < 0 || sought->finding == FINDING_MISSING)
         state(trace, "group", group, "unknown",
               "no record of the event is known, to compare its offset with");
-    else if (!group_read_offset(trace->settings, group, trace->destination, sought->partition, &next, &err))
+    else if (!group_read_offset(trace->settings, group, trace->topic, sought->partition, &next, &err))
         state(trace, "group", group, "unknown", "%s", err.message);
     else if (next < 0)
         state(trace, "group", group, "unknown", "it has no committed offset on partition %d",
@@ -207,6 +247,20 @@ static void trace_group(const struct trace *trace, const char *group)
               "it will next read offset %" G_GINT64_FORMAT " of partition %d%s", next, sought->partition,
               next > sought->offset ? ", so it has passed the event; only an inbox shows that it was applied"
                                     : ", so it has not passed the event");
+}
+
+static void trace_delivery(struct trace *trace, const json_t *delivery, const char *const *groups)
+{
+    trace->delivery = delivery;
+    trace->destination = member_text(delivery, "destination");
+    if (delivery)
+        trace_broker(trace);
+    else
+        state(trace, "broker", NULL, "unknown", "without the row, its topic is not known");
+    for (const char *const *group = groups; group && *group; group++)
+        trace_group(trace, *group);
+    g_clear_pointer(&trace->sought, sought_free);
+    trace->destination = NULL;
 }
 
 static void trace_inbox(const struct trace *trace, const char *url)
@@ -249,16 +303,15 @@ json_t *ops_trace(struct db *db, const struct settings *settings, const struct t
                           .settings = settings,
                           .id = id,
                           .event = json_is_object(event) ? event : NULL,
-                          .destination = member_text_or(event, "destination", ""),
                           .boundaries = json_array()};
+    const json_t *deliveries = json_object_get(event, "deliveries");
+
     trace_outbox(&trace);
-    trace_broker(&trace);
-    for (const char *const *group = request->groups; group && *group; group++)
-        trace_group(&trace, *group);
+    for (size_t i = 0; i < MAX(json_array_size(deliveries), 1); i++)
+        trace_delivery(&trace, json_array_get(deliveries, i), request->groups);
     if (request->inbox_url)
         trace_inbox(&trace, request->inbox_url);
     reader_close(trace.reader);
-    sought_free(trace.sought);
-    return json_pack("{s:s, s:O, s:o, s:o}", "id", id, "event", event, "changes", changes, "boundaries",
-                     trace.boundaries);
+    return json_pack("{s:s, s:O, s:o, s:o, s:b}", "id", id, "event", event, "changes", changes, "boundaries",
+                     trace.boundaries, "missing", trace.is_missing);
 }

@@ -47,7 +47,8 @@ bool routes_lead_to(struct router *router, const char *event_type, const char *t
 static void add(json_t *deliveries, const json_t *row, const char *destination, const char *status,
                 const json_t *state)
 {
-    const json_t *wait = json_object_get(json_object_get(row, "waits"), destination);
+    const json_t *waits = json_object_get(row, "waits");
+    const json_t *wait = json_object_get(waits, destination) ?: json_object_get(waits, "");
     g_autofree char *name = g_utf8_make_valid(destination, -1);
     g_autofree char *error = reason_without_response(text_of(state, "error"));
     const char *dead_letter_topic = text_of(state, "dead_letter_topic");
@@ -68,17 +69,30 @@ static void add(json_t *deliveries, const json_t *row, const char *destination, 
                                     text_of(wait, "waits_for"), "retry_at", text_of(wait, "retry_at")));
 }
 
-static void add_branches(json_t *deliveries, const json_t *row)
+static const char *name_status(const json_t *branch)
 {
     static const char *const names[] = {"pending", "processed", "failed", "cancelled"};
+
+    return names[json_integer_value(json_object_get(branch, "status")) & 3];
+}
+
+/* As in sql/deliveries/status.sql, a status that someone gave the whole row counts for all that was not sent. */
+static void add_branches(json_t *deliveries, const json_t *row, const char *status)
+{
     json_auto_t *branches = json_loads(text_of(row, "branches") ?: "{}", 0, NULL);
+    bool is_summed = strcmp(status, "pending") == 0;
     const char *destination;
     json_t *branch;
 
     json_object_foreach(branches, destination, branch)
     {
-        add(deliveries, row, destination, names[json_integer_value(json_object_get(branch, "status")) & 3],
-            branch);
+        is_summed |= strcmp(status, "failed") == 0 && strcmp(name_status(branch), status) == 0;
+    }
+    json_object_foreach(branches, destination, branch)
+    {
+        const char *own = name_status(branch);
+
+        add(deliveries, row, destination, is_summed || strcmp(own, "processed") == 0 ? own : status, branch);
     }
 }
 
@@ -87,7 +101,7 @@ json_t *deliveries_of(struct router *router, const json_t *row)
     json_t *deliveries = json_array();
     const char *status = text_of(row, "status") ?: "pending";
 
-    add_branches(deliveries, row);
+    add_branches(deliveries, row, status);
     if (json_array_size(deliveries) > 0)
         return deliveries;
     if (text_of(row, "sent_to")) {
@@ -112,6 +126,11 @@ static json_t *find_with(const json_t *deliveries, const char *name, const char 
     return NULL;
 }
 
+bool delivery_was_sent(const json_t *delivery)
+{
+    return g_strv_contains((const char *const[]){"processed", "dead-lettered", NULL}, text_of(delivery, "status"));
+}
+
 json_t *deliveries_find(const json_t *deliveries, const char *destination)
 {
     return find_with(deliveries, "destination", destination);
@@ -122,7 +141,8 @@ void deliveries_attach(struct router *router, json_t *row)
     static const char *const used[] = {"sent_to",     "branches",      "route_type",
                                        "route_topic", "route_headers", "waits"};
     json_t *deliveries = deliveries_of(router, row);
-    const json_t *foremost = find_with(deliveries, "status", "failed") ?: json_array_get(deliveries, 0);
+    const char *sent_to = text_of(row, "sent_to");
+    const json_t *foremost = (sent_to ? deliveries_find(deliveries, sent_to) : NULL) ?: json_array_get(deliveries, 0);
 
     for (size_t i = 0; i < G_N_ELEMENTS(used); i++)
         json_object_del(row, used[i]);

@@ -23,6 +23,9 @@ json_t *deliveries_of(struct router *router, const json_t *row);
  * `dropped` and `dead_lettered`. */
 void deliveries_attach(struct router *router, json_t *row);
 
+/* Whether its destination, or its dead-letter topic, should have it. */
+bool delivery_was_sent(const json_t *delivery);
+
 /* The item of such a list for that destination, or NULL. */
 json_t *deliveries_find(const json_t *deliveries, const char *destination);
 
