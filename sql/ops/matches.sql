@@ -10,6 +10,7 @@ AND (:destination::text IS NULL OR CASE
      WHEN {include:ops/recorded} THEN coalesce(e.outbox_deliveries ? :destination, e.published_topic = :destination)
      ELSE {include:ops/kind} NOT IN (SELECT unnest(:other_kinds::bigint[])) END)
 AND (:correlation_id::text IS NULL OR {correlation_id} = :correlation_id)
-AND (:error::text IS NULL OR strpos({error_message}, :error) > 0)
+AND (:error::text IS NULL OR strpos({error_message}, :error) > 0
+     OR EXISTS (SELECT FROM jsonb_each(e.outbox_deliveries) b WHERE strpos(b.value ->> 'error', :error) > 0 OFFSET 0))
 AND (:since::timestamptz IS NULL OR {created_at} >= :since)
 AND (:until::timestamptz IS NULL OR {created_at} < :until)
