@@ -21,7 +21,8 @@ static void print_result(json_t *result)
     };
     const json_t *findings = json_object_get(result, "findings");
     bool whole =
-        member_int(result, "checked") - member_int(result, "present") - member_int(result, "dropped") == (int64_t)json_array_size(findings);
+        member_int(result, "checked") - member_int(result, "present") - member_int(result, "dropped") ==
+        (int64_t)json_array_size(findings);
 
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         output_line("%-11s%" G_GINT64_FORMAT, counts[i][1], member_int(result, counts[i][0]));

@@ -41,10 +41,15 @@ static void print_event(const json_t *event)
 static void print_deliveries(const json_t *event)
 {
     static const struct output_column columns[] = {
-        {"destination", "DESTINATION", CELL_TEXT, 0}, {"status", "STATUS", CELL_TEXT, 0},
-        {"attempts", "FAILED ATTEMPTS", CELL_NUMBER, 0}, {"dead_letter_topic", "DEAD LETTER IN", CELL_TEXT, 0},
-        {"held_by", "HELD BY", CELL_TEXT, 0}, {"retry_at", "NEXT TRY", CELL_TIME, 0},
-        {"waits_for", "WAITS FOR", CELL_TEXT, 0}, {"error", "LAST ERROR", CELL_TEXT, 0}, {0},
+        {"destination", "DESTINATION", CELL_TEXT, 0},
+        {"status", "STATUS", CELL_TEXT, 0},
+        {"attempts", "FAILED ATTEMPTS", CELL_NUMBER, 0},
+        {"dead_letter_topic", "DEAD LETTER IN", CELL_TEXT, 0},
+        {"held_by", "HELD BY", CELL_TEXT, 0},
+        {"retry_at", "NEXT TRY", CELL_TIME, 0},
+        {"waits_for", "WAITS FOR", CELL_TEXT, 0},
+        {"error", "LAST ERROR", CELL_TEXT, 0},
+        {0},
     };
     const json_t *deliveries = json_object_get(event, "deliveries");
 

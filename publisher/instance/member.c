@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "instance/rates.h"
 #include "instance/recovery.h"
 #include "instance/setback.h"
 #include "instance/share.h"
@@ -60,6 +61,7 @@ struct member {
 
     int64_t heartbeat_ms; /* when the last good one was asked for */
     uint64_t published;   /* by then */
+    struct rates rates;
     int64_t next_heartbeat_ms;
     int64_t next_survey_ms;
     int64_t watched_ms; /* 0 if it has not yet */
@@ -132,8 +134,10 @@ static bool beat(struct member *member, struct error *err)
     bool troubled = member->heartbeat_ms && outbox_has_trouble(outbox, &why);
     g_autofree char *cause = troubled ? error_text(&why) : NULL;
     g_autofree char *trouble = troubled ? text_cut(cause, MAX_TROUBLE_CHARACTERS) : NULL;
+    g_autofree char *rates = rates_measure(&member->rates, outbox->common->ledger, outbox->counters, now_ms);
 
     heartbeat.trouble = trouble;
+    heartbeat.rates = rates;
     heartbeat.rate = (double)(heartbeat.published - member->published) * 1000 /
                      (double)MAX(now_ms - member->heartbeat_ms, 1);
     board_list_leases(outbox->board, false, member->leases);
@@ -399,6 +403,7 @@ void member_free(struct member *member)
     g_array_unref(member->look.holders);
     g_array_unref(member->findings);
     g_array_unref(member->leases);
+    rates_clear(&member->rates);
     setback_destroy(&member->setback);
     db_free(member->db);
     outbox_unref(member->outbox);

@@ -7,7 +7,8 @@ void rates_clear(struct rates *rates)
     g_clear_pointer(&rates->counted, g_hash_table_destroy);
 }
 
-char *rates_measure(struct rates *rates, struct ledger *ledger, const struct counters *counters, int64_t now_ms)
+char *rates_measure(struct rates *rates, struct ledger *ledger, const struct counters *counters,
+                    int64_t now_ms)
 {
     g_autoptr(GPtrArray) destinations = ledger_list_destinations(ledger, counters);
     g_autoptr(GHashTable) before = rates->counted;
@@ -27,7 +28,8 @@ char *rates_measure(struct rates *rates, struct ledger *ledger, const struct cou
             json_object_set_new(by_name, each == counters->others ? "" : each->name,
                                 json_real((double)added / seconds));
     }
-    char *text = json_object_size(by_name) ? json_dumps(by_name, JSON_COMPACT | JSON_REAL_PRECISION(6)) : NULL;
+    char *text =
+        json_object_size(by_name) ? json_dumps(by_name, JSON_COMPACT | JSON_REAL_PRECISION(6)) : NULL;
     char *copy = g_strdup(text);
 
     free(text);

@@ -11,6 +11,7 @@ struct rates {
 
 void rates_clear(struct rates *rates);
 
-/* Events a second since the last call, as a JSON object by destination; NULL if there were none. Those that have
- * no counters of their own are under "". Free it with g_free. */
-char *rates_measure(struct rates *rates, struct ledger *ledger, const struct counters *counters, int64_t now_ms);
+/* Events a second since the last call, as a JSON object by destination; NULL if there were none. Those that
+ * have no counters of their own are under "". Free it with g_free. */
+char *rates_measure(struct rates *rates, struct ledger *ledger, const struct counters *counters,
+                    int64_t now_ms);

@@ -37,6 +37,7 @@ bool leases_heartbeat(struct db *db, const struct settings *settings, const stru
     bind_bool(&params, "leases_batches", !settings_stamp_rows(settings));
     bind_int(&params, "published", (int64_t)heartbeat->published);
     bind_text(&params, "rate", g_ascii_formatd(rate, sizeof rate, "%.1f", heartbeat->rate));
+    bind_text(&params, "rates", heartbeat->rates);
     bind_text(&params, "trouble", heartbeat->trouble);
     bind_int(&params, "routes", route_full_fingerprint(settings));
     bind_bool(&params, "stopped", heartbeat->stopped);

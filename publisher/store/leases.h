@@ -9,6 +9,7 @@ struct heartbeat {
     int64_t instance;
     uint64_t published;
     double rate;
+    const char *rates; /* JSON, by destination; may be NULL */
     const char *trouble;
     bool stopped;         /* by a condition, so the others should take its share */
     const GArray *leases; /* those to keep */

@@ -2,12 +2,12 @@
 -- Returns whether the table is still the one that the positions were taken on.
 WITH alive AS (
     INSERT INTO {own:instances} (id, expires_at, name, version, workers, delivery, distributed, stamps,
-                                 published, rate, trouble, routes, stopped, leases_batches)
+                                 published, rate, rates, trouble, routes, stopped, leases_batches)
     VALUES (:instance::bigint, now() + :lease_ms::bigint * interval '1 ms', :name, :version, :workers, :delivery,
-            :distributed, :leases_events, :published, :rate, :trouble, :routes, :stopped, :leases_batches)
+            :distributed, :leases_events, :published, :rate, :rates, :trouble, :routes, :stopped, :leases_batches)
     ON CONFLICT (id) DO UPDATE
     SET expires_at = excluded.expires_at, published = excluded.published, rate = excluded.rate,
-        trouble = excluded.trouble, stopped = excluded.stopped
+        rates = excluded.rates, trouble = excluded.trouble, stopped = excluded.stopped
     RETURNING id
 ),
 dead AS (

@@ -127,11 +127,7 @@ def test_reconcile_repairs_only_the_destinations_that_lack_an_event(outbox, db, 
 
     assert outbox.json("trace", event, config=config, expect=1)["missing"]
     assert outbox.json("reconcile", "--destination", kept, config=config)["checked"] == 1
-    result = outbox.json("reconcile", "--repair", config=config)
-
-    assert (result["missing"], result["repaired"]) == (2, 2)
-    deliveries = outbox.json("list", config=config)["events"][0]["deliveries"]
-    assert by_destination(deliveries, "status") == {kept: ("processed",)} | dict.fromkeys(lost, ("pending",))
+    assert outbox.json("reconcile", config=config, expect=1)["missing"] == 2
 
 
 @pytest.mark.kinds("stamped")

@@ -12,12 +12,9 @@ enum {
     MARGIN_MS = 24 * 3600 * 1000, /* a zone-less created_at may be in local time */
 };
 
-static const char *const finding_names[] = {[FINDING_PRESENT] = "present",
-                                            [FINDING_MISSING] = "missing",
-                                            [FINDING_EXPIRED] = "expired",
-                                            [FINDING_COMPACTED] = "compacted",
-                                            [FINDING_UNKNOWN] = "unknown",
- [FINDING_DROPPED] = "dropped"};
+static const char *const finding_names[] = {
+    [FINDING_PRESENT] = "present",     [FINDING_MISSING] = "missing", [FINDING_EXPIRED] = "expired",
+    [FINDING_COMPACTED] = "compacted", [FINDING_UNKNOWN] = "unknown", [FINDING_DROPPED] = "dropped"};
 
 struct run {
     struct db *db;
@@ -25,7 +22,7 @@ struct run {
     const struct reconciliation *request;
     struct reader *reader;
     id_list ids;
-    GHashTable *topics; /* of this round: name -> array of struct sought */
+    GHashTable *topics;  /* of this round: name -> array of struct sought */
     GHashTable *missing; /* what to repair: destination -> array of ids */
     json_t *result;
 };
@@ -48,7 +45,8 @@ static void report_progress(void *context)
     const struct progress *progress = &run->request->progress;
 
     if (progress->report)
-        progress->report(MIN(member_int(run->result, "checked"), run->ids.taken), run->ids.total, progress->context);
+        progress->report(MIN(member_int(run->result, "checked"), run->ids.taken), run->ids.total,
+                         progress->context);
 }
 
 static void record(struct run *run, const char *id, const char *destination, enum finding finding,
@@ -80,11 +78,13 @@ static void sort_delivery(struct run *run, const json_t *row, const json_t *deli
         record(run, id, destination, FINDING_UNKNOWN, "it was processed before `migrate`");
     else if (strcmp(destination, ROUTE_DROPPED) == 0)
         record(run, id, destination, FINDING_DROPPED, NULL);
-    else if (!member_is_set(delivery, "offset") && !dead_letter_topic && route_of_url(run->settings, destination))
+    else if (!member_is_set(delivery, "offset") && !dead_letter_topic &&
+             route_of_url(run->settings, destination))
         record(run, id, destination, FINDING_UNKNOWN, "an HTTP receiver cannot be read");
     else
         g_ptr_array_add(array_at(run->topics, dead_letter_topic ?: destination, sought_free),
-                        sought_new(run->settings, row, delivery, member_text(row, "earliest"), member_text(row, "latest")));
+                        sought_new(run->settings, row, delivery, member_text(row, "earliest"),
+                                   member_text(row, "latest")));
 }
 
 static bool read_rows(struct run *run, struct error *err)
@@ -121,9 +121,10 @@ static bool check_topic(struct run *run, const char *topic, GPtrArray *sought, s
         return false;
     for (guint i = 0; i < sought->len; i++) {
         const struct sought *each = sought->pdata[i];
-        g_autofree char *evidence = each->evidence && strcmp(topic, each->destination) != 0
-                                        ? g_strdup_printf("in the dead-letter topic %s: %s", topic, each->evidence)
-                                        : g_strdup(each->evidence);
+        g_autofree char *evidence =
+            each->evidence && strcmp(topic, each->destination) != 0
+                ? g_strdup_printf("in the dead-letter topic %s: %s", topic, each->evidence)
+                : g_strdup(each->evidence);
 
         record(run, each->id, each->destination, each->finding, evidence);
     }
@@ -156,12 +157,14 @@ static bool repair(struct run *run, struct error *err)
     const char *destination;
     GPtrArray *ids;
 
-    for (g_hash_table_iter_init(&each, run->missing); g_hash_table_iter_next(&each, (void **)&destination, (void **)&ids);) {
+    for (g_hash_table_iter_init(&each, run->missing);
+         g_hash_table_iter_next(&each, (void **)&destination, (void **)&ids);) {
         g_ptr_array_add(ids, NULL);
-        const struct change change = {.action = CHANGE_REPAIR,
-                                      .filter = {.ids = (const char *const *)ids->pdata, .destination = destination},
-                                      .author = run->request->author,
-                                      .progress = run->request->progress};
+        const struct change change = {
+            .action = CHANGE_REPAIR,
+            .filter = {.ids = (const char *const *)ids->pdata, .destination = destination},
+            .author = run->request->author,
+            .progress = run->request->progress};
         json_auto_t *repaired = ops_change(run->db, run->settings, &change, err);
 
         if (!repaired)
@@ -175,7 +178,8 @@ static bool check_all(struct run *run, struct error *err)
 {
     const struct filter *filter = &run->request->filter;
 
-    if (filter->status && !g_strv_contains((const char *const[]){"processed", "dead-lettered", NULL}, filter->status))
+    if (filter->status &&
+        !g_strv_contains((const char *const[]){"processed", "dead-lettered", NULL}, filter->status))
         return error_set(err, ERROR_USAGE, "reconcile is for processed events, not %s ones", filter->status);
     if (!id_list_select(&run->ids, run->db, run->settings, filter, STATUS_PROCESSED, false, err))
         return false;
@@ -190,9 +194,9 @@ json_t *ops_reconcile(struct db *db, const struct settings *settings, const stru
 {
     g_autoptr(GHashTable) topics = arrays_new();
     g_autoptr(GHashTable) missing = arrays_new();
-    json_auto_t *result =
-        json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:[]}", "checked", 0, "present", 0, "missing", 0,
-                  "expired", 0, "compacted", 0, "unknown", 0, "dropped", 0, "dead_lettered", 0, "repaired", 0, "findings");
+    json_auto_t *result = json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:[]}", "checked", 0,
+                                    "present", 0, "missing", 0, "expired", 0, "compacted", 0, "unknown", 0,
+                                    "dropped", 0, "dead_lettered", 0, "repaired", 0, "findings");
     struct run run = {db, settings, request, .topics = topics, .missing = missing, .result = result};
     bool done = check_all(&run, err);
 

@@ -20,8 +20,8 @@ struct share {
     double held;
     double failed;
     double age_seconds; /* negative if nothing is due */
-    double rate; /* negative if it is not known */
-    bool waits; /* it has a stream that waits, and is not held */
+    double rate;        /* negative if it is not known */
+    bool waits;         /* it has a stream that waits, and is not held */
     const char *since;
     const char *cause;
     const char *failed_since;
@@ -155,10 +155,11 @@ static json_t *describe(const struct share *share, const struct settings *settin
     return json_pack("{s:s, s:I, s:I, s:I, s:o?, s:o?, s:s?, s:s?, s:s?, s:s?, s:s?, s:b, s:O?, s:b}",
                      "destination", share->name, "backlog", llround(share->backlog), "held",
                      llround(share->held), "failed", llround(share->failed), "oldest_age_seconds",
-                     share->age_seconds < 0 ? NULL : json_real(share->age_seconds), "rate", share->rate < 0 ? NULL : json_real(share->rate),
-                     "last_error", cause ?: share->error, "waits_for", cause, "waiting_since",
-                     share->waits ? share->since : NULL, "failure", share->error, "failed_since",
-                     share->failed_since, "paused", share->pause != NULL, "pause", share->pause, "valid_name",
+                     share->age_seconds < 0 ? NULL : json_real(share->age_seconds), "rate",
+                     share->rate < 0 ? NULL : json_real(share->rate), "last_error", cause ?: share->error,
+                     "waits_for", cause, "waiting_since", share->waits ? share->since : NULL, "failure",
+                     share->error, "failed_since", share->failed_since, "paused", share->pause != NULL,
+                     "pause", share->pause, "valid_name",
                      topic_is_legal(share->name) || route_of_url(settings, share->name));
 }
 

@@ -34,8 +34,8 @@ static int64_t time_ms(const char *text, int64_t fallback_ms)
     return time ? g_date_time_to_unix(time) * 1000 + g_date_time_get_microsecond(time) / 1000 : fallback_ms;
 }
 
-struct sought *sought_new(const struct settings *settings, const json_t *row, const json_t *delivery, const char *earliest,
-                          const char *latest)
+struct sought *sought_new(const struct settings *settings, const json_t *row, const json_t *delivery,
+                          const char *earliest, const char *latest)
 {
     struct sought *sought = g_new0(struct sought, 1);
     bool placed = member_is_set(delivery, "partition") && member_is_set(delivery, "offset");

@@ -18,7 +18,7 @@ enum finding {
 
 struct sought {
     char *id;
-    char *destination; /* which is not the topic, if it was dead-lettered */
+    char *destination;   /* which is not the topic, if it was dead-lettered */
     GBytes *key;         /* as it is sent; NULL if it has none */
     int64_t earliest_ms; /* it was sent, if at all, between these times */
     int64_t latest_ms;
@@ -32,9 +32,10 @@ struct sought {
     bool offset_is_past_end;
 };
 
-/* From a row with id and key, one of its deliveries, and the two times in RFC 3339; a NULL `latest` is now. */
-struct sought *sought_new(const struct settings *settings, const json_t *row, const json_t *delivery, const char *earliest,
-                          const char *latest);
+/* From a row with id and key, one of its deliveries, and the two times in RFC 3339; a NULL `latest` is now.
+ */
+struct sought *sought_new(const struct settings *settings, const json_t *row, const json_t *delivery,
+                          const char *earliest, const char *latest);
 void sought_free(void *sought);
 
 struct search {

@@ -48,9 +48,9 @@ static void state(const struct trace *trace, const char *boundary, const char *n
     va_end(arguments);
     g_autofree char *evidence = g_utf8_make_valid(text, -1);
     g_autofree char *valid_name = name ? g_utf8_make_valid(name, -1) : NULL;
-    json_array_append_new(trace->boundaries,
-                          json_pack("{s:s, s:s?, s:s, s:s, s:s?}", "boundary", boundary, "name", valid_name, "answer",
-                                    answer, "evidence", evidence, "destination", trace->destination));
+    json_array_append_new(trace->boundaries, json_pack("{s:s, s:s?, s:s, s:s, s:s?}", "boundary", boundary,
+                                                       "name", valid_name, "answer", answer, "evidence",
+                                                       evidence, "destination", trace->destination));
 }
 
 static void trace_outbox(const struct trace *trace)
@@ -155,8 +155,8 @@ static bool search_broker(struct trace *trace, struct error *err)
     g_ptr_array_add(sought, trace->sought);
     if (!trace->reader)
         *err = trace->trouble;
-    else if (reader_describe(trace->reader, trace->topic, &search.facts, err) && search_offsets(&search, err) &&
-             search_topic(&search, err))
+    else if (reader_describe(trace->reader, trace->topic, &search.facts, err) &&
+             search_offsets(&search, err) && search_topic(&search, err))
         return true;
     g_clear_pointer(&trace->sought, sought_free);
     return false;
@@ -202,7 +202,7 @@ static void trace_receiver(const struct trace *trace)
     const json_t *event = trace->event;
 
     if (delivery_was_sent(trace->delivery) &&
- (member_bool(event, "attempted") || !member_is(event, "status", "processed")))
+        (member_bool(event, "attempted") || !member_is(event, "status", "processed")))
         state(trace, "broker", trace->destination, "yes", "the row records a 2xx answer%s%s",
               member_is_set(event, "processed_at") ? " at " : "", member_text_or(event, "processed_at", ""));
     else
@@ -217,12 +217,14 @@ static void trace_broker(struct trace *trace)
 
     trace->topic = dead_letter_topic ?: trace->destination;
     if (dead_letter_topic)
-        state(trace, "broker", trace->destination, "no", "it was dead-lettered to %s, after its last attempt: %s",
-              dead_letter_topic, member_text_or(delivery, "error", "the error is not kept"));
+        state(trace, "broker", trace->destination, "no",
+              "it was dead-lettered to %s, after its last attempt: %s", dead_letter_topic,
+              member_text_or(delivery, "error", "the error is not kept"));
     if (strcmp(trace->destination, ROUTE_DROPPED) == 0)
         state(trace, "broker", trace->destination, "no", "a route %s it, so it goes nowhere",
               member_is(delivery, "status", "dropped") ? "dropped" : "drops");
-    else if (!member_is_set(delivery, "offset") && !dead_letter_topic && route_of_url(trace->settings, trace->topic))
+    else if (!member_is_set(delivery, "offset") && !dead_letter_topic &&
+             route_of_url(trace->settings, trace->topic))
         trace_receiver(trace);
     else
         trace_topic(trace);

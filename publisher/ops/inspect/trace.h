@@ -19,7 +19,7 @@ struct trace_request {
  *    boundaries: [{boundary, name, answer, evidence, destination}],
  *    missing: whether a topic lacks it, though the row says that it was sent there}
  * A boundary is "outbox" (written?), "broker" (accepted?), "group" (passed?) or "inbox" (applied?).
- * The answer is "yes", "no" or "unknown", and the evidence a sentence. The brokers and groups come once for each
- * destination. */
+ * The answer is "yes", "no" or "unknown", and the evidence a sentence. The brokers and groups come once for
+ * each destination. */
 json_t *ops_trace(struct db *db, const struct settings *settings, const struct trace_request *request,
                   struct error *err);

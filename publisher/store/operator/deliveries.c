@@ -76,7 +76,8 @@ static const char *name_status(const json_t *branch)
     return names[json_integer_value(json_object_get(branch, "status")) & 3];
 }
 
-/* As in sql/deliveries/status.sql, a status that someone gave the whole row counts for all that was not sent. */
+/* As in sql/deliveries/status.sql, a status that someone gave the whole row counts for all that was not sent.
+ */
 static void add_branches(json_t *deliveries, const json_t *row, const char *status)
 {
     json_auto_t *branches = json_loads(text_of(row, "branches") ?: "{}", 0, NULL);
@@ -128,7 +129,8 @@ static json_t *find_with(const json_t *deliveries, const char *name, const char 
 
 bool delivery_was_sent(const json_t *delivery)
 {
-    return g_strv_contains((const char *const[]){"processed", "dead-lettered", NULL}, text_of(delivery, "status"));
+    return g_strv_contains((const char *const[]){"processed", "dead-lettered", NULL},
+                           text_of(delivery, "status"));
 }
 
 json_t *deliveries_find(const json_t *deliveries, const char *destination)
@@ -142,7 +144,8 @@ void deliveries_attach(struct router *router, json_t *row)
                                        "route_topic", "route_headers", "waits"};
     json_t *deliveries = deliveries_of(router, row);
     const char *sent_to = text_of(row, "sent_to");
-    const json_t *foremost = (sent_to ? deliveries_find(deliveries, sent_to) : NULL) ?: json_array_get(deliveries, 0);
+    const json_t *foremost =
+        (sent_to ? deliveries_find(deliveries, sent_to) : NULL) ?: json_array_get(deliveries, 0);
 
     for (size_t i = 0; i < G_N_ELEMENTS(used); i++)
         json_object_del(row, used[i]);
