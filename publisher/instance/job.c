@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/reason.h"
 #include "instance/setback.h"
+#include "relay/route.h"
 #include "relay/topic.h"
 #include "sink/shared.h"
 #include "store/marked/source.h"
@@ -41,17 +42,16 @@ static struct counters *counters_of(struct host *host)
 }
 
 /* A name that is no topic's may be any text of an event's, so it does not become a label. */
-static struct destination_counters *counters_there(struct host *host, const struct delivery *delivery)
+static struct destination_counters *counters_at(struct host *host, const char *destination)
 {
     struct job *job = (struct job *)host;
-    struct destination_counters *there = g_hash_table_lookup(job->destinations, delivery->destination);
+    struct destination_counters *there = g_hash_table_lookup(job->destinations, destination);
 
     if (there)
         return there;
-    bool exists = delivery->route->url || topic_is_legal(delivery->destination);
+    bool is_valid = topic_is_legal(destination) || route_of_url(job->outbox->settings, destination);
 
-    there = ledger_destination(job->outbox->common->ledger, counters_of(host),
-                               exists ? delivery->destination : NULL);
+    there = ledger_destination(job->outbox->common->ledger, counters_of(host), is_valid ? destination : NULL);
     g_hash_table_insert(job->destinations, there->name, there);
     return there;
 }
@@ -101,11 +101,13 @@ static void on_acknowledged(struct host *host, const struct delivery *delivery)
     int64_t latency_ms = MAX(latency_us, 0) / 1000;
 
     histogram_observe(&counters_of(host)->latency_ms, latency_ms);
-    if (delivery->route->drops) {
+    if (delivery->reference.is_dead_letter) {
+        counters_at(host, delivery->bound_for)->dead_lettered++;
+    } else if (delivery->route->drops) {
         counters_of(host)->dropped++;
         return;
     }
-    struct destination_counters *there = counters_there(host, delivery);
+    struct destination_counters *there = counters_at(host, delivery->destination);
 
     there->published++;
     histogram_observe(&there->latency_ms, latency_ms);
@@ -117,20 +119,31 @@ static void on_marked(struct host *host, int events)
     counters_of(host)->published += (uint64_t)events;
 }
 
+static void log_attempt(const struct delivery *delivery, const char *reason)
+{
+    const struct wait *wait = &delivery->wait;
+    const char *sequel = wait->is_given_up         ? " and waits for an operator"
+                         : wait->dead_letter_topic ? " and goes to the dead-letter topic "
+                                                   : "";
+
+    log_warning("event %s failed attempt %d of %d%s%s: %s", delivery->event.id, delivery->attempts,
+                delivery->route->max_attempts, sequel, wait->dead_letter_topic ?: "", reason);
+}
+
 static void on_failed_attempt(struct host *host, const struct delivery *delivery)
 {
-    bool is_last = delivery->wait.is_given_up;
+    bool is_last = delivery->wait.is_given_up || delivery->wait.dead_letter_topic;
     g_autofree char *reason = reason_without_response(delivery->reason);
-    struct destination_counters *there = counters_there(host, delivery);
+    struct destination_counters *there = counters_at(host, delivery->destination);
 
-    ++*(is_last ? &counters_of(host)->failed : &counters_of(host)->retried);
+    counters_of(host)->retried += !is_last;
+    counters_of(host)->failed += delivery->wait.is_given_up;
     there->failed_attempts++;
     there->failures += is_last;
     if (is_last)
         trace(host, delivery, reason);
     if (may_log(host, is_last ? "failed " : "retried ", delivery->destination, LOG_ATTEMPTS_MS))
-        log_warning("event %s failed attempt %d of %d%s: %s", delivery->event.id, delivery->attempts,
-                    delivery->route->max_attempts, is_last ? " and waits for an operator" : "", reason);
+        log_attempt(delivery, reason);
 }
 
 static void on_locked(struct host *host, const struct delivery *delivery)

@@ -34,7 +34,7 @@ struct counters {
     _Atomic uint64_t published;
     _Atomic uint64_t dropped; /* by a route */
     _Atomic uint64_t retried; /* attempts that failed, with another to come */
-    _Atomic uint64_t failed;  /* events that used their last attempt */
+    _Atomic uint64_t failed;  /* events that used their last attempt, and wait for an operator */
     _Atomic uint64_t purged;
     _Atomic uint64_t leases_lost;
     _Atomic uint64_t partitions_owned;

@@ -152,7 +152,7 @@ static void put_failure(GString *out, const char *failure, const struct delivery
 static void put_sending(GString *out, const struct span *span, const struct delivery *delivery)
 {
     const char *destination = delivery->destination;
-    bool is_kafka = !delivery->route->url;
+    bool is_kafka = !delivery->route->url || delivery->reference.is_dead_letter;
     g_autofree char *name = g_strconcat("send ", destination, NULL);
 
     put_text(out, SPAN_NAME, name);

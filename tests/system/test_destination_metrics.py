@@ -97,3 +97,35 @@ def test_the_gauges_of_other_add_up_events_and_take_the_greatest_age(new_outbox,
     backlog = by_destination(admin, "backlog_events")
     assert backlog == {"other": 30, **{f"topic-{i}": 1 for i in range(31, 231)}}
     assert by_destination(admin, "oldest_due_age_seconds")["other"] // 86400 == 30
+
+
+@pytest.mark.embedded
+def test_a_dropped_event_is_counted_but_has_no_destination(outbox, db, kafka):
+    topic = kafka.topic()
+    db.insert_many(7, "debug.noise")
+    db.insert_many(2, topic)
+    admin = Admin(outbox, config='routes = ( { event_type = "debug.*"; drop = true; } );')
+
+    admin.wait_metrics(dropped_events_total=7, published_events_total=9)
+    assert [each.labels["destination"] for each in samples(admin, "published_events_total")] == [topic]
+
+
+@pytest.mark.embedded
+def test_a_dead_letter_is_counted_and_logged_as_one(outbox, db, kafka, cleanup):
+    audit, dead = kafka.topic(), kafka.topic()
+    receiver = cleanup.enter_context(Receiver())
+    receiver.answer = lambda _: Answer(400)
+    copy = f'{{ event_type = "hook"; topic = "{audit}"; continue = true; }}'
+    db.insert("hook")
+    config = routes(copy, http_route(receiver.url, max_attempts=2, dead_letter_topic=dead))
+    admin = Admin(outbox, {"retry.backoff": "10ms"}, config)
+
+    db.wait_processed(1)
+
+    admin.wait_metrics(published_events_total=1, retried_events_total=1, failed_events_total=0)
+    assert by_destination(admin, "published_events_total") == {audit: 1, dead: 1}
+    assert by_destination(admin, "failed_attempts_total") == {"erp": 2}
+    assert by_destination(admin, "failures_total") == {"erp": 1}
+    assert by_destination(admin, "dead_lettered_events_total") == {"erp": 1}
+    admin.instance.wait_log(f"failed attempt 2 of 2 and goes to the dead-letter topic {dead}: HTTP 400")
+    assert "operator" not in admin.instance.log

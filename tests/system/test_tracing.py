@@ -194,6 +194,35 @@ def test_an_event_has_one_span_however_many_attempts_it_takes_and_its_last_is_an
 
 
 @pytest.mark.embedded
+def test_each_destination_and_a_dead_letter_get_a_span_and_a_dropped_event_none(
+    traced, db, kafka, collector, receiver
+):
+    audit, dead = kafka.topic(), kafka.topic()
+    receiver.answer = lambda _: Answer(400)
+    config = routes(
+        '{ event_type = "noise"; drop = true; }',
+        f'{{ event_type = "hook"; topic = "{audit}"; continue = true; }}',
+        http_route(receiver.url, max_attempts=1, dead_letter_topic=dead),
+    )
+    db.insert("noise", headers=SAMPLED)
+    db.insert("hook", headers=SAMPLED)
+
+    instance = traced.start(config=config)
+    db.wait_processed(2)
+    collector.wait_spans(3)
+    instance.stop()
+
+    spans = [(s.span.name, s.attributes["messaging.system"], s.span.status.code) for s in collector.spans()]
+    assert sorted(spans) == sorted(
+        [
+            (f"send {audit}", "kafka", Status.STATUS_CODE_UNSET),
+            ("send erp", "http", Status.STATUS_CODE_ERROR),
+            (f"send {dead}", "kafka", Status.STATUS_CODE_UNSET),
+        ]
+    )
+
+
+@pytest.mark.embedded
 def test_the_standard_variables_are_followed(traced, db, kafka, collector):
     insert_traced(db, kafka.topic(), 25)
 
