@@ -18,6 +18,8 @@ static const struct action actions[] = {
                        "pending or failed"},
     [CHANGE_REPLAY] = {"replay", "Replayed", EFFECT_RESEND, STATUS_PROCESSED, STATUS_CANCELLED,
                        "processed or cancelled"},
+    [CHANGE_COPY] = {"copy", "Copied", EFFECT_RESEND, STATUS_PROCESSED, STATUS_CANCELLED,
+                     "processed or cancelled"},
     [CHANGE_ERASE] = {"erase", "Erased", EFFECT_ERASE, STATUS_ANY, 0, "all"},
     [CHANGE_REPAIR] = {"repair", "Repaired", EFFECT_RESEND, STATUS_PROCESSED, 0, "processed"},
 };
@@ -106,14 +108,14 @@ static bool change_all(struct work *work, id_list *ids, struct error *err)
 {
     const struct progress *progress = &work->change->progress;
 
-    while (ids->taken < ids->total) {
+    while (ids->taken < ids->total && !member_is_set(work->result, "stopped")) {
         g_autofree const char **chunk =
             id_list_take(ids, work->action->effect == EFFECT_ERASE ? ERASE_CHUNK : CHUNK);
 
-        if (!change_chunk(work, chunk, err))
-            return work->record->rows > 0 &&
-                   error_hint(err, "%" G_GINT64_FORMAT " events were changed before this, and stay so",
-                              work->record->rows);
+        if (!(work->sender ? copy_chunk(work, chunk, err) : change_chunk(work, chunk, err)))
+            return member_int(work->result, "changed") && !work->record->dry_run &&
+                   error_hint(err, "%" G_GINT64_FORMAT " events were %s", member_int(work->result, "changed"),
+                              work->sender ? "copied before this" : "changed before this, and stay so");
         if (progress->report)
             progress->report(ids->taken, ids->total, progress->context);
     }
@@ -149,7 +151,11 @@ static bool work_on(struct change_record *record, json_t *result, const void *co
     const struct change *change = work.change;
     g_auto(id_list) ids = {0};
     g_autoptr(GPtrArray) bygone = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(owned_sender) sender = change->to ? sender_new(work.settings, change->to) : NULL;
+    g_autoptr(owned_copier) copier = change->to ? copier_new(work.settings, change->to) : NULL;
 
+    work.copier = copier;
+    work.sender = sender;
     work.bygone = change->action == CHANGE_ERASE && change->filter.ids ? bygone : NULL;
     work.record = record;
     work.result = result;
@@ -161,7 +167,8 @@ static bool work_on(struct change_record *record, json_t *result, const void *co
         (change->action == CHANGE_ERASE && !erase_the_rest(&work, err)))
         return false;
     if (!change->has_expect)
-        json_object_set(result, "matched", json_object_get(result, "changed"));
+        member_add(result, "matched",
+                   member_is_set(result, "stopped") ? ids.total : member_int(result, "changed"));
     tally_conclude(&work);
     return true;
 }
@@ -191,5 +198,7 @@ json_t *ops_change(struct db *db, const struct settings *settings, const struct 
     const struct request request = {change->request_id, arguments, change->author,
                                     change->dry_run,    work_on,   &work};
 
-    return work.statuses ? request_run(db, &request, blank, err) : NULL;
+    return work.statuses && (!change->to || copy_check(settings, change->to, err))
+               ? request_run(db, &request, blank, err)
+               : NULL;
 }

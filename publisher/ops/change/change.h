@@ -8,6 +8,7 @@ enum change_action {
     CHANGE_RETRY,
     CHANGE_CANCEL,
     CHANGE_REPLAY,
+    CHANGE_COPY, /* a replay to one destination, from this process */
     CHANGE_ERASE,
     CHANGE_REPAIR, /* a replay by `reconcile` */
 };
@@ -21,7 +22,8 @@ struct progress {
 struct change {
     enum change_action action;
     struct filter filter;
-    bool all; /* without it, an empty filter is refused */
+    const char *to; /* a copy's topic, or HTTP route */
+    bool all;       /* without it, an empty filter is refused */
     bool dry_run;
     bool has_expect;
     int64_t expect;
@@ -37,6 +39,8 @@ struct change {
  * `uncertain` counts cancelled events that may have been sent all the same. `skips` has the first 100 of
  * `skipped`; `why` is not_found, wrong_status, in_flight, locked or erased. An erasure adds
  *   {erased_before, remnants, remains: [a sentence for each thing that it cannot reach]}
- * `remnants` counts what it took out of the record or the inbox about named events that it did not change. */
+ * `remnants` counts what it took out of the record or the inbox about named events that it did not change.
+ * A copy adds {to, stopped: {id, reason} or null}. It stops at the first event that the destination does not
+ * take. */
 json_t *ops_change(struct db *db, const struct settings *settings, const struct change *change,
                    struct error *err);

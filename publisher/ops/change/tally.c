@@ -21,6 +21,8 @@ json_t *tally_blank(const struct work *work)
     if (erases(work))
         json_object_update_new(blank,
                                json_pack("{s:i, s:i, s:[]}", "erased_before", 0, "remnants", 0, "remains"));
+    if (work->change->to)
+        json_object_update_new(blank, json_pack("{s:s?, s:n}", "to", work->change->to, "stopped"));
     return blank;
 }
 
@@ -74,10 +76,10 @@ static void tell_outcome(const struct work *work, GString *text)
     if (member_bool(work->result, "refused"))
         g_string_printf(text, "%s: %" G_GINT64_FORMAT " event%s, not the %" G_GINT64_FORMAT " expected.",
                         nothing, matched, matched == 1 ? " matches" : "s match", change->expect);
-    else if (changed > 0)
-        g_string_printf(text, "%s%s %" G_GINT64_FORMAT " event%s.", change->dry_run ? "Would " : "",
+    else if (changed > 0 || member_is_set(work->result, "stopped"))
+        g_string_printf(text, "%s%s %" G_GINT64_FORMAT " event%s%s%s.", change->dry_run ? "Would " : "",
                         change->dry_run ? work->action->name : work->action->done, changed,
-                        changed == 1 ? "" : "s");
+                        changed == 1 ? "" : "s", change->to ? " to " : "", change->to ?: "");
     else if (member_int(work->result, "remnants"))
         g_string_assign(text,
                         "Erased no event, but what the record of changes or the inbox still had of them.");
@@ -92,10 +94,15 @@ void tally_conclude(const struct work *work)
     static const char *const counts[][2] = {{"uncertain", "may have been sent all the same"},
                                             {"erased_before", "had been erased before"},
                                             {"skipped", "left alone"}};
+    const json_t *stopped = json_object_get(work->result, "stopped");
     const json_t *remains = json_object_get(work->result, "remains");
     g_autoptr(GString) text = g_string_new(NULL);
 
     tell_outcome(work, text);
+    if (json_is_object(stopped))
+        g_string_append_printf(text, " It stopped short of all %" G_GINT64_FORMAT ", at event %s: %s.",
+                               member_int(work->result, "matched"), member_text(stopped, "id"),
+                               member_text(stopped, "reason"));
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         if (member_int(work->result, counts[i][0]))
             g_string_append_printf(text, " %" G_GINT64_FORMAT " %s.", member_int(work->result, counts[i][0]),

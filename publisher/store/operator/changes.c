@@ -77,6 +77,34 @@ json_t *changes_pause(struct db *db, struct change_record *record, bool pause, c
     return pauses;
 }
 
+bool changes_record_copies(struct db *db, struct change_record *record, const char *destination,
+                           const char *const *ids, struct error *err)
+{
+    g_auto(db_params) params = {0};
+
+    bind_record(&params, record);
+    bind_text(&params, "destination", destination);
+    bind_untyped_array(&params, "ids", ids);
+    if (!db_execute(db, "copies/record", &params, err))
+        return false;
+    record->rows += g_strv_length((char **)ids);
+    return true;
+}
+
+bool changes_routes_differ(struct db *db, const struct fingerprints *ours, bool *differ, struct error *err)
+{
+    g_auto(db_params) params = {0};
+    int64_t count;
+
+    bind_int(&params, "routes", ours->routes);
+    bind_int(&params, "full_routes", ours->full_routes);
+    bind_bool(&params, "knows_urls", ours->knows_urls);
+    bool is_known = db_count(db, "ops/routes_differ", &params, &count, err);
+
+    *differ = count > 0;
+    return is_known;
+}
+
 json_t *changes_recent_kinds(struct db *db, struct error *err)
 {
     json_t *rows =

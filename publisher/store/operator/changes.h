@@ -39,6 +39,18 @@ json_t *changes_apply(struct db *db, struct change_record *record, const struct 
 json_t *changes_pause(struct db *db, struct change_record *record, bool pause, const char *destination,
                       struct error *err);
 
+MUST_CHECK bool changes_record_copies(struct db *db, struct change_record *record, const char *destination,
+                                      const char *const *ids, struct error *err);
+
+/* Of a configuration's routes, as relay/route.h makes them. */
+struct fingerprints {
+    int64_t routes, full_routes;
+    bool knows_urls; /* or else the second is of no use */
+};
+
+MUST_CHECK bool changes_routes_differ(struct db *db, const struct fingerprints *ours, bool *differ,
+                                      struct error *err);
+
 /* The rows of sql/ops/recent_kinds.sql. It gives up soon on a table that is locked. */
 json_t *changes_recent_kinds(struct db *db, struct error *err);
 
