@@ -1,106 +1,108 @@
-// Changes. Each says what it will do and asks first, and then says what it did.
+// The changes. Each is rehearsed first, so that the question says exactly what it would do.
 
 import { get, post } from "./api.js";
+import { ask, prepare, tell } from "./dialog.js";
 import { h, show } from "./dom.js";
-import { plural } from "./format.js";
-import { button, buttons, field, problem } from "./parts.js";
-
-const TOAST_MS = 10000;
-const dialog = document.getElementById("dialog");
-const toast = document.getElementById("toast");
-let toastTimer;
+import { moment, plural } from "./format.js";
+import { button, code, facts, field, problem, prose } from "./parts.js";
 
 const ACTIONS = {
-  retry: { verb: "Retry", done: "Retried", effect: "Failed events get fresh attempts, and a held stream then goes on in order." },
-  cancel: { verb: "Give up", done: "Cancelled", effect: "Cancelled events are never sent. A held stream goes on without them.", kind: "danger" },
-  replay: { verb: "Replay", done: "Replayed", effect: "Consumers get these events a second time, under the same ids.", kind: "danger" },
+  retry: { verb: "Retry", effect: "Failed events get fresh attempts, and a held stream then goes on in order.", kind: "primary" },
+  cancel: { verb: "Give up", effect: "Cancelled events are never sent. A held stream goes on without them." },
+  replay: { verb: "Replay", effect: "Consumers get these events again, under the same ids." },
+  erase: { verb: "Erase", effect: "Their payload, headers, key and errors are removed for good, and unsent ones are given up. What was sent stays where it went." },
 };
 
-function announce(text) {
-  show(toast, text);
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => show(toast), TOAST_MS);
+const BY_STATUS = {
+  failed: ["retry", "cancel"], pending: ["cancel"], held: ["cancel"], delayed: ["cancel"],
+  processed: ["replay"], "dead-lettered": ["replay"], cancelled: ["replay"],
+};
+
+export function changeButton(action, filter, suffix = "") {
+  return button(`${action[0].toUpperCase()}${action.slice(1)}${suffix}…`, () => change(action, filter), ACTIONS[action].kind);
 }
 
-function open(title, ...content) {
-  const body = h("div", {}, h("h2", { id: "dialog-title" }, title), content);
-  dialog.replaceChildren(body);
-  if (!dialog.open) dialog.showModal();
-  body.querySelector("input")?.focus();
-  return body;
+export const changeButtons = (status, filter, suffix) => (BY_STATUS[status] ?? []).map((action) => changeButton(action, filter, suffix));
+
+const UNIT_MS = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
+
+function absolute(time, now) {
+  const [, amount, unit] = time.match(/^(\d+) ?(ms|[smhd])$/) ?? [];
+  return unit ? new Date(Date.parse(now) - amount * UNIT_MS[unit]).toISOString() : time;
 }
 
-const back = () => button("Back", () => dialog.close());
-
-// `send` takes the reason, and returns what to announce.
-function ask(title, content, confirm, send) {
-  const outcome = h("div");
-  async function onsubmit(event) {
-    event.preventDefault();
-    const reason = event.target.elements.reason.value.trim();
-    confirm.disabled = true;
-    try {
-      announce(await send(reason ? { reason } : {}));
-      if (outcome.isConnected) dialog.close();
-    } catch (refusal) {
-      show(outcome, problem(refusal));
-      confirm.disabled = false;
-    }
-    dispatchEvent(new Event("changed"));
-  }
-  open(title, h("form", { onsubmit }, content,
-    field("Reason, for the record", { name: "reason", maxlength: 500 }), outcome, buttons(back(), confirm)));
-}
-
-function skips({ skipped, skips: [first] }) {
-  return skipped > 0 ? `Left ${plural(skipped, "event")} alone${first ? `: ${first.message}` : "."}` : "";
-}
-
-function report(action, result) {
-  const uncertain = result.uncertain > 0 ? `${plural(result.uncertain, "event")} may have been sent all the same.` : "";
-  return [`${ACTIONS[action].done} ${plural(result.changed, "event")}.`, uncertain, skips(result)].join(" ").trim();
-}
-
-function scope(filter) {
-  const rows = Object.entries(filter).map(([name, value]) => [h("dt", {}, name.replace("_", " ")), h("dd", {}, String(value))]);
-  return h("dl.facts", {}, rows);
-}
-
-// Events that are inserted while the operator reads the question are not part of it.
+// The range of time stands still while the operator reads the question, and later events are not part of it.
 async function rehearse(action, wanted) {
-  const isOpenEnded = !wanted.ids && !wanted.until && wanted.status !== "failed";
-  const filter = isOpenEnded ? { ...wanted, until: (await get("status")).time } : wanted;
+  const { time: now } = wanted.ids ? {} : await get("status");
+  const filter = now ? { ...wanted, ...(wanted.since && { since: absolute(wanted.since, now) }), until: absolute(wanted.until ?? now, now) } : wanted;
   return { filter, trial: await post(`api/${action}`, { ...filter, dry_run: true }) };
 }
 
-export async function change(action, wanted) {
-  const { verb, effect, kind = "primary" } = ACTIONS[action];
-  const counting = open("Counting the events…", buttons(back()));
-  const { filter, trial, refusal } = await rehearse(action, wanted).catch((error) => ({ refusal: error }));
+const scope = (filter) => facts(Object.entries(filter).map(([name, value]) => [name.replace("_", " "), String(value) || '""']));
 
-  if (!counting.isConnected || !dialog.open) return;
-  if (refusal) return open(`Cannot ${action}`, problem(refusal), buttons(back()));
-  if (trial.changed === 0) return open(`Nothing to ${action}`, scope(filter), h("p", {}, skips(trial)), buttons(back()));
-  const label = `${verb} ${plural(trial.changed, "event")}`;
-  ask(`${label}?`, [h("p", {}, effect, " ", skips(trial)), scope(filter)], h(`button.${kind}`, {}, label),
-    async (reason) => report(action, await post(`api/${action}`, { ...filter, ...reason })));
+async function change(action, wanted, conflict) {
+  const { verb, effect, kind = "danger" } = ACTIONS[action];
+  const { filter, trial } = await prepare("Counting the events…", rehearse(action, wanted)) ?? {};
+  if (!trial) return;
+  if (trial.matched === 0) return tell("Nothing changed", h("p", {}, `There is nothing to ${action}.`), skips(trial), scope(filter));
+  const label = `${verb} ${plural(trial.matched, "event")}`;
+  ask({
+    title: `${label}?`,
+    content: [conflict && problem({ message: conflict.message }), h("p", {}, effect), skips(trial), scope(filter)],
+    label,
+    kind,
+    path: `api/${action}`,
+    request: () => ({ ...filter, expect: trial.matched }),
+    onConflict: (refusal) => change(action, wanted, refusal),
+  });
 }
 
-export function pause() {
-  const destination = field("Destination (empty for all)", { name: "destination" });
-  ask("Pause publishing?", [h("p", {}, "Every instance stops. Events wait in the table until you resume."), destination],
-    h("button.danger", {}, "Pause"), async (reason) => {
-      const name = destination.querySelector("input").value.trim();
-      await post("api/pause", { ...(name && { destination: name }), ...reason });
-      return `Paused ${name || "all destinations"}.`;
-    });
+function skips({ skipped, skips: [first] }) {
+  return skipped > 0 && h("p", {}, `${plural(skipped, "event")} would be left alone`, first ? [": ", first.message] : ".");
 }
 
-export function resume(destination) {
-  const name = destination ?? "all destinations";
-  ask(`Resume ${name}?`, h("p", {}, "The events that have waited go out in order."), h("button.primary", {}, "Resume"),
-    async (reason) => {
-      await post("api/resume", { ...(destination && { destination }), ...reason });
-      return `Resumed ${name}.`;
-    });
+const PAUSE_EFFECT = "Every instance stops sending. Events wait in the table until someone resumes.";
+
+// A name that nothing is known to go to is paused only at the second press.
+export function pause(destination) {
+  const name = !destination && field("Destination (empty for all)", { name: "destination" });
+  const doubt = h("div");
+  let doubted;
+
+  async function request(values) {
+    const chosen = destination ?? values.destination;
+    const wanted = chosen ? { destination: chosen } : {};
+    if (destination || chosen === doubted) return wanted;
+    const { warning, nearest } = await post("api/pause", { ...wanted, dry_run: true });
+    const input = name.querySelector("input");
+    const correct = () => {
+      input.value = nearest;
+      input.focus();
+      show(doubt);
+    };
+    doubted = chosen;
+    show(doubt, warning && h("div.problem.warn", { role: "alert" }, h("p", {}, prose(warning)),
+      h("p", {}, "Press Pause again to pause it all the same."), nearest && button(`Use ${nearest}`, correct)));
+    return !warning && wanted;
+  }
+  ask({ title: `Pause ${destination ?? "publishing"}?`, content: [h("p", {}, PAUSE_EFFECT), name, doubt], label: "Pause", kind: "danger", path: "api/pause", request });
+}
+
+const pauseItem = ({ destination, since, by, reason }) =>
+  h("li", {}, code(destination) ?? h("strong", {}, "All destinations"), h("small", {}, `by ${by} at ${moment(since)} UTC`, reason && `: ${reason}`));
+
+export async function resume(destination) {
+  const wanted = destination ? { destination } : {};
+  const trial = await prepare("Reading the pauses…", post("api/resume", { ...wanted, dry_run: true }));
+  if (!trial) return;
+  if (trial.ended.length === 0) return tell("Nothing changed", h("p", {}, prose(trial.message)));
+  ask({
+    title: `Resume ${destination ?? "all destinations"}?`,
+    content: [h("p", {}, `This ends ${plural(trial.ended.length, "pause")}. The events that have waited go out in order.`),
+      h("ul.pauses", {}, trial.ended.map(pauseItem))],
+    label: "Resume",
+    kind: "primary",
+    path: "api/resume",
+    request: () => wanted,
+  });
 }

@@ -28,26 +28,45 @@ export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
+const HANDLERS = ["onclick", "onsubmit", "oninput"];
+
 function patchNode(old, fresh) {
-  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
   if (old instanceof Text) {
     if (old.data !== fresh.data) old.data = fresh.data;
     return;
   }
   for (const { name } of [...old.attributes]) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
-  old.onclick = fresh.onclick;
-  old.onsubmit = fresh.onsubmit;
+  for (const name of HANDLERS) old[name] = fresh[name];
   patchChildren(old, [...fresh.childNodes]);
 }
 
+// An element with a `data-key` stands for one thing. It is never patched into another, so that a button under the
+// pointer, or with the focus, keeps its meaning when rows come and go.
+const likeness = (node) => `${node.nodeName} ${node.dataset?.key}`;
+
 function patchChildren(parent, fresh) {
-  const old = [...parent.childNodes];
-  fresh.forEach((node, i) => (old[i] ? patchNode(old[i], node) : parent.append(node)));
-  old.slice(fresh.length).forEach((node) => node.remove());
+  const unused = new Map();
+  for (const node of parent.childNodes) {
+    if (!unused.has(likeness(node))) unused.set(likeness(node), []);
+    unused.get(likeness(node)).push(node);
+  }
+  const wanted = fresh.map((node) => {
+    const old = unused.get(likeness(node))?.shift();
+    if (old) patchNode(old, node);
+    return old ?? node;
+  });
+  for (const node of [...unused.values()].flat()) node.remove();
+  let next = parent.firstChild;
+  for (const node of wanted) {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
 
 // Changes only what differs, so that a refresh keeps the focus, the selection and a click in progress.
 export function show(parent, ...children) {
+  const focused = document.activeElement;
   patchChildren(parent, [...h("div", {}, children).childNodes]);
+  if (focused !== document.activeElement) (focused.isConnected ? focused : parent).focus({ preventScroll: true });
 }

@@ -1,94 +1,101 @@
-// One event: its state, its error, its payload, and the evidence at each boundary.
+// One event: its state at each destination, its error, its payload, and the evidence at each boundary.
 
-import { change } from "./actions.js";
-import { get } from "./api.js";
-import { h, show } from "./dom.js";
-import { indentJson, moment, size } from "./format.js";
-import { ACTIONS_BY_STATUS, changesTable } from "./lists.js";
-import { badge, button, buttons, code, eventLink, eventUrl, eventsUrl, field, note, panel, problem, statusBadge, table } from "./parts.js";
+import { changeButton, changeButtons } from "./actions.js";
+import { background, get } from "./api.js";
+import { changesTable } from "./changes.js";
+import { h } from "./dom.js";
+import { indentJson, moment, plural, size } from "./format.js";
+import { badge, buttons, clipped, code, destinationLink, eventLink, facts, field, go, link, note, panel, problem, statusOf, table, title } from "./parts.js";
+import { viewUrl } from "./place.js";
 
-const FOLLOW_MS = 1500;
 const QUESTIONS = { outbox: "Written", broker: "Accepted", group: "Passed by", inbox: "Applied by" };
+const trace = background();
 
-function facts(event) {
-  const search = (name) => event[name] !== null && h("a", { href: eventsUrl({ [name]: event[name] }) }, code(event[name]));
-  const time = (name) => event[name] && `${moment(event[name])} UTC`;
-  const rows = [
+const utc = (time) => time && `${moment(time)} UTC`;
+
+function holdsBack({ status, holds_back: count, holds_back_cut: isCut, key }) {
+  if (status !== "failed") return null;
+  return count > 0 ? link("events", { status: "held", key }, isCut && "at least ", plural(count, "event")) : "no event";
+}
+
+function factsPanel(event) {
+  const search = (name) => event[name] !== null && link("events", { [name]: event[name] }, code(event[name]));
+  return panel("Event", facts([
     ["Id", code(event.id)],
     ["Key", search("key")],
-    ["Destination", search("destination")],
     ["Correlation id", search("correlation_id")],
-    ["Created", time("created_at")],
-    ["Not before", time("deliver_at")],
-    ["Finished", time("processed_at")],
-    ["Failed attempts", String(event.attempts)],
-    ["Next attempt", time("retry_at")],
-    ["Waits for", event.waits_for],
-    ["Held by", event.held_by && eventLink(event.held_by)],
+    ["Holds back", holdsBack(event)],
+    ["Created", utc(event.created_at)],
+    ["Not before", utc(event.deliver_at)],
+    ["Finished", utc(event.processed_at)],
     ["Leased by", event.in_flight && event.locked_by],
-    ["Landed at", event.offset !== null && `partition ${event.partition}, offset ${event.offset}`],
-  ];
-  return h("dl.facts", {}, rows.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]));
+  ]));
+}
+
+function progress({ held_by: holder, waits_for: obstacle, retry_at: retry, dead_letter_topic: dead, partition, offset }) {
+  const lines = [
+    holder ? ["Held by ", eventLink(holder)] : obstacle && `Waits for ${obstacle}`,
+    retry && `Next attempt at ${utc(retry)}`,
+    dead && ["Went to ", code(dead)],
+    offset !== null && `Partition ${partition}, offset ${offset}`,
+  ].filter(Boolean);
+  return lines.map((line) => h("div", {}, line));
+}
+
+function deliveriesPanel({ id, deliveries }) {
+  const isOneOfSeveral = deliveries.length > 1;
+  return panel("Destinations", table([
+    ["Destination", (row) => (row.status === "dropped" ? "None" : destinationLink(row.destination))],
+    ["Status", (row) => badge(row.held_by && row.status === "pending" ? "held" : row.status), "tight"],
+    ["Failed attempts", (row) => row.attempts, "count"],
+    ["Progress", progress, "wide"],
+    ["Error", (row) => isOneOfSeveral && clipped(row.error), "wide"],
+    ["", (row) => isOneOfSeveral && buttons(changeButtons(row.status, { ids: [id], destination: row.destination })), "tools"],
+  ], deliveries, (row) => row.destination));
 }
 
 function payloadPanel({ payload, payload_encoding: encoding, payload_size: bytes, payload_cut: cut, headers }) {
-  const body = payload === null ? note("None: this event is a tombstone.") : h("pre", { tabindex: 0 }, encoding === "json" ? indentJson(payload) : payload);
   return panel("Payload", [
-    body,
-    headers && headers !== "{}" && [h("h3", {}, "Headers"), h("pre", {}, indentJson(headers))],
+    payload === null ? note("None: this event is a tombstone, or was erased.") : h("pre", { tabindex: 0 }, encoding === "json" ? indentJson(payload) : payload),
+    headers && headers !== "{}" && [h("h3", {}, "Headers"), h("pre", { tabindex: 0 }, indentJson(headers))],
   ], payload !== null && h("small", {}, `${size(bytes)}, ${encoding}${cut ? ", only the start is shown" : ""}`));
 }
 
-function tracePanels(trace, { id, groups }) {
+let checks = 0;
+
+// The broker may be away, so the rest does not wait for the trace. It is gathered again when the event moves.
+function tracePanels(event, { id, groups }) {
+  const version = JSON.stringify([checks, event.deliveries, event.processed_at, event.payload_size]);
+  const { answer, refusal } = trace(`trace/${encodeURIComponent(id)}`, groups ? { groups } : {}, version);
   function onsubmit(submission) {
-    submission.preventDefault();
     const names = submission.target.elements.groups.value.split(",").map((name) => name.trim()).filter(Boolean);
-    location.hash = `${eventUrl(id)}${names.length > 0 ? `&${new URLSearchParams({ groups: names })}` : ""}`;
+    submission.preventDefault();
+    checks += 1;
+    go(viewUrl("event", { id, groups: names.join(",") || null }));
   }
   return [
     panel("Trace", [
-      table([
+      refusal ? problem(refusal) : !answer ? note("Gathering the evidence…") : table([
         ["Boundary", (row) => [h("strong", {}, QUESTIONS[row.boundary]), h("small", {}, row.name)]],
         ["Answer", (row) => badge(row.answer), "tight"],
         ["Evidence", (row) => row.evidence, "wide"],
-      ], trace.boundaries),
+      ], answer.boundaries),
       h("form.inline", { onsubmit }, field("Consumer groups", { name: "groups", value: groups }), h("button", {}, "Check")),
     ]),
-    trace.changes.length > 0 && panel("Changes", changesTable(trace.changes, false)),
+    answer?.changes.length > 0 && panel("Changes", changesTable(answer.changes, (row) => destinationLink(row.branch))),
   ];
 }
 
-const read = (id) => get(`events/${encodeURIComponent(id)}`);
-
-// A pending event is about to change, so it is read again for as long as it is on the screen.
-function follow(shown, element) {
-  setTimeout(async () => {
-    if (!element.isConnected) return;
-    const now = await read(shown.id).catch((refusal) => (refusal.status === 404 ? {} : shown));
-    if (["status", "attempts", "held"].every((name) => now[name] === shown[name])) follow(shown, element);
-    else dispatchEvent(new Event("changed"));
-  }, FOLLOW_MS);
-}
-
 export const event = {
-  async load({ id, groups }) {
-    const found = await read(id);
-    const title = h("header.title");
-    const tools = (ACTIONS_BY_STATUS[found.status] ?? [])
-      .map(([action, label, kind]) => button(`${label}…`, () => change(action, { ids: [found.id] }), kind));
-
-    // The broker may be away, so the rest does not wait for the trace.
-    const evidence = h("div.stack", {}, panel("Trace", note("Gathering the evidence…")));
-    get(`trace/${encodeURIComponent(id)}`, groups ? { groups } : {}).then(
-      (trace) => show(evidence, tracePanels(trace, { id, groups })),
-      (refusal) => show(evidence, problem(refusal)));
-    show(title, h("h1", {}, found.event_type), statusBadge(found), buttons(tools));
-    if (found.status === "pending") follow(found, title);
-    return [
-      title,
-      found.error && h("section.problem", { "aria-label": "Last error" }, h("strong", {}, "Last error"), h("p", {}, found.error)),
-      h("div.halves", {}, panel("Event", facts(found)), payloadPanel(found)),
-      evidence,
-    ];
-  },
+  tab: "events",
+  isLive: true,
+  load: ({ id }) => get(`events/${encodeURIComponent(id)}`),
+  draw: (found, query) => [
+    title(found.event_type, badge(statusOf(found)),
+      buttons(changeButtons(found.status, { ids: [found.id] }), changeButton("erase", { ids: [found.id] }))),
+    found.error && h("section.problem", { "aria-label": "Last error" }, h("strong", {}, "Last error"), h("p", {}, found.error)),
+    deliveriesPanel(found),
+    h("div.halves", {}, factsPanel(found), payloadPanel(found)),
+    tracePanels(found, query),
+  ],
 };

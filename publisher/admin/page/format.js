@@ -19,6 +19,11 @@ export const between = (time, now) => duration((Date.parse(now) - Date.parse(tim
 
 export const moment = (time) => time && time.slice(0, 19).replace("T", " ");
 
+export const clock = (time) => new Date(time).toISOString().slice(11, 16);
+
+// The server's messages begin in lower case.
+export const sentence = (text) => text && text.replace(/^[a-z]+(?=[ ,])/, (word) => word[0].toUpperCase() + word.slice(1));
+
 export function size(bytes) {
   if (bytes < 1024) return plural(bytes, "byte");
   return bytes < 1024 ** 2 ? `${(bytes / 1024).toFixed(1)} kB` : `${(bytes / 1024 ** 2).toFixed(1)} MB`;

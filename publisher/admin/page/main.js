@@ -1,126 +1,151 @@
 // Signs in, keeps the status fresh, and shows the view that the address names.
+//
+// A view has `load(query, status)`, which reads its data, and `draw(data, query, status)`. It may have a search `form`.
+// One that `isLive` is loaded again at every refresh, and the others after a change. Only a view that `needsStatus` is
+// sure to get one.
 
 import { get, outbox, post } from "./api.js";
-import { remember } from "./chart.js";
+import { toneOf } from "./causes.js";
+import { change, changes } from "./changes.js";
+import { announce, close } from "./dialog.js";
 import { h, show } from "./dom.js";
 import { event } from "./event.js";
-import { moment } from "./format.js";
-import { changes, events, inbox } from "./lists.js";
-import { outboxes } from "./outboxes.js";
-import { overview } from "./overview.js";
+import { events } from "./events.js";
+import { moment, sentence } from "./format.js";
+import { inbox } from "./inbox.js";
+import { everywhere, outboxes, worstOfAll } from "./outboxes.js";
+import { destination, overview } from "./overview.js";
 import { button, field, note, problem } from "./parts.js";
-import { findings } from "./verdict.js";
+import { address, arrive, leave } from "./place.js";
 
 const REFRESH_MS = 2000;
-const VIEWS = new Map(Object.entries({ events, event, inbox, changes }));
-const top = document.getElementById("top");
-const main = document.getElementById("view");
+const HIDDEN_REFRESH_MS = 20000;
+const OVERDUE_MS = 3000; // how much longer than the last one a refresh may take
+const VIEWS = new Map(Object.entries({ destination, events, event, changes, change, inbox }));
+const [top, notices, main] = ["top", "notices", "view"].map((id) => document.getElementById(id));
 
-// `fault` is why the last refresh failed; `status` is then the last one that did not.
-const state = { session: null, status: null, failures: null, fault: null, hasInbox: null };
-let refreshTimer;
-let latestRefresh = 0;
+let session = null;
+let status = null;
+let hasInbox = null;
+let fault = null; // why the last refresh failed, or is overdue; what is shown is then older
+let signOutFault = null;
+let visit = null; // {view, query, url}, and once it is loaded {data} or {refusal}, and {readAt}
+const refreshing = { number: 0, timer: null, tookMs: 0 };
 
-function address() {
-  const [, name, query] = location.hash.match(/^(?:#\/?)?([^?]*)\??(.*)$/);
-  return { name, view: VIEWS.get(name), query: Object.fromEntries(new URLSearchParams(query)) };
-}
+const isAboutAll = () => session.several_outboxes && !outbox;
 
-const brand = () => h("a.brand", { href: "#/" }, h("img", { src: "page/icon.svg", alt: "" }), "Outbox");
-
-async function signOut() {
-  await post("sign-out");
-  location.reload();
-}
-
-const who = (session) => (session.signed_in ? button("Sign out", signOut, "quiet") : h("span.who", {}, session.name));
+const brand = () => h("a.brand", { href: outbox ? "?#/" : "#/" }, h("img", { src: "page/icon.svg", alt: "" }), "Outbox");
 
 function drawTop() {
-  const { session, status, fault, hasInbox } = state;
-  const { name, view } = address();
-  const finding = fault ? { tone: "bad", title: "No status" } : status && findings(status, session)[0];
-  const tab = (label, path, current, mark) => h("a", { href: `#/${path}`, "aria-current": current && "page" }, label, mark);
+  const worst = fault ? { severity: "problem", what: "Not current" } : status && (isAboutAll() ? worstOfAll(status) : status.causes[0]);
+  const tab = (label, path, mark) => h("a", { href: `#/${path}`, "aria-current": visit.view.tab === path && "page" }, label, mark);
+  const dot = (status || fault) && h(`i.dot.${toneOf(worst)}`, { title: worst?.what ?? "All is well" });
 
-  document.title = [finding?.tone !== "good" && finding?.title, "Outbox"].filter(Boolean).join(" · ");
+  document.title = [sentence(worst?.what), outbox, "Outbox"].filter(Boolean).join(" · ");
   show(top, brand(), h("code.table", {}, outbox ?? status?.table),
-    h("nav", {},
-      session.several_outboxes && h("a", { href: "?#/" }, "Outboxes"),
-      tab("Overview", "", !view, finding && h(`i.dot.${finding.tone}`, { title: finding.title })),
-      tab("Events", "events", name.startsWith("event")),
-      tab("Changes", "changes", name === "changes"),
-      hasInbox && tab("Inbox", "inbox", name === "inbox")),
-    who(session));
+    h("nav", {}, isAboutAll() ? [tab("Outboxes", "", dot), tab("Events", "events")] : [
+      outbox && h("a", { href: "?#/" }, "Outboxes"),
+      tab("Overview", "", dot), tab("Events", "events"), tab("Changes", "changes"), hasInbox && tab("Inbox", "inbox")]),
+    session.signed_in ? button("Sign out", signOut, "quiet") : h("span.who", {}, session.name));
 }
 
 // Old figures must never pass for current ones.
-function drawOverview() {
-  const { status, fault, session } = state;
-  const warning = fault && h("section.verdict.bad", { role: "alert" }, h("div", {},
-    h("h1", {}, "The status cannot be read"), h("p", {}, fault.message), fault.hint && h("p", {}, fault.hint),
-    status && h("p.also", {}, `Below is how things stood at ${moment(status.time)} UTC.`)));
+function draw() {
+  if (!session) return;
+  const { view, query, url, data, refusal, readAt } = visit;
+  const asOf = readAt && `${moment(readAt)} UTC`;
 
-  show(main, h("div.slot", {}, warning),
-    h(fault ? "div.stack.stale" : "div.stack", {}, status ? overview(state) : !fault && note("Loading…")),
-    h("footer", {}, `outbox ${session.version}`, status && `, as of ${moment(status.time)} UTC`));
+  drawTop();
+  show(notices, signOutFault && problem(signOutFault, "You are still signed in"),
+    fault && problem(fault, data ? `Not current: this is how things stood at ${asOf}` : "The status cannot be read"));
+  show(main, h("div.stack", { "data-key": url }, view.form?.(query),
+    h(fault ? "div.stack.stale" : "div.stack", {}, data ? view.draw(data, query, status) : refusal ? problem(refusal) : !fault && note("Loading…"))),
+  h("footer", {}, `outbox ${session.version}`, asOf && `, as of ${asOf}`));
+  if (data || refusal) arrive(visit.isInPlace);
 }
 
-async function readState() {
-  try {
-    const status = await get("status");
-    const failures = status.failed > 0 && !address().view ? await get("failures") : null;
-    const hasInbox = state.hasInbox ?? await get("inbox", { limit: 1 }).then((list) => list.installed, () => false);
-    return { status, failures, hasInbox, fault: null };
-  } catch (fault) {
-    return { fault };
-  }
+const isPassing = (refusal) => refusal.status === 0 || refusal.status >= 500;
+
+// What a live view has shown stays through a passing fault, and is marked as old.
+async function load(visited) {
+  const mine = (visited.loads += 1);
+  const outcome = await Promise.resolve(visited.view.load(visited.query, status)).then((data) => ({ data }), (refusal) => ({ refusal }));
+  if (mine !== visited.loads) return;
+  if (visited.view.isLive && outcome.refusal && isPassing(outcome.refusal)) throw outcome.refusal;
+  Object.assign(visited, { data: null, refusal: null, readAt: new Date().toISOString() }, outcome);
 }
 
+function setFault(refusal) {
+  fault = refusal;
+  draw();
+}
+
+// A status that is slow, as that of hundreds of outboxes is, is asked for less often.
 async function refresh() {
-  const mine = ++latestRefresh;
-  clearTimeout(refreshTimer);
-  const fresh = await readState();
-  if (mine !== latestRefresh || !state.session) return;
-  Object.assign(state, fresh);
-  if (fresh.status) remember(fresh.status);
-  drawTop();
-  if (!address().view) drawOverview();
-  refreshTimer = setTimeout(refresh, REFRESH_MS);
-}
+  const mine = ++refreshing.number;
+  const began = Date.now();
+  const overdue = setTimeout(() => mine === refreshing.number && !fault && status && setFault({ message: "the answer is overdue" }),
+    OVERDUE_MS + 2 * refreshing.tookMs);
+  const wasAway = Boolean(fault);
+  let refusal = null;
 
-async function drawOutboxes() {
-  show(top, brand(), h("nav"), who(state.session));
-  main.replaceChildren(note("Loading…"));
-  main.replaceChildren(await outboxes(state.session).catch(problem));
-}
-
-async function drawView() {
-  if (!state.session) return;
-  if (state.session.several_outboxes && !outbox) return drawOutboxes();
-  const { view, query } = address();
-  const results = h("div.stack", {}, note("Loading…"));
-
-  drawTop();
-  refresh();
-  if (!view) {
-    if (!main.querySelector("footer")) main.replaceChildren();
-    return drawOverview();
+  clearTimeout(refreshing.timer);
+  try {
+    const fresh = await get("status");
+    if (mine === refreshing.number) status = fresh;
+    if (!isAboutAll()) hasInbox ??= await get("inbox", { limit: 1 }).then((list) => list.installed, (error) => (error.status === 500 ? false : null));
+    if (visit.view.isLive || (wasAway && visit.refusal)) await load(visit);
+  } catch (error) {
+    refusal = error;
   }
-  main.replaceChildren(...[view.form?.(query), results].filter(Boolean));
-  const content = await view.load(query).catch(problem);
-  results.replaceChildren(...[content].flat().filter(Boolean));
+  clearTimeout(overdue);
+  if (mine !== refreshing.number || !session) return;
+  if (!refusal && !fault) refreshing.tookMs = Date.now() - began;
+  refreshing.timer = setTimeout(refresh, document.hidden ? HIDDEN_REFRESH_MS : Math.max(REFRESH_MS, 3 * refreshing.tookMs));
+  setFault(refusal);
 }
 
-function drawSignIn() {
+function loadView() {
+  if (status || !visit.view.needsStatus) load(visit).then(draw, setFault);
+}
+
+function navigate() {
+  if (!session) return;
+  const { name, query } = address();
+  const view = isAboutAll() ? (name === "events" ? everywhere : outboxes) : VIEWS.get(name) ?? overview;
+  const isInPlace = view === event && view === visit?.view && query.id === visit.query.id;
+
+  leave();
+  visit = isInPlace ? { ...visit, query, isInPlace } : { view, query, url: location.hash, loads: 0 };
+  draw();
+  loadView();
+}
+
+async function signOut() {
+  try {
+    const { warning } = await post("sign-out");
+    drawSignIn(warning ?? "You have signed out.");
+  } catch (refusal) {
+    signOutFault = refusal;
+    draw();
+  }
+}
+
+// The address stays, so signing in again returns to the same view.
+function drawSignIn(why) {
   const outcome = h("div");
   function onsubmit(submission) {
     submission.preventDefault();
     post("sign-in", { token: submission.target.elements.token.value }).then(start, (refusal) => show(outcome, problem(refusal)));
   }
-  state.session = null;
+  session = status = fault = signOutFault = visit = null;
+  clearTimeout(refreshing.timer);
   document.title = "Outbox";
-  document.getElementById("dialog").close();
+  close();
+  announce();
   show(top, brand());
-  main.replaceChildren(h("form.panel.sign-in", { onsubmit }, h("h1", {}, "Sign in"),
+  show(notices);
+  main.replaceChildren(h("form.panel.sign-in", { onsubmit }, h("h1", {}, "Sign in"), why && h("p", {}, why),
     field("Admin token", { name: "token", type: "password", autocomplete: "current-password", required: true }),
     outcome, h("button.primary", {}, "Sign in")));
   main.querySelector("input").focus();
@@ -128,16 +153,24 @@ function drawSignIn() {
 
 async function start() {
   try {
-    state.session = await get("session");
-    drawView();
+    session = await get("session");
   } catch (refusal) {
-    if (refusal.status === 401) return;
+    if (refusal.status === 401) return drawSignIn();
     show(top, brand());
-    main.replaceChildren(problem(refusal));
+    show(main, problem(refusal));
+    return isPassing(refusal) && setTimeout(start, REFRESH_MS);
   }
+  navigate();
+  refresh();
 }
 
-addEventListener("hashchange", drawView);
-addEventListener("changed", drawView);
-addEventListener("signedout", drawSignIn);
+addEventListener("hashchange", navigate);
+addEventListener("redraw", draw);
+addEventListener("signedout", () => session && drawSignIn("Your sign-in has ended."));
+addEventListener("visibilitychange", () => session && !document.hidden && refresh());
+addEventListener("changed", () => {
+  if (!session) return;
+  if (!visit.view.isLive) loadView();
+  refresh();
+});
 start();

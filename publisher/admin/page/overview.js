@@ -1,89 +1,70 @@
-// The first screen: whether anything is stuck, why, and the button that mends it.
+// The first screen of an outbox, and the same for one of its destinations.
 
-import { change, pause, resume } from "./actions.js";
-import { chart } from "./chart.js";
+import { changeButtons, pause, resume } from "./actions.js";
+import { get } from "./api.js";
+import { causes } from "./causes.js";
+import { figures } from "./chart.js";
 import { h } from "./dom.js";
 import { between, duration, number, rate } from "./format.js";
-import { button, buttons, cause, code, eventUrl, eventsUrl, note, panel, table } from "./parts.js";
-import { findings, isLate } from "./verdict.js";
+import { badge, button, buttons, clipped, code, destinationLink, link, linkButton, note, panel, table, title } from "./parts.js";
+import { viewUrl } from "./place.js";
 
-function verdict(status, session) {
-  const [first, ...others] = findings(status, session);
-  return h(`section.verdict.${first.tone}`, { "aria-label": "Verdict" },
-    h("div", {}, h("h1", {}, first.title), h("p", {}, first.detail),
-      others.map(({ title, detail }) => h("p.also", {}, h("strong", {}, `${title}. `), detail))),
-    status.paused && button("Resume…", () => resume(null), "primary"));
+function stateOf({ destination, paused, failed }, status) {
+  const isWaiting = status.waiting.some((each) => each.destination === destination);
+  const states = [failed > 0 && "failed", paused && "paused", isWaiting && !paused && "waiting"].filter(Boolean);
+  return states.map((state) => badge(state));
 }
 
-function figures(status, session) {
-  const count = (value) => `${status.estimated && value >= 1000 ? "≈ " : ""}${number(value)}`;
-  const figure = (label, value, unit) => [h("h2", {}, label), h("p.value", {}, value, unit && h("small", {}, ` ${unit}`))];
-  const tile = (label, value, tone, filter) => h(`a.panel.tile.${tone || "plain"}`, { href: eventsUrl({ status: filter }) }, figure(label, value));
-  const age = status.oldest_age_seconds;
-  return h("div.figures", {},
-    h("section.panel.graph", { "aria-label": "Rate" }, figure("Rate", rate(status.rate), "events/s"), chart("rate")),
-    h("section.panel.graph", { "aria-label": "Backlog" }, figure("Backlog", count(status.backlog), "due"), chart("backlog")),
-    tile("Oldest due", age === null ? "none" : duration(age), isLate(status, session) && "bad", "pending"),
-    tile("Failed", count(status.failed), status.failed > 0 && "bad", "failed"),
-    tile("Held", count(status.held), status.held > 0 && "warn", "held"),
-    tile("Delayed", count(status.delayed), false, "pending"));
-}
-
-function failuresPanel({ causes, sampled }, now) {
-  const filterOf = ({ error, destination }) => ({ status: "failed", ...(error && { error }), ...(destination && { destination }) });
-  return panel("Failed events by cause", [
+function destinationsPanel(status) {
+  const { destinations, destination_count: total, paused } = status;
+  return panel("Destinations", destinations.length === 0 ? note("None has had events lately.") : [
     table([
-      ["Cause", (row) => h("a", { href: eventUrl(row.example_id) }, cause(row.error || "No error was recorded")), "wide"],
-      ["Destination", (row) => code(row.destination)],
-      ["Events", (row) => h("a", { href: eventsUrl(filterOf(row)) }, number(row.events)), "count"],
+      ["Destination", (row) => destinationLink(row.destination)],
+      ["State", (row) => stateOf(row, status), "tight"],
+      ["Backlog", (row) => number(row.backlog), "count"],
+      ["Oldest due", (row) => row.oldest_age_seconds !== null && duration(row.oldest_age_seconds), "count"],
+      ["Failed", (row) => row.failed > 0 && number(row.failed), "count"],
+      ["Events/s", (row) => rate(row.rate), "count"],
+      ["Last error", (row) => clipped(row.last_error), "wide"],
+    ], destinations, (row) => row.destination),
+    total > destinations.length && note(`The worst ${destinations.length} of ${number(total)}.`),
+  ], !paused && button("Pause…", () => pause()));
+}
+
+function failuresPanel(rows, { sampled }, now) {
+  const filterOf = ({ error, destination }) => ({ status: "failed", ...(error && { error }), ...(destination && { destination }) });
+  return rows.length > 0 && panel("Failed events by error", [
+    table([
+      ["Error", (row) => link("event", { id: row.example_id }, clipped(row.error || "No error was recorded")), "wide"],
+      ["Destination", (row) => destinationLink(row.destination)],
+      ["Events", (row) => link("events", filterOf(row), number(row.events)), "count"],
       ["Oldest", (row) => between(row.oldest, now), "count"],
-      ["", (row) => buttons(button("Retry…", () => change("retry", filterOf(row)), "primary"),
-        button("Cancel…", () => change("cancel", filterOf(row)))), "tools"],
-    ], causes),
+      ["", (row) => buttons(changeButtons("failed", filterOf(row))), "tools"],
+    ], rows, (row) => `${row.destination} ${row.error}`),
     sampled && note("These counts are from a sample of the failed events."),
   ]);
 }
 
-function holdsPanel({ holds, held_streams: total, time }) {
-  const stream = ({ key, destination }) => eventsUrl({ status: "held", destination, ...(key && { key }) });
-  return panel("Held streams", [
+function holdsPanel(holds, { holds: all, held_streams: total, time }) {
+  return holds.length > 0 && panel("Held streams", [
     table([
       ["Key", (row) => code(row.key)],
-      ["Destination", (row) => code(row.destination)],
-      ["Held by", (row) => h("a", { href: row.id && eventUrl(row.id) }, cause(row.cause)), "wide"],
-      ["Waiting", (row) => h("a", { href: stream(row) }, number(row.events)), "count"],
+      ["Destination", (row) => destinationLink(row.destination)],
+      ["Held by", (row) => (row.id ? link("event", { id: row.id }, clipped(row.cause)) : clipped(row.cause)), "wide"],
+      ["Waiting", ({ key, destination, events }) => link("events", { status: "held", destination, key }, number(events)), "count"],
       ["For", (row) => between(row.since, time), "count"],
-    ], holds),
-    total > holds.length && note(`The oldest ${holds.length} of ${number(total)}.`),
+    ], holds, (row) => `${row.destination} ${row.key}`),
+    total > all.length && note(`From the oldest ${all.length} of the outbox's ${number(total)}.`),
   ]);
-}
-
-function waitingPanel({ waiting, time }) {
-  return panel("Waiting destinations", table([
-    ["Destination", (row) => code(row.destination)],
-    ["Cause", (row) => cause(row.cause), "wide"],
-    ["Events", (row) => h("a", { href: eventsUrl({ status: "pending", destination: row.destination }) }, number(row.events)), "count"],
-    ["For", (row) => between(row.since, time), "count"],
-  ], waiting));
-}
-
-function pausesPanel({ pauses, time }) {
-  return panel("Pauses", table([
-    ["Destination", (row) => code(row.destination) ?? "All"],
-    ["By", (row) => row.by],
-    ["Reason", (row) => row.reason, "wide"],
-    ["For", (row) => between(row.since, time), "count"],
-    ["", (row) => buttons(button("Resume…", () => resume(row.destination), "primary")), "tools"],
-  ], pauses));
 }
 
 function partitionMap(owned, total) {
   const mine = new Set(owned);
-  const cells = Array.from({ length: total }, (_, i) => h(mine.has(i) ? "i.owned" : "i", { title: `partition ${i}` }));
+  const cells = Array.from({ length: total }, (_, i) => h(mine.has(i) ? "i.owned" : "i"));
   return h("span.partitions", {}, h("span", {}, cells), owned.length > 0 ? `${owned.length} of ${total}` : "standing by");
 }
 
-function instancesPanel({ instances, partitions, paused, time }) {
+function instancesPanel({ instances, partitions, time }) {
   return panel("Instances", instances.length === 0 ? note("None has a live heartbeat.") : table([
     ["Name", (row) => [h("strong", {}, row.name), h("small", {}, `${row.version}, ${row.delivery}`),
       row.trouble && h("span.trouble", {}, row.trouble)]],
@@ -92,31 +73,51 @@ function instancesPanel({ instances, partitions, paused, time }) {
     ["Events/s", (row) => rate(row.rate), "count"],
     ["Published", (row) => number(row.published), "count"],
     ["Up", (row) => between(row.started_at, time), "count"],
-  ], instances), !paused && button("Pause…", pause));
+  ], instances, (row) => row.started_at));
 }
 
-function transactionsPanel({ open_transactions: transactions }) {
-  return panel("Open transactions", [
-    table([
-      ["Process", (row) => row.pid],
-      ["User", (row) => row.user],
-      ["Application", (row) => row.application, "wide"],
-      ["Open for", (row) => row.age_seconds !== null && duration(row.age_seconds), "count"],
-    ], transactions),
-    note("They have inserted an event and not committed. Other events still go, but each scan costs more."),
-  ]);
-}
+const load = (query, status) => (status.failed > 0 ? get("failures") : { causes: [] });
 
-// Each panel keeps its slot when absent, so that a refresh patches like with like.
-export function overview({ status, failures, session }) {
-  return [
-    verdict(status, session),
-    failures?.causes.length > 0 && failuresPanel(failures, status.time),
-    figures(status, session),
-    status.pauses.length > 0 && pausesPanel(status),
-    status.holds.length > 0 && holdsPanel(status),
-    status.waiting.length > 0 && waitingPanel(status),
+export const overview = {
+  tab: "",
+  needsStatus: true,
+  isLive: true,
+  load,
+  draw: (failures, query, status) => [
+    h("h1.unseen", {}, "Overview"),
+    causes(status.causes, status, status.time),
+    figures(status, status),
+    destinationsPanel(status),
+    failuresPanel(failures.causes, failures, status.time),
+    holdsPanel(status.holds, status),
     instancesPanel(status),
-    status.open_transactions.length > 0 && transactionsPanel(status),
-  ].map((part) => h("div.slot", {}, part));
+  ],
+};
+
+// The status leaves out a destination that has been quiet, and those past its limit.
+function unlisted(name, status) {
+  const isCut = status.destination_count > status.destinations.length;
+  return { destination: name, paused: status.paused, ...(!isCut && { backlog: 0, failed: 0, held: 0, rate: 0 }) };
 }
+
+export const destination = {
+  ...overview,
+  draw(failures, { name = "" }, status) {
+    const isMine = (row) => row.destination === name;
+    const listed = status.destinations.find(isMine);
+    const own = listed ?? unlisted(name, status);
+    const found = status.causes.filter((cause) => isMine(cause) || (cause.destination === null && (cause.kind !== "late" || own.backlog > 0)));
+    const isPausedAlone = status.pauses.some(isMine);
+    return [
+      title(name, stateOf(own, status), buttons(linkButton("Events", viewUrl("events", { destination: name })),
+        isPausedAlone ? button("Resume…", () => resume(name)) : button("Pause…", () => pause(name)))),
+      !listed && note(own.backlog === 0 ? "No event waits for this destination, and none went there just now."
+        : `Only the worst ${status.destinations.length} destinations have current figures, and this is not one of them.`),
+      (listed || found.length > 0) && causes(found, own, status.time),
+      figures(status, own, name),
+      own.last_error && panel("Last error", h("p.text", {}, own.last_error)),
+      failuresPanel(failures.causes.filter(isMine), failures, status.time),
+      holdsPanel(status.holds.filter(isMine), status),
+    ];
+  },
+};
