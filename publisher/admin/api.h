@@ -1,4 +1,4 @@
-/* The routes under /api/, each a call of ops/. Any thread. docs/page.md describes them. */
+/* Answers a call of one of admin/endpoints.h for the outboxes that it means. Any thread. */
 #pragma once
 
 #include "admin/access.h"

@@ -26,6 +26,12 @@ static const char *read_flag(const json_t *value, void *field)
     return json_is_boolean(value) ? NULL : "true or false";
 }
 
+static const char *read_count(const json_t *value, void *field)
+{
+    *(int64_t *)field = json_integer_value(value);
+    return json_is_integer(value) && json_integer_value(value) >= 0 ? NULL : "a whole number, 0 or more";
+}
+
 static bool read_up_to(const json_t *value, int most, int *field)
 {
     guint64 number;
@@ -77,14 +83,18 @@ static const struct argument {
      offsetof(api_arguments, filter.destination)},
     {"correlation_id", ARGUMENTS_FILTER, read_text, offsetof(api_arguments, filter.correlation_id)},
     {"error", ARGUMENTS_FILTER, read_text, offsetof(api_arguments, filter.error)},
-    {"since", ARGUMENTS_FILTER, read_text, offsetof(api_arguments, filter.since)},
-    {"until", ARGUMENTS_FILTER, read_text, offsetof(api_arguments, filter.until)},
+    {"since", ARGUMENTS_FILTER | ARGUMENTS_PERIOD, read_text, offsetof(api_arguments, filter.since)},
+    {"until", ARGUMENTS_FILTER | ARGUMENTS_PERIOD, read_text, offsetof(api_arguments, filter.until)},
+    {"consumer", ARGUMENTS_CONSUMER, read_text, offsetof(api_arguments, filter.consumer)},
+    {"after", ARGUMENTS_AFTER, read_text, offsetof(api_arguments, after)},
     {"limit", ARGUMENTS_LIMIT, read_limit, offsetof(api_arguments, limit)},
     {"hours", ARGUMENTS_HOURS, read_hours, offsetof(api_arguments, hours)},
     {"groups", ARGUMENTS_GROUPS, read_list, offsetof(api_arguments, groups)},
-    {"reason", ARGUMENTS_REASON, read_text, offsetof(api_arguments, reason)},
+    {"reason", ARGUMENTS_CHANGE, read_text, offsetof(api_arguments, reason)},
     {"all", ARGUMENTS_SCOPE, read_flag, offsetof(api_arguments, all)},
-    {"dry_run", ARGUMENTS_SCOPE, read_flag, offsetof(api_arguments, dry_run)},
+    {"dry_run", ARGUMENTS_CHANGE, read_flag, offsetof(api_arguments, dry_run)},
+    {"expect", ARGUMENTS_SCOPE, read_count, offsetof(api_arguments, expect)},
+    {"request_id", ARGUMENTS_CHANGE, read_text, offsetof(api_arguments, request_id)},
     {"outbox", ARGUMENTS_OUTBOX, read_text, offsetof(api_arguments, outbox)},
 };
 
@@ -131,7 +141,11 @@ bool arguments_read(api_arguments *arguments, const struct http_request *request
 {
     json_t *source = g_str_equal(request->method, "GET") ? http_query(request, err) : read_body(request, err);
 
-    *arguments = (api_arguments){.limit = DEFAULT_LIMIT, .hours = MAX_HOURS, .source = source};
+    *arguments = (api_arguments){.limit = DEFAULT_LIMIT,
+                                 .after = request->after,
+                                 .hours = MAX_HOURS,
+                                 .expect = NOT_EXPECTING,
+                                 .source = source};
     for (void *at = json_object_iter(source); at; at = json_object_iter_next(source, at))
         if (!read_one(arguments, accepted, json_object_iter_key(at), json_object_iter_value(at), err))
             return false;

@@ -9,19 +9,29 @@ enum argument_set {
     ARGUMENTS_DESTINATION = 1 << 1,
     ARGUMENTS_LIMIT = 1 << 2,
     ARGUMENTS_GROUPS = 1 << 3,
-    ARGUMENTS_REASON = 1 << 4,
-    ARGUMENTS_SCOPE = 1 << 5, /* all, dry_run */
+    ARGUMENTS_CHANGE = 1 << 4, /* reason, dry_run, request_id */
+    ARGUMENTS_SCOPE = 1 << 5,  /* all, expect */
     ARGUMENTS_OUTBOX = 1 << 6,
     ARGUMENTS_HOURS = 1 << 7,
+    ARGUMENTS_AFTER = 1 << 8,
+    ARGUMENTS_CONSUMER = 1 << 9,
+    ARGUMENTS_PERIOD = 1 << 10,
+};
+
+enum {
+    NOT_EXPECTING = -1
 };
 
 typedef struct {
     const char *outbox;
     struct filter filter;
     int limit;
+    const char *after;
     int hours;
     const char *const *groups;
     const char *reason;
+    const char *request_id;
+    int64_t expect;
     bool all;
     bool dry_run;
 

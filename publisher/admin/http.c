@@ -11,6 +11,7 @@
 enum {
     MAX_HEAD_BYTES = 64 * 1024, /* a sign-in proxy's cookies and tokens are large */
     MAX_BODY_BYTES = 64 * 1024,
+    CHUNK_BYTES = 32 * 1024,
 };
 
 static const char *const standing_headers[][2] = {
@@ -121,11 +122,73 @@ bool http_require_method(const struct http_request *request, const char *method,
     return http_refuse(reply, HTTP_METHOD_NOT_ALLOWED, "this route does not take that method", hint);
 }
 
-static enum MHD_Result send_reply(struct MHD_Connection *connection, struct http_reply *reply)
+static struct client *client_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void answer(struct http_server *server, const struct http_request *request, struct http_reply *reply)
+{
+    log_set_context("admin");
+    clients_set_answering(server->clients, client_of(request->connection), true);
+    server->handle(server->context, request, reply);
+}
+
+/* A reply that is sent in parts, so that its size costs no memory. */
+struct transfer {
+    struct http_server *server;
+    struct http_request request;
+    struct http_reply part;
+    const char *unsent; /* the rest of its body */
+};
+
+static void transfer_free(void *pointer)
+{
+    struct transfer *transfer = pointer;
+
+    g_free(transfer->part.body);
+    g_free(transfer->part.next);
+    g_free(transfer);
+}
+
+static ssize_t transfer_read(void *pointer, uint64_t position G_GNUC_UNUSED, char *buffer, size_t room)
+{
+    struct transfer *transfer = pointer;
+
+    while (!*transfer->unsent) {
+        g_autofree char *after = g_steal_pointer(&transfer->part.next);
+
+        if (!after)
+            return MHD_CONTENT_READER_END_OF_STREAM;
+        transfer->request.after = after;
+        answer(transfer->server, &transfer->request, &transfer->part);
+        if (transfer->part.status != HTTP_OK)
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+        transfer->unsent = transfer->part.body;
+    }
+    size_t size = strnlen(transfer->unsent, room);
+
+    memcpy(buffer, transfer->unsent, size);
+    transfer->unsent += size;
+    return (ssize_t)size;
+}
+
+static struct MHD_Response *make_response(struct http_server *server, const struct http_request *request,
+                                          const struct http_reply *reply)
+{
+    const struct transfer transfer = {server, *request, *reply, reply->body};
+
+    if (!reply->next)
+        return MHD_create_response_from_buffer_with_free_callback(strlen(reply->body), reply->body, g_free);
+    return MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, CHUNK_BYTES, transfer_read,
+                                             g_memdup2(&transfer, sizeof transfer), transfer_free);
+}
+
+static enum MHD_Result send_reply(struct http_server *server, const struct http_request *request,
+                                  struct http_reply *reply)
 {
     g_autofree char *cookie = reply->cookie;
-    struct MHD_Response *response =
-        MHD_create_response_from_buffer_with_free_callback(strlen(reply->body), reply->body, g_free);
+    struct MHD_Response *response = make_response(server, request, reply);
 
     MHD_add_response_header(response, "Content-Type", reply->content_type);
     for (size_t i = 0; i < G_N_ELEMENTS(standing_headers); i++)
@@ -136,7 +199,7 @@ static enum MHD_Result send_reply(struct MHD_Connection *connection, struct http
         MHD_add_response_header(response, "Allow", reply->allow);
     if (reply->status == HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, "WWW-Authenticate", "Bearer realm=\"outbox\"");
-    enum MHD_Result queued = MHD_queue_response(connection, reply->status, response);
+    enum MHD_Result queued = MHD_queue_response(request->connection, reply->status, response);
     MHD_destroy_response(response);
     return queued;
 }
@@ -152,11 +215,6 @@ static bool accept_body(const struct http_request *request, struct http_reply *r
         return http_refuse(reply, HTTP_TOO_LARGE, "the request's body is larger than 64 kB",
                            "send fewer ids at a time, or use a filter");
     return true;
-}
-
-static struct client *client_of(struct MHD_Connection *connection)
-{
-    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
 /* Called with the head, then with each piece of the body, then once more. `state` holds the body so far. */
@@ -177,17 +235,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     (void)version;
     if (!request.body) {
         *state = g_string_new(NULL);
-        return accept_body(&request, &reply) ? MHD_YES : send_reply(connection, &reply);
+        return accept_body(&request, &reply) ? MHD_YES : send_reply(server, &request, &reply);
     }
     if (*piece_size > 0) {
         g_string_append_len(request.body, piece, (gssize)*piece_size);
         *piece_size = 0;
         return MHD_YES;
     }
-    log_set_context("admin");
-    clients_set_answering(server->clients, client_of(connection), true);
-    server->handle(server->context, &request, &reply);
-    return send_reply(connection, &reply);
+    answer(server, &request, &reply);
+    return send_reply(server, &request, &reply);
 }
 
 static void on_completed(void *context, struct MHD_Connection *connection, void **state,

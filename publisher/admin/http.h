@@ -14,6 +14,7 @@ enum http_status {
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_CONFLICT = 409,
     HTTP_LENGTH_REQUIRED = 411,
     HTTP_TOO_LARGE = 413,
     HTTP_SERVER_ERROR = 500,
@@ -25,15 +26,19 @@ struct http_request {
     const char *path;
     const struct sockaddr *peer;
     GString *body;
+    const char *after; /* the `next` of the part before, or NULL */
     struct MHD_Connection *connection;
 };
 
-/* The server frees `body` and `cookie`. */
+/* The server frees `body`, `cookie` and `next`. With `next`, the body is only a part: once that is sent, the
+ * handler gets the same request again for the next one. If it refuses that, the client sees a broken
+ * transfer. */
 struct http_reply {
     enum http_status status;
     const char *content_type;
     char *body;
     char *cookie;
+    char *next;
     const char *allow;
 };
 

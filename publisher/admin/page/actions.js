@@ -24,17 +24,12 @@ export function changeButton(action, filter, suffix = "") {
 
 export const changeButtons = (status, filter, suffix) => (BY_STATUS[status] ?? []).map((action) => changeButton(action, filter, suffix));
 
-const UNIT_MS = { ms: 1, s: 1e3, m: 6e4, h: 36e5, d: 864e5 };
-
-function absolute(time, now) {
-  const [, amount, unit] = time.match(/^(\d+) ?(ms|[smhd])$/) ?? [];
-  return unit ? new Date(Date.parse(now) - amount * UNIT_MS[unit]).toISOString() : time;
-}
-
 // The range of time stands still while the operator reads the question, and later events are not part of it.
 async function rehearse(action, wanted) {
-  const { time: now } = wanted.ids ? {} : await get("status");
-  const filter = now ? { ...wanted, ...(wanted.since && { since: absolute(wanted.since, now) }), until: absolute(wanted.until ?? now, now) } : wanted;
+  const times = Object.fromEntries(Object.entries(wanted).filter(([name]) => name === "since" || name === "until"));
+  const { since, until } = wanted.since || wanted.until ? await get("period", times) : {};
+  const end = until ?? (!wanted.ids && (await get("status")).time);
+  const filter = { ...wanted, ...(since && { since }), ...(end && { until: end }) };
   return { filter, trial: await post(`api/${action}`, { ...filter, dry_run: true }) };
 }
 
