@@ -24,16 +24,23 @@ export function changeButton(action, filter, suffix = "") {
 
 export const changeButtons = (status, filter, suffix) => (BY_STATUS[status] ?? []).map((action) => changeButton(action, filter, suffix));
 
-// The range of time stands still while the operator reads the question, and later events are not part of it.
+const isTime = (name) => name === "since" || name === "until";
+
+/* The range of time stands still while the operator reads the question, and later events are not part of it. Only if
+ * that leaves none does it stay open, as an application's clock may be ahead. */
 async function rehearse(action, wanted) {
-  const times = Object.fromEntries(Object.entries(wanted).filter(([name]) => name === "since" || name === "until"));
-  const { since, until } = wanted.since || wanted.until ? await get("period", times) : {};
-  const end = until ?? (!wanted.ids && (await get("status")).time);
-  const filter = { ...wanted, ...(since && { since }), ...(end && { until: end }) };
-  return { filter, trial: await post(`api/${action}`, { ...filter, dry_run: true }) };
+  const count = async (filter) => ({ filter, trial: await post(`api/${action}`, { ...filter, dry_run: true }) });
+  const times = Object.entries(wanted).filter(([name]) => isTime(name));
+  const { since, until } = times.length > 0 ? await get("period", Object.fromEntries(times)) : {};
+  const fixed = { ...wanted, ...(since && { since }), ...(until && { until }) };
+  if (until || wanted.ids) return count(fixed);
+  const soFar = await count({ ...fixed, until: (await get("status")).time });
+  return soFar.trial.matched > 0 ? soFar : count(fixed);
 }
 
-const scope = (filter) => facts(Object.entries(filter).map(([name, value]) => [name.replace("_", " "), String(value) || '""']));
+function scope(filter) {
+  return facts(Object.entries(filter).map(([name, value]) => [name.replace("_", " "), isTime(name) ? `${moment(value)} UTC` : String(value) || '""']));
+}
 
 async function change(action, wanted, conflict) {
   const { verb, effect, kind = "danger" } = ACTIONS[action];

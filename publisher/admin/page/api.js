@@ -7,7 +7,7 @@ const WRITE_TIMEOUT_MS = 65000; // the server's own limit is a minute
 export const outbox = new URLSearchParams(location.search).get("outbox");
 const chosen = outbox ? { outbox: outbox.replace(/[*?[\\]/g, "\\$&") } : {};
 
-const SILENCE = { error: "the publisher does not answer", hint: "it may be down or restarting, or the network is" };
+const SILENCE = { error: "the publisher does not answer", hint: "it may be down or restarting; any other instance shows the same page" };
 const TURNED_AWAY = { error: "your sign-in has ended", hint: "load the page again to sign in", needsReload: true };
 
 // `status` is 0 if the publisher itself gave no answer.

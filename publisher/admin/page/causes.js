@@ -16,7 +16,7 @@ function tools({ kind, destination }) {
   const events = (status) => linkButton("Show events", viewUrl("events", { status, ...scope }));
   if (kind === "failed") return [changeButtons("failed", { status: "failed", ...scope }), events("failed")];
   if (kind === "paused") return button("Resume…", () => resume(destination), "primary");
-  return ["waiting", "late", "retrying"].includes(kind) && events("pending");
+  return ["waiting", "late"].includes(kind) && events("pending");
 }
 
 function card(cause, now) {

@@ -15,7 +15,7 @@ const back = () => button("Back", close);
 // It stays until it is dismissed, as the reader may have looked away.
 export function announce({ message: text, warning, change, action } = {}) {
   show(message, prose([text, warning].filter(Boolean).join(" ")));
-  show(tools, text && buttons(change && !["pause", "resume"].includes(action) && linkButton("Follow", viewUrl("change", { number: change })),
+  show(tools, text && buttons(change && !["pause", "resume"].includes(action) && linkButton("See the events", viewUrl("change", { number: change })),
     button("Dismiss", () => announce())));
 }
 

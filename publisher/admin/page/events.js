@@ -27,8 +27,9 @@ export const events = {
 
   draw({ events: rows, next, order }, query) {
     const { limit, after, ...filter } = query;
-    if (rows.length === 0 && !after) return panel("No events", note("No event matches."));
+    if (rows.length === 0 && !after && !next) return panel("No events", note("No event matches."));
     return panel(plural(rows.length, "event"), [
+      rows.length === 0 && next && note("None in this part of the table. The search goes on with the next page."),
       table([
         ["Id", (row) => eventLink(row.id), "tight"],
         ["Status", (row) => badge(statusOf(row)), "tight"],
