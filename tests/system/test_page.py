@@ -158,7 +158,7 @@ def test_an_operator_pauses_searches_cancels_and_replays(outbox, db, kafka, page
         expect(page.locator("tbody tr")).to_have_count(2)
         page.get_by_label(label, exact=True).fill(text)
         page.keyboard.press("Enter")
-        expect(page.locator("tbody a")).to_have_text([found])
+        expect(page.locator("a.id")).to_have_text([found])
 
     search("Correlation id", "checkout-1", wanted)
     search("Id", f" {wanted} ", wanted)
