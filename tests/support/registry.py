@@ -95,7 +95,7 @@ class StandIn(Receiver):
         return Answer(200, json.dumps(self.documents[request.path]).encode())
 
 
-def record(name: str, **fields: object) -> dict[str, Any]:
+def record(name: str, /, **fields: object) -> dict[str, Any]:
     """An Avro record. A field that is given as a pair has a type and a default."""
     return {
         "type": "record",

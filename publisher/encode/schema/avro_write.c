@@ -112,11 +112,10 @@ static bool write_absent(struct writer *writer, const struct avro_part *field)
 
 static bool write_record(struct writer *writer, const struct avro_type *type, const char *at)
 {
-    g_autofree const char **values = g_new0(const char *, type->part_count + 1);
-
     writer->effort -= RECORD_EFFORT + (int64_t)type->part_count;
     if (is_spent(writer) || writer->depth > JSON_MAX_DEPTH)
         return misfit(writer, "is nested too deeply");
+    const char **values = g_new0(const char *, type->part_count + 1);
     bool fits = find_members(writer, type, at, values);
 
     writer->depth++;
@@ -127,6 +126,7 @@ static bool write_record(struct writer *writer, const struct avro_type *type, co
                in_field(writer, field->name);
     }
     writer->depth--;
+    g_free(values);
     return fits;
 }
 

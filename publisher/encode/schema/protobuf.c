@@ -49,19 +49,19 @@ static const char *without_package(const GPtrArray *tokens, const char *name)
 {
     name += *name == '.';
     for (guint at = 0; at < tokens->len; at++) {
-        if (is_token(tokens, at, "package") && is_token(tokens, at + 2, ";")) {
-            size_t size = strlen(tokens->pdata[at + 1]);
+        if (!is_token(tokens, at, "package") || !is_token(tokens, at + 2, ";"))
+            continue;
+        const char *package = tokens->pdata[at + 1];
 
-            if (strncmp(name, tokens->pdata[at + 1], size) == 0 && name[size] == '.')
-                return name + size + 1;
-        }
+        if (g_str_has_prefix(name, package) && name[strlen(package)] == '.')
+            return name + strlen(package) + 1;
     }
     return name;
 }
 
 bool protobuf_append_indexes(const char *text, const char *message, GString *out, struct error *err)
 {
-    g_autoptr(GPtrArray) tokens = message ? split(text) : NULL;
+    g_autoptr(GPtrArray) tokens = split(text);
     g_auto(GStrv) names = g_strsplit(message ? without_package(tokens, message) : "", ".", 0);
     size_t start = out->len;
     guint at = 0;

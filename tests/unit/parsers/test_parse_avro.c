@@ -51,7 +51,7 @@ static void a_number_keeps_every_digit(void)
     for (size_t i = 0; i < bytes->len; i++)
         read = read * 256 + (unsigned char)bytes->str[i];
     assert_true(read == expected);
-    assert_true(bytes->len == 1 || (expected < 0 ? ~expected : expected) >> (8 * bytes->len - 9) > 0);
+    assert_true(bytes->len < 2 || (expected < 0 ? ~expected : expected) >> (8 * bytes->len - 9) > 0);
 }
 
 static void a_timestamp_is_what_glib_reads(void)
