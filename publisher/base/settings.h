@@ -238,3 +238,11 @@ static inline bool settings_stamp_rows(const struct settings *settings)
             return false;
     return settings->publisher.stamp_rows;
 }
+
+static inline bool settings_have_schema_route(const struct settings *settings)
+{
+    for (size_t i = 0; i < settings->route_count; i++)
+        if (route_has_schema(&settings->routes[i]))
+            return true;
+    return false;
+}

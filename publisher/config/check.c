@@ -33,9 +33,8 @@ static bool is_enough(const struct config *config, unsigned uses, struct error *
         return missing(config, "database.url", "postgresql://user@host/database", err);
     if ((uses & USES_KAFKA) && !settings->kafka.brokers && !settings_have_http_route(settings))
         return missing(config, "kafka.brokers", "host:9092", err);
-    for (size_t i = 0; i < settings->route_count; i++)
-        if ((uses & USES_HTTP) && route_has_schema(&settings->routes[i]) && !settings->registry.url)
-            return missing(config, "registry.url", "https://registry.example", err);
+    if ((uses & USES_HTTP) && settings_have_schema_route(settings) && !settings->registry.url)
+        return missing(config, "registry.url", "https://registry.example", err);
     return true;
 }
 

@@ -15,7 +15,8 @@
 static const char *const deliveries[] = {"at-least-once", "exactly-once", NULL};
 static const char *const failure_modes[] = {"hold", "continue", NULL};
 static const char *const formats[] = {"plain",       "cloudevents", "cloudevents-structured",
-                                      "masstransit", "debezium",    NULL};
+                                      "masstransit", "debezium",    "avro",
+                                      "protobuf",    "json-schema", NULL};
 static const char *const key_formats[] = {"text", "bytes", NULL};
 static const char *const log_levels[] = {"debug", "info", "warning", "error", NULL};
 static const char *const log_formats[] = {"text", "json", NULL};

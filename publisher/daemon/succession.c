@@ -1,6 +1,7 @@
 #include "daemon/succession.h"
 
 #include "sink/kafka/cluster.h"
+#include "sink/registry/client.h"
 #include "store/check/conditions.h"
 #include "store/outboxes.h"
 
@@ -85,6 +86,14 @@ static bool try_kafka(const struct config *config, struct error *err)
     return is_reached;
 }
 
+static bool try_registry(const struct config *config, struct error *err)
+{
+    const struct registry_settings *registry = &config_settings(config)->registry;
+    g_autoptr(owned_registry_client) client = registry->url ? registry_client_new(registry) : NULL;
+
+    return !client || registry_client_ping(client, err);
+}
+
 /* A reload makes nothing worse: new settings must work with each server, unless the old ones fail there too.
  * So a password may be changed in its file before it is on the server. An entry that is only added makes
  * nothing worse, and waits for its table as it would after a start. */
@@ -110,5 +119,7 @@ bool succession_is_safe(const struct config *old, bool is_ready, const struct co
         if (err->kind == ERROR_UNAVAILABLE)
             away = place->entries;
     }
+    if (!try_registry(config, err) && try_registry(old, &unused))
+        return false;
     return try_kafka(config, err) || !(is_ready || try_kafka(old, &unused));
 }

@@ -1,6 +1,7 @@
 #include "instance/instance.h"
 
 #include "instance/crew.h"
+#include "sink/registry/cache.h"
 #include "store/outboxes.h"
 
 G_STATIC_ASSERT((int)CREW_GRACE_MS < (int)INSTANCE_GRACE_MS);
@@ -24,6 +25,7 @@ static void wake_workers(void *instance)
 static void instance_free(struct instance *instance)
 {
     cluster_close(instance->common.cluster);
+    registry_close(instance->common.registry);
     for_each_crew(instance, crew_free);
     tracer_stop(instance->common.tracer);
     g_ptr_array_unref(instance->crews);
@@ -45,6 +47,8 @@ struct instance *instance_start(const GPtrArray *databases, struct ledger *ledge
         return NULL;
     }
     instance->common.tracer = tracer_start(&settings->tracing, ledger);
+    if (settings->registry.url)
+        instance->common.registry = registry_open(&settings->registry, wake_workers, instance);
     for_each_crew(instance, crew_start);
     return instance;
 }

@@ -166,7 +166,8 @@ static void open_relay(struct job *job)
 
     sinks_lend(job->lender, settings->publisher.delivery, job->view.deployment, job->sinks);
     job->source = marked_source_open(job->db, settings);
-    job->relay = relay_new(settings, &job->host, job->source, job->sinks, g_random_int());
+    job->relay = relay_new(settings, &job->host, job->source, job->sinks, job->outbox->common->registry,
+                           g_random_int());
 }
 
 /* After a failure it leaves the database alone for a while. */

@@ -3,6 +3,7 @@
 
 #include "instance/board.h"
 #include "metrics/counters.h"
+#include "relay/registry.h"
 #include "sink/kafka/cluster.h"
 #include "tracing/tracer.h"
 
@@ -10,8 +11,9 @@
 struct common {
     const struct settings *settings; /* for what no entry can set */
     struct ledger *ledger;
-    struct cluster *cluster; /* NULL without kafka.brokers */
-    struct tracer *tracer;   /* NULL if tracing is off */
+    struct cluster *cluster;   /* NULL without kafka.brokers */
+    struct tracer *tracer;     /* NULL if tracing is off */
+    struct registry *registry; /* NULL without registry.url */
     _Atomic int outboxes;
     _Atomic int busy_relays;
 

@@ -43,6 +43,7 @@ struct relay {
     const struct settings *settings;
     struct host *host;
     struct source *source;
+    struct registry *registry;
     struct sink *sinks[SINK_COUNT];
     GRand *random;
     const struct assignment *assignment; /* during a turn */

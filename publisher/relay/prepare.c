@@ -24,20 +24,52 @@ static bool encode_dead_letter(struct relay *relay, struct delivery *delivery, s
     return true;
 }
 
-static bool encode(struct relay *relay, struct delivery *delivery, struct error *fault)
+/* An event keeps its schema: the id is stored with its lease, so that a repeat has the same bytes. A schema
+ * that cannot be had is no fault of the event's, and costs no attempt. */
+static enum verdict apply_schema(struct relay *relay, struct delivery *delivery, struct error *why)
 {
-    if (!format_render(delivery->route, &delivery->event, &relay->admit.message, fault))
-        return false;
-    keep_message(relay, delivery);
-    return true;
+    struct message *message = &relay->admit.message;
+    g_autoptr(schema_reference) schema = NULL;
+    enum readiness readiness = relay->registry->find(relay->registry, delivery->route, delivery->destination,
+                                                     delivery->schema_id, &schema, why);
+
+    if (readiness != READINESS_READY)
+        return readiness == READINESS_UNKNOWN ? VERDICT_EARLY : VERDICT_UNAVAILABLE;
+    if (!schema_encode(schema, &delivery->event, message->envelope, why))
+        return VERDICT_REJECTED;
+    g_assert(delivery->reference.is_branch &&
+             (!delivery->schema_id || delivery->schema_id == schema_id(schema)));
+    delivery->schema_id = schema_id(schema);
+    message->value = message->envelope->str;
+    message->value_size = message->envelope->len;
+    return VERDICT_NONE;
+}
+
+static enum verdict encode(struct relay *relay, struct delivery *delivery, struct error *why)
+{
+    if (delivery->reference.is_dead_letter)
+        return encode_dead_letter(relay, delivery, why) ? VERDICT_NONE : VERDICT_REJECTED;
+    if (!format_render(delivery->route, &delivery->event, &relay->admit.message, why))
+        return VERDICT_REJECTED;
+    enum verdict verdict = route_has_schema(delivery->route) && delivery->event.value
+                               ? apply_schema(relay, delivery, why)
+                               : VERDICT_NONE;
+
+    if (verdict == VERDICT_NONE)
+        keep_message(relay, delivery);
+    return verdict;
 }
 
 void prepare(struct relay *relay, struct delivery *delivery)
 {
-    struct error fault;
+    struct error why;
 
-    if ((delivery->reference.is_dead_letter ? encode_dead_letter : encode)(relay, delivery, &fault))
-        return;
-    delivery->verdict = VERDICT_REJECTED;
-    delivery->reason = g_strdup(fault.message);
+    delivery->verdict = encode(relay, delivery, &why);
+    if (delivery->verdict == VERDICT_REJECTED) {
+        delivery->reason = g_strdup(why.message);
+    } else if (delivery->verdict == VERDICT_UNAVAILABLE) {
+        delivery->reason = error_text(&why);
+        destination_observe(delivery->to, delivery, relay->settings->retry.max_backoff_ms,
+                            relay_now_ms(relay));
+    }
 }

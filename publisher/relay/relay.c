@@ -114,7 +114,7 @@ static void partition_free(void *pointer)
 }
 
 struct relay *relay_new(const struct settings *settings, struct host *host, struct source *source,
-                        struct sink *const sinks[SINK_COUNT], uint32_t seed)
+                        struct sink *const sinks[SINK_COUNT], struct registry *registry, uint32_t seed)
 {
     struct relay *relay = g_new(struct relay, 1);
 
@@ -122,6 +122,7 @@ struct relay *relay_new(const struct settings *settings, struct host *host, stru
         .settings = settings,
         .host = host,
         .source = source,
+        .registry = registry,
         .sinks = {sinks[SINK_KAFKA], sinks[SINK_KAFKA_SINGLE], sinks[SINK_HTTP]},
         .random = g_rand_new_with_seed(seed),
         .partitions = g_ptr_array_new_with_free_func(partition_free),

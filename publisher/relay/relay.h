@@ -14,6 +14,7 @@
  *   destination.c, memory.c   how much a destination is trusted with, and how much may be read */
 #pragma once
 
+#include "relay/registry.h"
 #include "relay/sink.h"
 #include "relay/source.h"
 
@@ -60,9 +61,10 @@ struct assignment {
 
 struct relay;
 
-/* It keeps the pointers. The Kafka sinks are NULL without a broker. */
+/* It keeps the pointers. The Kafka sinks are NULL without a broker, and `registry` may be if no route has a
+ * schema. */
 struct relay *relay_new(const struct settings *settings, struct host *host, struct source *source,
-                        struct sink *const sinks[SINK_COUNT], uint32_t seed);
+                        struct sink *const sinks[SINK_COUNT], struct registry *registry, uint32_t seed);
 
 /* Close the sinks first. Events that are still in memory stay pending. */
 void relay_free(struct relay *relay);

@@ -91,6 +91,8 @@ static json_t *try_pair(const struct site *site, struct tune_pair pair, struct e
     struct route route = settings.routes[settings.route_count - 1];
 
     route.topic = settings.kafka.transaction_topic = site->topic;
+    if (route_has_schema(&route))
+        route.format = FORMAT_PLAIN; /* its events are made up, and its topic has no subject */
     settings.wanted = NULL;
     settings.routes = &route;
     settings.route_count = 1;

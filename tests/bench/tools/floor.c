@@ -72,7 +72,7 @@ static void work(void *argument)
     struct db *db = db_new(&worker->settings->database, "floor", DB_PLANS_INDEXED);
     struct source *source = marked_source_open(db, worker->settings);
     struct relay *relay =
-        relay_new(worker->settings, &host, source, (struct sink *[SINK_COUNT]){&worker->sink}, 0);
+        relay_new(worker->settings, &host, source, (struct sink *[SINK_COUNT]){&worker->sink}, NULL, 0);
     struct error err = {0};
 
     do

@@ -62,7 +62,7 @@ void instance_start(struct instance *instance)
         instance->sinks[kind] = sink_open(kind, &instance->assignment);
     horizon_finder_init(&instance->finder);
     instance->source = memory_source_open(&world.table, &instance->settings);
-    instance->relay = relay_new(&instance->settings, &instance->host, instance->source, instance->sinks,
+    instance->relay = relay_new(&instance->settings, &instance->host, instance->source, instance->sinks, NULL,
                                 g_rand_int(world.random));
 }
 
