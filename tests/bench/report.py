@@ -115,13 +115,14 @@ def render_many(results: Results) -> str:
 def render_routes(results: Results) -> str:
     labels = {trial.name: trial.label for trial in own_trials(results.sizes) if trial.scenario == "routes"}
     labels["routes/one" + RELEASE] = f"One route, by {_other_commit(results)}"
-    base = results.median("routes/one")
+    bases = dict.fromkeys(labels, results.median("routes/one"))
+    bases |= dict.fromkeys(["routes/orders", "routes/avro"], results.median("routes/orders"))
     measures = ["events", "rate", "postgres_us", "relay_us"]
     rows = [
         [
             label,
             *(_cell(results, name, measure, measure == "rate") for measure in measures),
-            f"{rate / base:.2f}×" if base else "",
+            f"{rate / base:.2f}×" if (base := bases[name]) else "",
         ]
         for name, label in labels.items()
         if (rate := results.median(name))

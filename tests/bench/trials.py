@@ -7,7 +7,7 @@ from functools import partial
 
 from support.debezium import TUNED
 
-from . import commits, company, drains, events, latencies, lives, routes
+from . import avro, commits, company, drains, events, latencies, lives, routes
 from .events import APPEND_ONLY, OWN, UNSTAMPED, Table
 from .rig import Rig, Sample, Sizes, hold_insert, hold_snapshot
 
@@ -35,6 +35,8 @@ WITHOUT_TWIN = [
     "routes/two-hundred",
     "routes/fan-out",
     "routes/batch",
+    "routes/orders",
+    "routes/avro",
     "*-unstamped",
     "*-append-only",
 ]
@@ -129,6 +131,8 @@ def own_trials(sizes: Sizes) -> list[Trial]:
             f"One key, `batch = {routes.BATCH}`, a receiver that takes {routes.RECEIVER_SECONDS * 1000:g} ms",
             partial(routes.batch, count=few // 5),
         ),
+        Trial("routes/orders", "One route, nested JSON", partial(avro.plain, count=2 * few)),
+        Trial("routes/avro", "The same as Avro", partial(avro.encoded, count=2 * few)),
         Trial("idle/outbox", "outbox, defaults", latencies.after_quiet),
         Trial(
             "idle/outbox-append-only",

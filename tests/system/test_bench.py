@@ -23,6 +23,8 @@ def test_a_tiny_run_reports_its_trials(kafka, tmp_path, size):
     some = ["drain/outbox", "drain/textbook", "latency/outbox", "life/outbox-append-only"]
     some += ["modes/floor", "modes/mapped", "modes/history", "many/one", "routes/two-hundred", "routes/batch"]
 
+    some += ["routes/orders", "routes/avro"]
+
     report = bench(*size(some, []), *tiny, "--skip", "*/debezium*", "--results", results)
 
     assert set(json.loads(results.read_text())["samples"]) >= set(some)
