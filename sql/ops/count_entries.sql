@@ -45,14 +45,16 @@ oldest_holds AS MATERIALIZED (
     CROSS JOIN LATERAL (SELECT {id}::text AS id, left({key}, 500) AS key FROM {table} e
                         WHERE {same_event} AND {include:deliveries/status} = 2 LIMIT 1) r
 ),
+holding AS MATERIALIZED (
+    SELECT x.destination, sum(x.scale * x.events) AS events FROM entries x WHERE x.state = 'holding' GROUP BY x.destination
+),
 -- A hold stands for `weight` of its destination's.
 holds AS MATERIALIZED (
     SELECT h.*, f.branched, f.seen = h.most AS is_cut, f.events * CASE WHEN f.seen < h.most THEN 1 ELSE greatest(
                ((SELECT o.seq FROM {waiting} o WHERE o.partition = h.partition AND o.stream = h.stream
                  ORDER BY o.place DESC LIMIT 1) - f.first + 1.0) / (f.reached - f.first + 1), 1) END AS events
     FROM (SELECT h.*, 50000 / count(*) OVER () AS most,
-                 greatest((SELECT sum(x.scale * x.events) FROM entries x
-                           WHERE x.state = 'holding' AND x.destination = h.destination)
+                 greatest((SELECT x.events FROM holding x WHERE x.destination = h.destination)
                           / count(*) OVER (PARTITION BY h.destination), 1) AS weight
           FROM oldest_holds h) h
     CROSS JOIN LATERAL (

@@ -12,7 +12,8 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from support import Database, Outbox, Postgres, free_port, wait_until
 LIMIT_MS = 200
 TOKEN = "operator-latency-benchmark"
 KINDS = {"stamped": "Marked", "append-only": "Append-only"}
-SERVER = {"shared_buffers": "1GB", "max_wal_size": "8GB", "wal_level": "minimal", "max_wal_senders": 0}
+# Autovacuum would take one of the cores. The waiting table, which it would soon reach, is vacuumed by hand.
+SERVER = {"shared_buffers": "1GB", "wal_level": "minimal", "max_wal_senders": 0, "autovacuum": "off"}
 # Longer than an instance keeps a status, so that /metrics reads the table each time.
 PAUSE_SECONDS = 0.3
 
@@ -30,7 +32,7 @@ FILL = """
 INSERT INTO outbox_messages (id, event_type, message_key, payload, status, created_at, processed_at,
                              published_topic)
 SELECT lpad(to_hex(n), 32, '0')::uuid, 'order.created', 'order-' || n %% 100000,
-       ('{"n": ' || n || ', "pad": "' || repeat('x', 100) || '"}')::jsonb, %(status)s, at,
+       (SELECT jsonb_build_object('pad', repeat('x', 100))), %(status)s, at,
        CASE %(status)s WHEN 1 THEN at END, CASE %(status)s WHEN 1 THEN 'none' END
 FROM (SELECT generate_series(1, %(rows)s) AS n) g,
      LATERAL (SELECT now() - greatest(%(rows)s / 5 * 4 - n, 0) * interval '50 ms') t (at)
@@ -44,9 +46,9 @@ FROM outbox_messages GROUP BY 1
 
 
 def fill(db: Database, rows: int, status: int) -> None:
-    """With the triggers off, which is several times as quick."""
-    db.sql("TRUNCATE outbox_messages")
+    """With the triggers off, and after a TRUNCATE that spares it the WAL, which is several times as quick."""
     with db.connect() as connection:
+        connection.execute("TRUNCATE outbox_messages")
         connection.execute("SET session_replication_role = replica")
         connection.execute(FILL, {"rows": rows, "status": status})
     db.sql("SELECT setval('outbox_messages_highest', last_value) FROM outbox_messages_seq")
@@ -55,6 +57,7 @@ def fill(db: Database, rows: int, status: int) -> None:
 def states(outbox: Outbox, db: Database, rows: int) -> Iterator[str]:
     """Puts the table in each state in turn."""
     fill(db, rows, 0)
+    db.sql("CHECKPOINT")
     yield "backlog"
 
     if db.kind == "append-only":
@@ -68,6 +71,8 @@ def states(outbox: Outbox, db: Database, rows: int) -> Iterator[str]:
     settings = {"publisher.max_event_size": "1kB", "retention.processed": "forever"}
     outbox.drain(settings, expect=1, timeout=900, config=routes())
     assert db.value("SELECT count(*) FROM outbox_messages_lanes WHERE state = 'holding'") == streams
+    db.sql("VACUUM outbox_messages_lanes")
+    db.sql("CHECKPOINT")
     yield "held"
 
 
@@ -151,6 +156,14 @@ def print_table(columns: dict[str, dict[str, float]]) -> None:
         print(f"| {view} | " + " | ".join(cells) + " |")
 
 
+def new_table(stack: ExitStack, kind: str) -> tuple[Outbox, Database]:
+    directory = stack.enter_context(tempfile.TemporaryDirectory())
+    db = stack.enter_context(Postgres(SERVER)).create_database()
+    outbox = stack.enter_context(Outbox(Path(directory), db))
+    outbox.migrate(kind)
+    return outbox, db
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=5_000_000)
@@ -159,15 +172,15 @@ def main() -> int:
     options = parser.parse_args()
     columns: dict[str, dict[str, float]] = {}
 
-    for kind in options.kind or KINDS:
-        # Without autovacuum, which would take one of the cores, and without the statistics that it leaves.
-        with tempfile.TemporaryDirectory() as directory, Postgres({**SERVER, "autovacuum": "off"}) as server:
-            db = server.create_database()
-            with closing(Outbox(Path(directory), db)) as outbox:
-                outbox.migrate(kind)
-                for state in states(outbox, db, options.rows):
-                    db.sql("CHECKPOINT")
-                    columns[f"{KINDS[kind]}, {state}"] = measure(outbox, options.rows, state, options.repeats)
+    with ExitStack() as stack:
+        tables = {kind: new_table(stack, kind) for kind in options.kind or KINDS}
+        steps = [states(outbox, db, options.rows) for outbox, db in tables.values()]
+        pool = stack.enter_context(ThreadPoolExecutor())
+        # The tables are loaded side by side, and measured in turn.
+        while reached := set(pool.map(lambda step: next(step, ""), steps)) - {""}:
+            (state,) = reached
+            for kind, (outbox, _) in tables.items():
+                columns[f"{KINDS[kind]}, {state}"] = measure(outbox, options.rows, state, options.repeats)
 
     print_table(columns)
     return int(any(ms > LIMIT_MS for column in columns.values() for ms in column.values()))

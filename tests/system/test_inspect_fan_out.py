@@ -1,4 +1,4 @@
-"""`status`, `list`, `trace` and `reconcile` on events with several destinations, dropped ones and dead letters."""
+"""`status`, `list`, `trace` and `reconcile` with fan-out, dropped events and dead letters."""
 
 import pytest
 

@@ -20,6 +20,8 @@ enum {
     COMPARED_BYTES = 128 * 1024 * 1024,
 };
 
+static const struct route plain = {.format = FORMAT_PLAIN};
+
 struct trace {
     struct db *db;
     const struct settings *settings;
@@ -78,6 +80,12 @@ static bool same_bytes(const char *a, size_t a_size, const char *b, size_t b_siz
     return a && b ? a_size == b_size && memcmp(a, b, a_size) == 0 : a == b;
 }
 
+/* A zero byte, and then the id of its schema. */
+static bool is_framed(const struct record *record)
+{
+    return record->value && record->value_size > sizeof(int32_t) && record->value[0] == '\0';
+}
+
 static bool compare(const struct record *record, void *context)
 {
     struct comparison *comparison = context;
@@ -89,7 +97,9 @@ static bool compare(const struct record *record, void *context)
     if (!same_bytes(record->key, record->key_size, key, key_size))
         comparison->verdict = "but its key differs from the row's";
     else if (!message)
-        comparison->verdict = "and the row's key; its value is under a schema, and was not compared";
+        comparison->verdict = is_framed(record)
+                                  ? "and the row's key; its value is under a schema, and was not compared"
+                                  : "but its value differs: it names no schema, and the route has one";
     else if (!same_bytes(record->value, record->value_size, message->value, message->value_size))
         comparison->verdict = "but its value differs from what row and route give now";
     else
@@ -100,7 +110,6 @@ static bool compare(const struct record *record, void *context)
 /* The route whose format the record has. A dead letter has the payload as it is stored. */
 static const struct route *route_of_record(const struct trace *trace, const struct event *event)
 {
-    static const struct route plain = {.format = FORMAT_PLAIN};
     g_autoptr(event_router) router = router_new(trace->settings);
     const GArray *targets = router_route(router, event);
 
@@ -131,6 +140,9 @@ static const char *compare_record(const struct trace *trace, struct error *err)
     message_init(&message);
     const struct route *route = route_of_record(trace, &content.event);
 
+    /* A tombstone is sent under no schema. */
+    if (!content.event.value && route_has_schema(route))
+        route = &plain;
     if (route_has_schema(route))
         comparison.message = NULL;
     bool is_ready = !comparison.message || (content.whole_size <= COMPARED_BYTES &&
