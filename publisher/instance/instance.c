@@ -33,6 +33,19 @@ static void instance_free(struct instance *instance)
     g_free(instance);
 }
 
+static void open_registry(struct instance *instance, const GPtrArray *databases)
+{
+    struct common *common = &instance->common;
+
+    common->registry = registry_open(&common->settings->registry, wake_workers, instance);
+    for (guint i = 0; i < databases->len; i++) {
+        const GPtrArray *entries = databases->pdata[i];
+
+        for (guint j = 0; j < entries->len; j++)
+            registry_expect(common->registry, entries->pdata[j]);
+    }
+}
+
 struct instance *instance_start(const GPtrArray *databases, struct ledger *ledger, struct error *err)
 {
     struct instance *instance = g_new(struct instance, 1);
@@ -48,7 +61,7 @@ struct instance *instance_start(const GPtrArray *databases, struct ledger *ledge
     }
     instance->common.tracer = tracer_start(&settings->tracing, ledger);
     if (settings->registry.url)
-        instance->common.registry = registry_open(&settings->registry, wake_workers, instance);
+        open_registry(instance, databases);
     for_each_crew(instance, crew_start);
     return instance;
 }

@@ -6,6 +6,7 @@
 #include "sink/registry/fetch.h"
 
 #include <assert.h>
+#include <string.h>
 
 #define DOING "asking the schema registry for newer versions"
 
@@ -188,6 +189,17 @@ static enum readiness find(struct registry *registry, const struct route *route,
 
     g_auto(owned_query) by_id = query_of(route, topic, id);
     return judge(enter(cache, &by_id), schema, why);
+}
+
+void registry_expect(struct registry *registry, const struct settings *outbox)
+{
+    for (const struct route *route = outbox->routes; route < outbox->routes + outbox->route_count; route++) {
+        g_autoptr(schema_reference) schema = NULL;
+        struct error unused;
+
+        if (route_has_schema(route) && route->topic && !strchr(route->topic, '{'))
+            find(registry, route, route->topic, 0, &schema, &unused);
+    }
 }
 
 struct registry *registry_open(const struct registry_settings *settings, void (*changed)(void *context),

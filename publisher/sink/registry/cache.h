@@ -7,3 +7,7 @@
 struct registry *registry_open(const struct registry_settings *settings, void (*changed)(void *context),
                                void *context);
 void registry_close(struct registry *registry);
+
+/* Starts to fetch the schemas of the routes that name one topic, so that their first events need not be
+ * parked. */
+void registry_expect(struct registry *registry, const struct settings *outbox);
