@@ -5,7 +5,7 @@ WITH found AS MATERIALIZED (
            CASE WHEN e.size <= :max_event_bytes THEN e.headers END AS headers,
            CASE WHEN e.size <= :max_event_bytes THEN e.payload::text END AS payload,
            CASE WHEN e.size <= :max_event_bytes THEN e.payload_bytes END AS payload_bytes
-    FROM (SELECT {id} AS id, e.outbox_seq AS seq, {status}::int AS status, {include:ops/obstacle} AS obstacle,
+    FROM (SELECT {id} AS id, e.outbox_seq AS seq, {include:branches/status} AS status, {include:ops/obstacle} AS obstacle,
                  coalesce({event_type}::text, '') AS event_type, nullif({topic}::text, '') AS topic, {key} AS key,
                  nullif({headers}::text, '{}') AS headers, {payload} AS payload, {payload_bytes} AS payload_bytes,
                  {payload_is_json} AND {payload_bytes} IS NULL AS is_json,

@@ -2,11 +2,12 @@
 -- their entries.
 WITH {include:ops/picked},
 finished AS (
-    UPDATE {table} e SET {set_erased}
+    UPDATE {table} e SET {set_erased}, {include:erase/deliveries}
     FROM picked x WHERE {id} = x.id AND e.outbox_seq + 0 = x.seq AND x.status IN (1, 3)
 ),
 given_up AS (
-    UPDATE {table} e SET {set_erased}, {set_cancelled}, {bare:locked_by} = NULL, {bare:locked_until} = NULL
+    UPDATE {table} e SET {set_erased}, {include:erase/deliveries}, {set_cancelled},
+        {bare:locked_by} = NULL, {bare:locked_until} = NULL
     FROM picked x WHERE {id} = x.id AND e.outbox_seq + 0 = x.seq AND x.status IN (0, 2)
 ),
 unexplained AS (

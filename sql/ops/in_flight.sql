@@ -1,3 +1,3 @@
 -- The condition that e is being sent, or that only Kafka knows whether its transaction was committed.
-({status} + 0 = 0 AND (coalesce({include:batches/locked_until} > now(), false)
-                       OR coalesce({include:batches/transaction}, e.outbox_transaction) IS NOT NULL))
+({include:deliveries/is_open} AND (coalesce({include:batches/locked_until} > now(), false)
+                                   OR coalesce({include:batches/transaction}, e.outbox_transaction) IS NOT NULL))

@@ -1,6 +1,6 @@
 -- The CTEs that a change begins with. They lock the rows that it may change, and record it. It waits for no row,
 -- and so cannot deadlock with a worker over two. The record outlives the event, so it takes no HTTP response.
--- :statuses has a bit for each status that may change. The record has :recorded rows of this :change so far.
+-- The record has :recorded rows of this :change so far.
 seen AS MATERIALIZED (
     SELECT {id} AS id FROM {events} e WHERE {id} = ANY (:ids)
 ),
@@ -17,11 +17,12 @@ picked AS MATERIALIZED (
     ORDER BY k.seq, k.created_at
 ),
 recorded AS (
-    INSERT INTO {own:changes} (change, place, action, changed_by, reason, event_id, destination, old_status,
+    INSERT INTO {own:changes} (change, place, action, changed_by, reason, event_id, branch, destination, old_status,
                                old_attempts, old_error, old_partition, old_offset)
     SELECT :change::uuid, :recorded::bigint + row_number() OVER (ORDER BY x.seq, x.created_at),
-           :action::text, :author::text, :reason::text, x.id::text, x.published_topic, x.status, x.attempts, x.error,
-           x.published_partition, x.published_offset
+           :action::text, :author::text, :reason::text, x.id::text, nullif(x.branch, ''), x.was ->> 'destination', x.status,
+           (x.was ->> 'attempts')::int, substring(x.was ->> 'error' FROM {include:ops/without_response}),
+           (x.was ->> 'partition')::int, (x.was ->> 'offset')::bigint
     FROM picked x
 ),
 {include:ops/expire_changes}

@@ -4,6 +4,7 @@ changed AS (
     UPDATE {table} e
     SET {set_pending}, {bare:retry_count} = 0, {bare:error_message} = NULL,
         {bare:locked_by} = NULL, {bare:locked_until} = NULL, published_partition = NULL, published_offset = NULL
-    FROM picked x WHERE {id} = x.id AND e.outbox_seq + 0 = x.seq
-)
+    FROM picked x WHERE {id} = x.id AND e.outbox_seq + 0 = x.seq AND x.branch = ''
+),
+{include:branches/change}
 {include:ops/outcomes}

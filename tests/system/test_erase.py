@@ -74,6 +74,33 @@ def test_events_in_every_state_are_erased_and_their_neighbours_go_on(outbox, db,
 
 
 @pytest.mark.kinds
+def test_the_errors_of_branches_and_dead_letters_are_erased(outbox, db, kafka):
+    with Receiver() as receiver:
+        receiver.answer = lambda request: Answer(422, request.body)
+        config = routes(
+            http_route(
+                receiver.url, "*", max_attempts=1, dead_letter_topic=kafka.topic(), **{"continue": True}
+            ),
+            http_route(receiver.url, "failing", "crm", max_attempts=1),
+        )
+        for kind in ("dead", "failing"):
+            db.insert(kind, SECRET, **PRIVATE)
+        outbox.start(config=config)
+        quoted = (
+            f"deliveries -> 'erp' ? 'dead_letter_topic' AND status <> 0 AND deliveries::text ~ '{SECRET}'"
+        )
+        wait_until(
+            lambda: db.value(f"SELECT count(*) FROM outbox_messages_events WHERE {quoted}") == 2,
+            "both to end",
+        )
+
+        assert outbox.json("erase", "--key", SECRET)["changed"] == 2
+
+        assert tables_with(db) == set()
+        wait_until(lambda: outbox.json("status")["holds"] == [], "the hold to end")
+
+
+@pytest.mark.kinds
 def test_erasing_a_failed_event_releases_its_stream(outbox, db, kafka):
     topic = kafka.topic()
     large = db.insert(topic, "k", {"pad": SECRET * 1000})

@@ -18,7 +18,7 @@ static const struct action actions[] = {
                        "pending or failed"},
     [CHANGE_REPLAY] = {"replay", "Replayed", EFFECT_RESEND, STATUS_PROCESSED, STATUS_CANCELLED,
                        "processed or cancelled"},
-    [CHANGE_COPY] = {"copy", "Copied", EFFECT_RESEND, STATUS_PROCESSED, STATUS_CANCELLED,
+    [CHANGE_COPY] = {"copy", "Copied", EFFECT_NONE, STATUS_PROCESSED, STATUS_CANCELLED,
                      "processed or cancelled"},
     [CHANGE_ERASE] = {"erase", "Erased", EFFECT_ERASE, STATUS_ANY, 0, "all"},
     [CHANGE_REPAIR] = {"repair", "Repaired", EFFECT_RESEND, STATUS_PROCESSED, 0, "processed"},
@@ -35,13 +35,10 @@ static bool is_worth_waiting_for(const struct work *work, const json_t *row)
 /* It also tries again after a deadlock over entries. It overwrites `ids`. */
 static bool change_chunk(struct work *work, const char **ids, struct error *err)
 {
-    const struct event_change change = {.action = work->action->name,
-                                        .effect = work->action->effect,
-                                        .statuses = work->action->statuses | work->action->when_named};
     json_auto_t *kept = json_array();
 
     for (int tries = 1; ids[0]; tries++) {
-        json_t *rows = changes_apply(work->db, work->record, &change, ids, err);
+        json_t *rows = changes_apply(work->db, work->settings, work->record, &work->scope, ids, err);
         size_t left = 0;
         size_t i;
         json_t *row;
@@ -81,7 +78,8 @@ static bool skip_unknown_ids(const struct work *work, struct error *err)
     return rows != NULL;
 }
 
-/* The statuses to select, or 0. Events named by id are all selected, to be told why they are left alone. */
+/* The statuses that are asked for, or 0. Events named by id are all selected, to be told why they are left
+ * alone. */
 static int check_request(const struct change *change, struct error *err)
 {
     const struct action *action = &actions[change->action];
@@ -102,6 +100,26 @@ static int check_request(const struct change *change, struct error *err)
         return error_set(err, ERROR_USAGE, "%s is for %s events, not %s ones", action->name, action->scope,
                          filter->status);
     return statuses;
+}
+
+/* With a destination, a status is that of the event's branch. Its row may then have any that is less far on.
+ */
+static void define_scope(struct work *work, int asked)
+{
+    const struct filter *filter = &work->change->filter;
+    const struct action *action = work->action;
+    const char *branch = action->effect == EFFECT_ERASE ? NULL : filter->destination;
+
+    work->scope = (struct event_change){action->name, action->effect, action->statuses | action->when_named,
+                                        branch, branch && g_strcmp0(filter->status, "dead-lettered") == 0};
+    work->statuses = asked;
+    if (!branch)
+        return;
+    work->scope.statuses &= asked;
+    if (asked & STATUS_PROCESSED)
+        work->statuses |= STATUS_CANCELLED;
+    if (asked != STATUS_FAILED)
+        work->statuses |= STATUS_PENDING | STATUS_FAILED;
 }
 
 static bool change_all(struct work *work, id_list *ids, struct error *err)
@@ -162,7 +180,7 @@ static bool work_on(struct change_record *record, json_t *result, const void *co
     /* Cancelling a failed event releases those behind it, so they are cancelled first. */
     if (!skip_unknown_ids(&work, err) ||
         !id_list_select(&ids, work.db, work.settings, &change->filter, work.statuses,
-                        work.action->effect != EFFECT_RESEND, err) ||
+                        work.action->effect == EFFECT_CANCEL || work.action->effect == EFFECT_ERASE, err) ||
         !(change->has_expect ? change_as_expected : change_all)(&work, &ids, err) ||
         (change->action == CHANGE_ERASE && !erase_the_rest(&work, err)))
         return false;
@@ -191,14 +209,16 @@ static json_t *arguments_of(const struct change *change)
 json_t *ops_change(struct db *db, const struct settings *settings, const struct change *change,
                    struct error *err)
 {
-    const struct work work = {db, settings, change, &actions[change->action],
-                              .statuses = check_request(change, err)};
+    struct work work = {db, settings, change, .action = &actions[change->action]};
+    int statuses = check_request(change, err);
+
+    if (!statuses || (change->to && !copy_check(settings, change->to, err)))
+        return NULL;
+    define_scope(&work, statuses);
     json_auto_t *arguments = arguments_of(change);
     json_auto_t *blank = tally_blank(&work);
     const struct request request = {change->request_id, arguments, change->author,
                                     change->dry_run,    work_on,   &work};
 
-    return work.statuses && (!change->to || copy_check(settings, change->to, err))
-               ? request_run(db, &request, blank, err)
-               : NULL;
+    return request_run(db, &request, blank, err);
 }

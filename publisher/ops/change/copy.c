@@ -68,8 +68,7 @@ static bool record_copies(const struct work *work, const GPtrArray *copies, stru
 static bool copy_group(const struct work *work, const char *const *ids, struct error *err)
 {
     g_autoptr(GPtrArray) originals =
-        copies_read(work->db, work->settings, ids, work->action->statuses | work->action->when_named,
-                    !work->record->dry_run, err);
+        copies_read(work->db, work->settings, ids, &work->scope, !work->record->dry_run, err);
 
     if (!originals)
         return false;

@@ -21,7 +21,8 @@ struct work {
     const struct settings *settings;
     const struct change *change;
     const struct action *action;
-    int statuses; /* to select */
+    int statuses;              /* of the rows to select */
+    struct event_change scope; /* what of them is changed */
 
     struct change_record *record;
     json_t *result;        /* as ops_change gives it */

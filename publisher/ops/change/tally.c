@@ -30,7 +30,8 @@ json_t *tally_blank(const struct work *work)
 static json_t *explain(const struct work *work, const char *outcome, const char *status)
 {
     if (g_str_equal(outcome, "wrong_status"))
-        return json_sprintf("it is %s, and %s is for %s events", status, work->action->name,
+        return json_sprintf("it is %s%s, and %s is for %s events", status,
+                            work->scope.branch ? " for that destination" : "", work->action->name,
                             work->action->scope);
     if (g_str_equal(outcome, "in_flight"))
         return json_string(erases(work) ? "it is in flight: erase it again when it has arrived or failed"
@@ -44,9 +45,13 @@ static json_t *explain(const struct work *work, const char *outcome, const char 
 
 void tally_event(const struct work *work, const char *id, const char *outcome, const char *status)
 {
+    const char *const *ids = work->change->filter.ids;
     json_t *skips = json_object_get(work->result, "skips");
     json_auto_t *message = explain(work, outcome, status);
 
+    /* Such a row was only selected in case its branch should match. */
+    if (work->scope.branch && !(ids && *ids) && g_str_equal(outcome, "wrong_status"))
+        return;
     if (work->bygone && (g_str_equal(outcome, "erased") || g_str_equal(outcome, "not_found")))
         g_ptr_array_add(work->bygone, g_strdup(id));
     if (erases(work) && g_str_equal(outcome, "erased")) {
@@ -70,6 +75,7 @@ static void tell_outcome(const struct work *work, GString *text)
 {
     const struct change *change = work->change;
     const char *nothing = change->dry_run ? "Nothing would change" : "Nothing changed";
+    const char *place = change->to ?: work->scope.branch;
     int64_t matched = member_int(work->result, "matched");
     int64_t changed = member_int(work->result, "changed");
 
@@ -79,7 +85,11 @@ static void tell_outcome(const struct work *work, GString *text)
     else if (changed > 0 || member_is_set(work->result, "stopped"))
         g_string_printf(text, "%s%s %" G_GINT64_FORMAT " event%s%s%s.", change->dry_run ? "Would " : "",
                         change->dry_run ? work->action->name : work->action->done, changed,
-                        changed == 1 ? "" : "s", change->to ? " to " : "", change->to ?: "");
+                        changed == 1 ? "" : "s",
+                        change->to ? " to "
+                        : place    ? " for "
+                                   : "",
+                        place ?: "");
     else if (member_int(work->result, "remnants"))
         g_string_assign(text,
                         "Erased no event, but what the record of changes or the inbox still had of them.");

@@ -1,7 +1,9 @@
 #include "store/operator/changes.h"
 
+#include "base/event.h"
 #include "store/leases.h"
 #include "store/operator/erasure.h"
+#include "store/operator/plans.h"
 #include "store/operator/rows.h"
 #include "store/query.h"
 
@@ -16,8 +18,18 @@ static void bind_record(db_params *params, const struct change_record *record)
     bind_int(params, "recorded", record->rows);
 }
 
+void changes_bind(db_params *params, const struct event_change *change, const char *plans)
+{
+    bind_int(params, "statuses", change->statuses);
+    bind_text(params, "branch", change->branch);
+    bind_text(params, "plans", plans);
+    bind_bool(params, "only_dead_letters", change->only_dead_letters);
+    bind_bool(params, "gives_up", change->effect == EFFECT_CANCEL || change->effect == EFFECT_ERASE);
+}
+
 /* An event that is cancelled is not sent. A row's lock sees to that where leases are written to rows. Where
- * they are kept beside the table, the relays are held while the change looks at their leases. */
+ * they are kept beside the table, the relays are held while the change looks at their leases. So they are for
+ * a change that writes to their entries. */
 static json_t *apply(struct db *db, const struct event_change *change, bool dry_run, db_params *params,
                      struct error *err)
 {
@@ -31,7 +43,7 @@ static json_t *apply(struct db *db, const struct event_change *change, bool dry_
     if (!db_is_append_only(db, &is_append_only, err) ||
         (change->effect == EFFECT_CANCEL && !db_count(db, "batches/in_use", NULL, &has_batches, err)))
         return NULL;
-    if (dry_run || !(is_append_only || has_batches || erases))
+    if (dry_run || !(is_append_only || has_batches || erases || change->branch))
         return rows_query(db, statement, params, err);
     json_auto_t *outcomes = NULL;
 
@@ -43,16 +55,20 @@ static json_t *apply(struct db *db, const struct event_change *change, bool dry_
     return leases_let_go(db, is_done, err) ? json_incref(outcomes) : NULL;
 }
 
-json_t *changes_apply(struct db *db, struct change_record *record, const struct event_change *change,
-                      const char *const *ids, struct error *err)
+json_t *changes_apply(struct db *db, const struct settings *settings, struct change_record *record,
+                      const struct event_change *change, const char *const *ids, struct error *err)
 {
+    g_autofree char *plans = change->branch ? plans_make(db, settings, change->branch, ids, err) : NULL;
     g_auto(db_params) params = {0};
     size_t i;
     json_t *row;
 
+    if (change->branch && !plans)
+        return NULL;
     bind_record(&params, record);
+    changes_bind(&params, change, plans);
     bind_untyped_array(&params, "ids", ids);
-    bind_int(&params, "statuses", change->statuses);
+    bind_int(&params, "new_status", change->effect == EFFECT_RESEND ? EVENT_PENDING : EVENT_CANCELLED);
     bind_text(&params, "action", change->action);
     json_t *outcomes = apply(db, change, record->dry_run, &params, err);
 

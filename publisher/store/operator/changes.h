@@ -1,6 +1,7 @@
 /* Makes operators' changes, and keeps the record of them. On the thread that owns `db`. */
 #pragma once
 
+#include "pg/params.h"
 #include "store/db.h"
 
 #include <jansson.h>
@@ -20,6 +21,7 @@ struct change_record {
 };
 
 enum effect {
+    EFFECT_NONE, /* the rows are only read */
     EFFECT_RESEND,
     EFFECT_CANCEL,
     EFFECT_ERASE,
@@ -28,12 +30,17 @@ enum effect {
 struct event_change {
     const char *action; /* as the record names it */
     enum effect effect;
-    int statuses; /* those that it may change */
+    int statuses;           /* those that it may change */
+    const char *branch;     /* of an event that has several destinations, only this one is changed; or NULL */
+    bool only_dead_letters; /* and only if it went to a dead-letter topic */
 };
 
+/* The parameters of sql/ops/obstacle.sql, for the statements of this folder. `plans` may be NULL. */
+void changes_bind(db_params *params, const struct event_change *change, const char *plans);
+
 /* Changes the events in one transaction, and returns the rows of sql/ops/outcomes.sql. */
-json_t *changes_apply(struct db *db, struct change_record *record, const struct event_change *change,
-                      const char *const *ids, struct error *err);
+json_t *changes_apply(struct db *db, const struct settings *settings, struct change_record *record,
+                      const struct event_change *change, const char *const *ids, struct error *err);
 
 /* Pauses or resumes a destination, or with NULL all. It returns a row for each pause that began or ended. */
 json_t *changes_pause(struct db *db, struct change_record *record, bool pause, const char *destination,

@@ -66,14 +66,14 @@ static void take_original(const pg_result *row, void *originals)
     g_ptr_array_add(originals, original);
 }
 
-GPtrArray *copies_read(struct db *db, const struct settings *settings, const char *const *ids, int statuses,
-                       bool has_content, struct error *err)
+GPtrArray *copies_read(struct db *db, const struct settings *settings, const char *const *ids,
+                       const struct event_change *change, bool has_content, struct error *err)
 {
     g_autoptr(GPtrArray) originals = g_ptr_array_new_with_free_func(g_free);
     g_auto(db_params) params = {0};
 
     bind_untyped_array(&params, "ids", ids);
-    bind_int(&params, "statuses", statuses);
+    changes_bind(&params, change, NULL);
     bind_bool(&params, "has_content", has_content);
     bind_int(&params, "max_event_bytes", settings->publisher.max_event_bytes);
     return db_stream(db, "copies/read", &params, take_original, originals, err) ? g_steal_pointer(&originals)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/event.h"
-#include "store/db.h"
+#include "store/operator/changes.h"
 
 struct original {
     const char *obstacle; /* as in sql/ops/obstacle.sql, or not_found; NULL if it may be copied */
@@ -16,7 +16,7 @@ struct original {
 GArray *copies_weigh(struct db *db, const struct settings *settings, const char *const *ids,
                      struct error *err);
 
-/* The events, in the order of `ids`, as an array that owns each struct original. Only those with `statuses`
- * may be copied. */
-GPtrArray *copies_read(struct db *db, const struct settings *settings, const char *const *ids, int statuses,
-                       bool has_content, struct error *err);
+/* The events, in the order of `ids`, as an array that owns each struct original. Only those that `change` is
+ * for may be copied. */
+GPtrArray *copies_read(struct db *db, const struct settings *settings, const char *const *ids,
+                       const struct event_change *change, bool has_content, struct error *err);
