@@ -283,9 +283,33 @@ def test_a_destination_has_its_own_view_with_a_count_that_follows_under_a_pause(
     assert [pause["destination"] for pause in admin.api("status")["pauses"]] == ["erp"]
 
 
+@both_kinds
+@pytest.mark.embedded
+def test_an_event_shows_each_destination_and_is_retried_for_one(outbox, db, kafka, page, cleanup):
+    erp = cleanup.enter_context(Receiver())
+    erp.answer = lambda _: Answer(422)
+    topic = kafka.topic()
+    audit = f'{{ event_type = "hook"; topic = "{topic}"; continue = true; }}'
+    event = db.insert("hook", "a")
+    admin = Admin(outbox, config=routes(audit, http_route(erp.url, max_attempts=1)))
+    visit(page, admin, f"event?id={event}")
+    rows = panel(page, "Destinations").get_by_role("row")
+    expect(rows.filter(has_text=topic)).to_contain_text(re.compile("processed.*offset 0"))
+    expect(rows.filter(has_text="erp")).to_contain_text(re.compile("failed.*HTTP 422"))
+
+    erp.answer = lambda _: Answer()
+    press(rows.filter(has_text="erp"), "Retry…")
+    press(page, "Retry 1 event")
+    expect(rows.filter(has_text="erp")).to_contain_text("processed")
+    page.get_by_role("link", name="See the events").click()
+    expect(panel(page, "Changed")).to_contain_text(re.compile("erpfailed.*processed"))
+    assert (len(kafka.read(topic)), len(erp.accepted)) == (1, 1)
+
+
 def test_the_charts_show_the_last_day_on_arrival(idle, db, page):
     db.sql("""INSERT INTO outbox_messages_history
-              SELECT extract(epoch FROM m)::bigint / 60 % 1440, m, m, m + '1 min', '{"": [60, 4321, 0, 9], "erp": [6, 77, 0, 9]}'
+              SELECT extract(epoch FROM m)::bigint / 60 % 1440, m, m, m + '1 min',
+                     '{"": [60, 4321, 0, 9], "erp": [6, 77, 0, 9]}'
               FROM date_trunc('minute', now() - interval '20 hours') AS m""")
     sign_in(page, idle)
     expect(panel(page, "Backlog").get_by_role("img")).to_have_accessible_name(re.compile("Highest 4,321"))
