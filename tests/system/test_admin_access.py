@@ -28,7 +28,8 @@ READS = [
     "session",
     "unknown",
 ]
-CHANGES = ["retry", "cancel", "replay", "pause", "resume"]
+READS += ["period", "export/events", "export/inbox", "changes/grouped", "changes/1"]
+CHANGES = ["retry", "cancel", "replay", "erase", "pause", "resume"]
 
 
 @pytest.fixture
