@@ -130,6 +130,23 @@ def test_a_destination_that_is_not_there_gets_nothing_and_is_named(outbox, db, k
     assert len(kafka.read(missing)) == 1
 
 
+def test_copies_go_under_the_schema_of_the_new_topics_subject(outbox, db, kafka, receiver):
+    new = kafka.topic(partitions=1)
+    db.insert("order", "k", {"n": 3}, status=1)
+    misfit = db.insert("order", "k", {"n": "three"}, status=1)
+    schema = json.dumps({"type": "record", "name": "Order", "fields": [{"name": "n", "type": "int"}]})
+    config = routes('{ event_type = "order"; topic = "orders"; format = "avro"; }')
+    command = ["replay", "--all", "--to", new]
+    options = {"config": config, "settings": {"registry.url": receiver.url}, "expect": 1}
+
+    receiver.answer = lambda _: Answer(404, b'{"error_code": 40401}')
+    assert f"{new}-value" in outbox.json(*command, **options)["stopped"]["reason"]
+    receiver.answer = lambda _: Answer(200, json.dumps({"id": 7, "version": 1, "schema": schema}).encode())
+    assert outbox.json(*command, **options)["stopped"]["id"] == misfit
+
+    assert [each.value for each in kafka.read(new)] == [b"\x00\x00\x00\x00\x07\x06"]
+
+
 @pytest.mark.long
 def test_copies_that_kafka_never_acknowledges_are_uncertain(outbox, db, kafka, kafka_proxy):
     topic = kafka.topic(partitions=1)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support import wait_until
+from support.admin import BEARER, IDLE, Admin
 
 PENDING, PROCESSED, FAILED, CANCELLED = range(4)
 CHANGES = "outbox_messages_changes"
@@ -154,6 +155,39 @@ def test_the_repeat_of_an_interrupted_request_says_how_far_that_came(ops, db):
     assert (again["repeated"], again["finished"], again["changed"]) == (True, False, 1000)
     assert "interrupted" in again["message"]
     assert db.count("status = 3") == 1000
+
+
+def test_a_bulk_change_is_one_line_that_opens_to_its_events(ops, db):
+    db.insert_many(2300, "a")
+    db.sql(f"INSERT INTO {CHANGES} (action, changed_by, event_id) VALUES ('retry', 'an older version', 'x')")
+    change = ops.json("cancel", "--all", "--reason", "stale")["change"]
+    ops.run("retry", "--all", "--request-id", "changes nothing")
+    ops.run("pause")
+    admin = Admin(ops, IDLE)
+
+    def read(path, member, limit):
+        pages = [admin.api(f"{path}?limit={limit}")]
+        while pages[-1]["next"]:
+            pages.append(admin.api(f"{path}?limit={limit}&after={pages[-1]['next']}"))
+        return [item for page in pages for item in page[member]]
+
+    lines = read("changes/grouped", "lines", 1)
+    assert [(each["action"], each["count"]) for each in lines] == [
+        ("pause", 1),
+        ("cancel", 2300),
+        ("retry", 1),
+    ]
+    assert (lines[1]["change"], lines[1]["reason"]) == (change, "stale")
+    events = [(each["id"],) for each in read(f"changes/{change}", "changes", 700)]
+    assert sorted(events) == db.sql('SELECT id::text COLLATE "C" FROM outbox_messages ORDER BY 1')
+    assert [each["id"] for each in read(f"changes/{lines[2]['change']}", "changes", 1)] == ["x"]
+    assert [each["action"] for each in admin.api("changes?limit=3")["changes"]] == [
+        "pause",
+        "cancel",
+        "cancel",
+    ]
+    assert admin.request(f"/api/changes/{change + 1}", BEARER).status == 404
+    assert admin.request("/api/changes/grouped?after=x", BEARER).status == 400
 
 
 def test_a_late_copy_of_a_pause_does_not_undo_the_resume(ops):
