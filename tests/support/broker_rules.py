@@ -39,7 +39,7 @@ class RuledBroker(KafkaProxy):
     def __init__(self, kafka: Kafka) -> None:
         self.lookups: list[list[str] | None] = []
         self.max_request = 1 << 30  # a larger one loses its connection
-        self.max_lookup = 1 << 30  # a request about more topics is held back
+        self.withheld: frozenset[str] = frozenset()  # a request about one of these topics is held back
         self.refused: tuple[bytes, int] | None = None  # an error for Produce requests that hold these bytes
         self.refusals = 0
         self._error = 0
@@ -55,7 +55,7 @@ class RuledBroker(KafkaProxy):
         kind = int.from_bytes(request[:2])
         if kind == METADATA:
             self.lookups.append(names := _names(request))
-            while len(names or ()) > self.max_lookup:
+            while not self.withheld.isdisjoint(names or ()):
                 await asyncio.sleep(0.02)
         if kind == PRODUCE and (refused := self.refused) and refused[0] in request:
             # The broker must not write it, so it goes to a topic that does not exist.

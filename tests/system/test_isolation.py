@@ -1,5 +1,8 @@
 """Bad events stop their own streams, and no other. Work is counted, never timed."""
 
+import itertools
+import threading
+
 import pytest
 
 from support import wait_until
@@ -141,16 +144,25 @@ def receiver(cleanup):
     return cleanup.enter_context(Receiver())
 
 
-def start_refusing(outbox, receiver, status):
-    receiver.answer = lambda request: Answer(status if request.json()["pad"] else 204)
-    return outbox.start(config=routes(http_route(receiver.url)))
+def start_refusing(outbox, receiver, status, before_answer=lambda: None):
+    def answer(request):
+        before_answer()
+        return Answer(status if request.json()["pad"] else 204)
+
+    receiver.answer = answer
+    return outbox.start(config=routes(http_route(receiver.url, timeout="10m")))
 
 
-def refusals_before_the_last_success(receiver, since=0):
-    verdicts = [bool(request.json()["pad"]) for request in receiver.requests[since:]]
-    while verdicts[-1]:
-        verdicts.pop()
-    return sum(verdicts)
+def refusals_before_success(receiver, which, since=0):
+    """The ids of the bad events that came before the first (0) or the last (-1) good one."""
+    requests = receiver.requests[since:]
+    good = [place for place, request in enumerate(requests) if not request.json()["pad"]]
+    return [request.id for request in requests[: good[which]] if request.json()["pad"]]
+
+
+# So that no count depends on how long the test takes.
+NO_RETRIES = {"retry.backoff": "1h"}
+BAD = 3_000
 
 
 # With 503 a receiver says that it is down, so it only gets probes, and those find the middle by chance.
@@ -158,27 +170,74 @@ def refusals_before_the_last_success(receiver, since=0):
     ("place", "status"), [*((place, 500) for place in PLACES), ("before", 503), ("after", 503)]
 )
 def test_keys_that_a_receiver_refuses_do_not_starve_the_rest(outbox, db, receiver, place, status):
-    bad = 3_000
-    write_among_bad(db, "hook", bad, place, size=1)
+    write_among_bad(db, "hook", BAD, place, size=1)
+    outbox.settings |= NO_RETRIES
     start_refusing(outbox, receiver, status)
 
     db.wait_processed(2 * GOOD)
-    assert refusals_before_the_last_success(receiver) <= 2 * bad
-    assert db.count("status = 1") == len(receiver.accepted) == 2 * GOOD
+    refused = refusals_before_success(receiver, -1)
+    assert len(refused) == len(set(refused))
+    assert db.count("status = 1 AND retry_count = 0") == len(receiver.accepted) == 2 * GOOD
     receiver.assert_in_order(GOOD)
 
 
-@pytest.mark.parametrize("status", [500, 503])
-def test_events_that_come_later_pass_the_keys_that_a_receiver_refuses(outbox, db, receiver, status):
-    bad = 3_000
-    db.insert_many(bad, "hook", keys=bad, size=1, prefix="bad-")
-    start_refusing(outbox, receiver, status).wait_log('events for "erp" are waiting')
+def test_keys_that_get_500_are_tried_many_at_once_and_not_by_probes(outbox, db, receiver):
+    """Long after the receiver has come under doubt, it answers only once it has this many requests open."""
+    together, turns = threading.Barrier(64), itertools.count()
+    write_among_bad(db, "hook", 500, "before", size=1)
+    outbox.settings |= NO_RETRIES | {"publisher.workers": 1}
+    start_refusing(
+        outbox, receiver, 500, lambda: 20 <= next(turns) < 20 + together.parties and together.wait(50)
+    )
+
+    db.wait_processed(2 * GOOD)
+    assert not together.broken
+
+
+@pytest.mark.parametrize("place", ["before", "after"])
+def test_a_few_probes_find_the_good_events_at_either_end(outbox, db, receiver, place):
+    write_among_bad(db, "hook", BAD, place, size=1)
+    outbox.settings |= NO_RETRIES | {"publisher.workers": 1}
+    outbox.run("pause", "--destination", "erp", config=routes(http_route(receiver.url)))
+    start_refusing(outbox, receiver, 503)
+    wait_until(lambda: db.entries() == BAD + 2 * GOOD, "the whole backlog to be known")
+    outbox.run("resume")
+
+    db.wait_processed(1)
+    assert len(refusals_before_success(receiver, 0)) <= 20  # at four a second
+
+
+def test_events_that_come_later_reach_a_receiver_that_counts_as_down(outbox, db, receiver):
+    db.insert_many(BAD, "hook", keys=BAD, size=1, prefix="bad-")
+    outbox.settings |= NO_RETRIES
+    start_refusing(outbox, receiver, 503).wait_log('events for "erp" are waiting')
 
     for wave in range(1, 4):
-        since = len(receiver.requests)
         db.insert_many(GOOD, "hook", keys=GOOD)
         db.wait_processed(wave * GOOD)
-        assert refusals_before_the_last_success(receiver, since) <= 2 * bad
+    refused = refusals_before_success(receiver, -1)
+    assert len(refused) == len(set(refused))
+    receiver.assert_in_order(GOOD)
+
+
+def test_events_that_come_later_pass_the_keys_that_a_receiver_refuses(outbox, db, receiver):
+    """Every bad key is always due. The receiver stands still while the good events are written and read."""
+    db.insert_many(BAD, "hook", keys=BAD, size=1, prefix="bad-")
+    outbox.settings |= {"retry.backoff": "10ms", "retry.max_backoff": "10ms", "publisher.workers": 1}
+    receiver.released.set()
+    start_refusing(outbox, receiver, 500, receiver.released.wait)
+    wait_until(lambda: db.count("retry_count > 0") == BAD, "each bad key to be tried", 120)
+
+    new = "status = 0 AND starts_with(message_key, 'key-')"
+    for wave in range(1, 3):
+        receiver.released.clear()
+        since = len(receiver.requests)
+        db.insert_many(GOOD, "hook", keys=GOOD)
+        wait_until(lambda: db.count(f"{new} AND locked_by IS NOT NULL") + db.entries(where=new) >= GOOD)
+        receiver.released.set()
+        db.wait_processed(wave * GOOD)
+        # Only what was in memory already, some 1,024 events, goes first.
+        assert len(refusals_before_success(receiver, -1, since)) < BAD / 2
     receiver.assert_in_order(GOOD)
 
 
@@ -189,11 +248,11 @@ def test_keys_that_a_topic_refuses_do_not_cost_the_rest_a_transaction_each(outbo
     limit_event_size(kafka, topic, 20_000)
     write_among_bad(db, topic, bad, place, size=30_000)
     trap = cleanup.enter_context(KafkaTrap(kafka))
-    settings = {"kafka.brokers": trap.address}
+    settings = {"kafka.brokers": trap.address} | NO_RETRIES
 
     with outbox.start(delivery_settings(kafka, "exactly-once") | settings):
         db.wait_processed(2 * GOOD)
         transactions = trap.seen[Request.END_TXN]
-    assert transactions < bad / 2
+    assert transactions < 2 * GOOD
     assert not db.count("message_key LIKE 'key-%' AND retry_count > 0")
     assert len(outbox.verify(duplicates=False).messages) == 2 * GOOD

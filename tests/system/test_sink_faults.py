@@ -45,28 +45,63 @@ def assert_no_attempts(db):
     assert db.count("status <> 1 OR retry_count > 0") == 0
 
 
+def wait_cause(outbox, topic, *words):
+    """Until status has those words for the topic: in its cause, and in what it prints for people."""
+
+    def is_told():
+        waiting = outbox.json("status")["waiting"]
+        causes = [queue["cause"] or "" for queue in waiting if queue["destination"] == topic]
+        texts = [*causes, outbox.run("status").stdout]
+        return causes and all(word in text for word in words for text in texts)
+
+    wait_until(is_told, f"status to say {words}")
+
+
+def assert_all_wait_uncharged(db, topic, count):
+    assert db.count("event_type = %s AND status = 0", [topic]) == count
+    assert db.count("retry_count > 0") == 0
+
+
 def test_an_idle_instance_does_not_fetch_every_topic(outbox, broker):
     start(outbox, broker)
     wait_until(lambda: len(broker.lookups) >= 5, "some requests")
     assert None not in broker.lookups
 
 
+def pass_many_topics(db, broker, known, prefix):
+    """The known topic's event is written last, and goes before Kafka has answered for the others."""
+    broker.withheld = frozenset(f"{prefix}{number}" for number in range(FEW, MANY + 1))
+    insert_for_many_topics(db, prefix)
+    publish(db, known)
+    assert db.count("status = 1") <= FEW + 1
+    broker.withheld = frozenset()
+
+
 def test_missing_topics_take_few_requests_and_known_ones_do_not_wait_for_them(outbox, db, kafka, broker):
     known, prefix = kafka.topic(), kafka.topic(create=False)
+    last = f"{prefix}{MANY}"
     start(outbox, broker)
     publish(db, known)
-    insert_for_many_topics(db, prefix)
+    pass_many_topics(db, broker, known, prefix)
     wait_until(lambda: len({name for names in broker.lookups for name in names or ()}) > MANY, "every topic")
 
-    asked = len(broker.lookups)
-    kafka.topic(f"{prefix}{MANY}")
-    db.wait_processed(2)
-    assert len(broker.lookups) - asked < MANY
+    # The cost is linear: from one request about a topic to the next, each other is asked about once. And no
+    # request has a large share of them, as a client's work grows with the square of its topics.
+    wait_until(lambda: db.entries() == MANY, "every event to wait")
+    broker.lookups.clear()
+    wait_until(lambda: sum(last in names for names in broker.lookups) >= 3, "two rounds")
+    large = [names for names in broker.lookups if len(names) >= FEW]
+    turns = [place for place, names in enumerate(large) if last in names]
+    one_round = large[turns[1] : turns[2]]
+    assert MANY - FEW <= sum(map(len, one_round)) <= MANY
+    assert len(one_round) <= 4
+    assert max(map(len, large)) <= MANY / 3
 
-    broker.max_lookup = FEW
-    publish(db, known)
+    broker.withheld = frozenset([last])
     publish(db, kafka.topic())
-    broker.max_lookup = 2 * MANY
+    broker.withheld = frozenset()
+    kafka.topic(last)
+    db.wait_processed(4)
     assert max(len(names) for names in broker.lookups if known in names) < FEW
     assert db.count("retry_count > 0") == 0
 
@@ -77,8 +112,7 @@ def test_existing_topics_are_asked_about_only_while_they_have_events(new_outbox,
     known = kafka.topic()
     new_outbox(db, kafka).start({"kafka.brokers": broker.address, "publisher.workers": 1})
     publish(db, known)
-    insert_for_many_topics(db, "many-")
-    publish(db, known)
+    pass_many_topics(db, broker, known, "many-")
     db.wait_processed(timeout=300)
     assert len(broker.lookups) < MANY
 
@@ -144,11 +178,13 @@ def test_a_topic_that_refuses_everything_costs_no_attempt(outbox, db, kafka, bro
     topic, other = kafka.topic(), kafka.topic()
     broker.refused = topic.encode(), getattr(KafkaError, error)
     db.insert_many(20, topic, keys=5)
-    instance = start(outbox, broker, delivery)
+    instance = start(outbox, broker, delivery, **{"retry.max_attempts": 1})
     instance.wait_log(f"are waiting.*{cause}")
+    wait_cause(outbox, topic, cause)
     publish(db, other)
     refusals = broker.refusals
     wait_until(lambda: broker.refusals > refusals, "another try")
+    assert_all_wait_uncharged(db, topic, 20)
     broker.refused = None
     db.wait_processed()
     assert_no_attempts(db)
@@ -174,11 +210,13 @@ def test_requests_are_small_unless_one_event_is_large(outbox, db, kafka, broker,
     topic = kafka.topic(partitions=1)
     broker.max_request = EVENT_HUBS_LIMIT
     db.insert_many(300, topic, size=20_000)
-    instance = start(outbox, broker, delivery)
+    instance = start(outbox, broker, delivery, **{"retry.max_attempts": 1})
     db.wait_processed()
 
     db.insert(topic, "key", {"text": "x" * EVENT_HUBS_LIMIT})
     instance.wait_log("are waiting.*publisher.max_event_size")
+    wait_cause(outbox, topic, "publisher.max_event_size")
+    assert_all_wait_uncharged(db, topic, 1)
     broker.max_request *= 2
     db.wait_processed()
     assert_no_attempts(db)
