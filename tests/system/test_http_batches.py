@@ -1,4 +1,4 @@
-"""Several events in one request: what it holds, and what a failed one costs. No test here has a Kafka."""
+"""Several events in one request: what it holds, and what a failed one costs."""
 
 import base64
 import json
@@ -250,3 +250,20 @@ def test_a_stop_ends_a_long_split_and_the_next_instance_goes_on_in_order(relay, 
     relay.drain(config=batched(receiver))
     assert numbers_in(*receiver.accepted) == list(range(1, 101))
     assert not charged(db)
+
+
+def test_a_batch_is_one_branch_and_its_bad_event_a_dead_letter(outbox, db, kafka, receiver):
+    audit, dead = kafka.topic(), kafka.topic()
+    receiver.answer = lambda request: Answer(422 if 42 in numbers_in(request) else 200)
+    db.insert_many(100, "hook", keys=1)
+    hook = http_route(
+        receiver.url, batch=100, max_attempts=1, dead_letter_topic=dead, headers=["X-Key=secret"]
+    )
+
+    outbox.drain(config=routes(f'{{ event_type = "hook"; topic = "{audit}"; continue = true; }}', hook))
+
+    assert numbers_in(*receiver.accepted) == [n for n in range(1, 101) if n != 42]
+    assert [message.json()["n"] for message in kafka.read(audit)] == list(range(1, 101))
+    [letter] = kafka.read(dead)
+    assert letter.json()["n"] == 42
+    assert "X-Key" not in letter.headers

@@ -152,3 +152,13 @@ def test_a_refusal_by_acl_is_tried_again_and_the_brokers_own_creation_is_not_use
     assert db.count("retry_count > 0") == 0
     assert instance.log.count("cannot be created") == 1
     assert [partitions_of(kafka)[name] for name in ("orders.eu", "orders.us")] == [7, 7]
+
+
+def test_a_dead_letter_topic_is_created_when_it_is_needed(outbox, db, kafka):
+    compacted, dead = kafka.topic(config={"cleanup.policy": "compact"}), missing_topic(kafka)
+    outbox.settings |= CREATE | {"retry.max_attempts": 1, "retry.dead_letter_topic": dead}
+    without_key = db.insert(compacted)
+
+    outbox.drain()
+
+    assert [message.id for message in kafka.read(dead)] == [without_key]
