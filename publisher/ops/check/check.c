@@ -103,6 +103,7 @@ void check_servers(json_t *findings, const struct settings *settings, struct bro
         if (settings->routes[i].url)
             check_http_route(findings, &settings->routes[i]);
     check_kafka(findings, settings, brokers, demand.topics);
+    check_registry(findings, settings, demand.queries);
     if (demand.lacks_headers)
         check_add(findings, "topic", CHECK_SKIPPED,
                   "`outbox route` shows an event's topics, and `outbox status` those that events wait for",

@@ -1,4 +1,5 @@
-/* The topics that must exist, as far as the routes and the pending events tell. Any one thread. */
+/* The topics and schemas that must exist, as far as the routes and the pending events tell. Any one thread.
+ */
 #pragma once
 
 #include "relay/route.h"
@@ -7,6 +8,7 @@ struct demand {
     const struct settings *settings;
     struct router *router;
     GTree *topics;      /* name -> TRUE if only dead letters go there */
+    GPtrArray *queries; /* of struct query: the schemas of those topics */
     bool lacks_headers; /* some topics could not be told without the events' headers */
 };
 
