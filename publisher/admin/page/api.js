@@ -1,7 +1,6 @@
 // Calls of the server. Paths are relative, so that the page works under a proxy's prefix.
 
-const READ_TIMEOUT_MS = 30000;
-const WRITE_TIMEOUT_MS = 65000; // the server's own limit is a minute
+const TIMEOUT_MS = 65000; // the server's own limit is a minute
 
 // Of several outboxes, the page is about the one that its address names.
 export const outbox = new URLSearchParams(location.search).get("outbox");
@@ -19,8 +18,8 @@ class Refusal extends Error {
 }
 
 // A sign-in proxy answers in the publisher's place, with a redirect or a page of its own.
-async function call(path, options, timeoutMs) {
-  const response = await fetch(path, { ...options, redirect: "manual", signal: AbortSignal.timeout(timeoutMs) }).catch(() => null);
+async function call(path, options) {
+  const response = await fetch(path, { ...options, redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
   const body = await response?.json().catch(() => null);
   if (response?.ok && body) return outbox && body.outboxes ? body.outboxes[0] : body;
   if (typeof body?.error !== "string" || !("hint" in body)) {
@@ -33,11 +32,11 @@ async function call(path, options, timeoutMs) {
 
 export const apiUrl = (path, query = {}) => `api/${path}?${new URLSearchParams({ ...query, ...chosen })}`;
 
-export const get = (path, query) => call(apiUrl(path, query), {}, READ_TIMEOUT_MS);
+export const get = (path, query) => call(apiUrl(path, query));
 
 export function post(path, body = {}) {
   const text = JSON.stringify(path.startsWith("api/") ? { ...body, ...chosen } : body);
-  return call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: text }, WRITE_TIMEOUT_MS);
+  return call(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: text });
 }
 
 // For what costs more than a refresh should. It gives the last outcome at once, as {answer} or {refusal}, or {} before

@@ -1,6 +1,6 @@
 // Asks before a change, sends it, and tells what came of it.
 
-import { post } from "./api.js";
+import { outbox, post } from "./api.js";
 import { h, show } from "./dom.js";
 import { button, buttons, field, linkButton, problem, prose } from "./parts.js";
 import { viewUrl } from "./place.js";
@@ -20,7 +20,7 @@ export function announce({ message: text, warning, change, action } = {}) {
 }
 
 function open(title, ...content) {
-  const body = h("div", {}, h("h2", { id: "dialog-title" }, title), content);
+  const body = h("div", {}, h("h2", { id: "dialog-title" }, title, outbox && h("small", {}, `In ${outbox}`)), content);
   dialog.replaceChildren(body);
   if (!dialog.open) dialog.showModal();
   body.querySelector("input, button").focus();

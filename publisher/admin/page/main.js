@@ -19,8 +19,8 @@ import { button, field, note, problem } from "./parts.js";
 import { address, arrive, leave } from "./place.js";
 
 const REFRESH_MS = 2000;
-const HIDDEN_REFRESH_MS = 20000;
-const OVERDUE_MS = 3000; // how much longer than the last one a refresh may take
+const LONGEST_REFRESH_MS = 10000;
+const OVERDUE_MS = 3000; // how much longer than usual a refresh may take
 const VIEWS = new Map(Object.entries({ destination, events, event, changes, change, inbox }));
 const [top, notices, main] = ["top", "notices", "view"].map((id) => document.getElementById(id));
 
@@ -80,7 +80,7 @@ function setFault(refusal) {
   draw();
 }
 
-// A status that is slow, as that of hundreds of outboxes is, is asked for less often.
+// A status that is slow, as that of hundreds of outboxes is, is asked for less often. One slow answer does not make it so.
 async function refresh() {
   const mine = ++refreshing.number;
   const began = Date.now();
@@ -100,8 +100,8 @@ async function refresh() {
   }
   clearTimeout(overdue);
   if (mine !== refreshing.number || !session) return;
-  if (!refusal && !fault) refreshing.tookMs = Date.now() - began;
-  refreshing.timer = setTimeout(refresh, document.hidden ? HIDDEN_REFRESH_MS : Math.max(REFRESH_MS, 3 * refreshing.tookMs));
+  if (!refusal) refreshing.tookMs = Math.min(Date.now() - began, 2 * (refreshing.tookMs || Infinity));
+  refreshing.timer = setTimeout(refresh, document.hidden ? LONGEST_REFRESH_MS : Math.min(REFRESH_MS + 2 * refreshing.tookMs, LONGEST_REFRESH_MS));
   setFault(refusal);
 }
 
