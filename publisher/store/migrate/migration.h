@@ -32,9 +32,6 @@ char *migration_guarded(const struct migration *migration, const char *text);
 
 pg_result *migration_query(const struct migration *migration, const char *text, struct error *err);
 
-/* Sends the text outside any transaction of ours. */
-MUST_CHECK bool migration_send(const struct migration *migration, const char *text, struct error *err);
-
 /* A lock was not to be had, there was a deadlock, or the step's time ran out. */
 bool migration_was_busy(const struct error *err);
 

@@ -28,7 +28,8 @@ pg_result *migration_query(const struct migration *migration, const char *text, 
     return layout_query(migration->layout, db_connection(migration->db), text, NULL, err);
 }
 
-bool migration_send(const struct migration *migration, const char *text, struct error *err)
+/* Sends the text as it is, and begins no transaction. */
+static bool send_text(const struct migration *migration, const char *text, struct error *err)
 {
     g_autofree char *sql = layout_expand(migration->layout, text);
 
@@ -48,9 +49,8 @@ bool migration_transact(const struct migration *migration, const char *text, str
     int64_t deadline_ms = clock_ms() + PATIENCE_MS;
 
     for (bool first = true;; first = false) {
-        if (db_begin(migration->db, err) &&
-            (first || migration_send(migration, "{include:migrate/evict}", err)) &&
-            migration_send(migration, limited, err) && db_commit(migration->db, err))
+        if (db_begin(migration->db, err) && (first || send_text(migration, "{include:migrate/evict}", err)) &&
+            send_text(migration, limited, err) && db_commit(migration->db, err))
             return true;
         db_rollback(migration->db);
         if (!migration_was_busy(err))
@@ -110,8 +110,7 @@ static bool build_index(const struct migration *migration, char *const *groups, 
     if (!found || (result_rows(found) && result_bool(found, 0, 0)))
         return found != NULL;
     log_info("building the index \"%s\"; this waits for older transactions, and holds up no writer", name);
-    return (!result_rows(found) || migration_send(migration, drop, err)) &&
-           migration_send(migration, create, err);
+    return (!result_rows(found) || send_text(migration, drop, err)) && send_text(migration, create, err);
 }
 
 bool migration_build_indexes(const struct migration *migration, const char *text, struct error *err)
@@ -147,7 +146,7 @@ bool migration_alter_live(const struct migration *migration, const char *text, s
 bool migration_take_on(const struct migration *migration, struct error *err)
 {
     layout_define(migration->layout, "is_live", "true");
-    bool done = migration_send(migration, "{include:migrate/take_on}", err);
+    bool done = send_text(migration, "{include:migrate/take_on}", err);
 
     layout_define(migration->layout, "is_live", "false");
     return done;
