@@ -1,5 +1,5 @@
 -- CTEs that share out the counts: `destinations` has what entries name one, and `unplaced` the rest, for the caller to
--- route. A destination `waits` if it has a stream that is not held.
+-- route. `streams` counts some of those that wait for a destination, and are not held.
 heads AS MATERIALIZED (
     SELECT q.destination, c.* FROM queues q CROSS JOIN LATERAL (
         (SELECT w.seq, w.due_at, w.since, w.cause FROM {include:waiting/first_attempts} ORDER BY w.due_at, w.seq LIMIT 1)
@@ -26,14 +26,14 @@ shares (destination, backlog, held, failed, since, failed_since, first, last_fai
 destinations AS MATERIALIZED (
     SELECT d.destination, d.backlog, d.failed,
            -- Where the holds are too many to read, it still shows whether they hold everything.
-           CASE WHEN NOT d.waits AND d.failed > (SELECT count(*) FROM holds h WHERE h.destination = d.destination)
+           CASE WHEN d.streams = 0 AND d.failed > (SELECT count(*) FROM holds h WHERE h.destination = d.destination)
                 THEN d.backlog ELSE least(d.held, d.backlog) END AS held,
            least(d.due_at, (SELECT {include:ops/due_at} FROM {table} e WHERE e.outbox_seq = d.first LIMIT 1)) AS due_at,
-           d.waits, d.since, d.cause, d.failed_since,
+           d.streams, d.since, d.cause, d.failed_since,
            (SELECT w.cause FROM {waiting} w WHERE w.seq = d.last_failed AND w.destination || '' = d.destination LIMIT 1) AS error
     FROM (SELECT s.destination, sum(s.backlog) AS backlog, sum(s.held) AS held, sum(s.failed) AS failed,
                  min(s.since) AS since, min(s.failed_since) AS failed_since, min(s.first) AS first,
-                 max(s.last_failed) AS last_failed, min(s.due_at) AS due_at, count(s.cause_at) > 0 AS waits,
+                 max(s.last_failed) AS last_failed, min(s.due_at) AS due_at, count(s.cause_at) AS streams,
                  (array_agg(s.cause ORDER BY s.cause_at) FILTER (WHERE s.cause IS NOT NULL))[1] AS cause
           FROM shares s GROUP BY s.destination) d
 ),

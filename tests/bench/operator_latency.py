@@ -106,7 +106,7 @@ def views(outbox: Outbox, address: str, rows: int, state: str) -> dict[str, Call
     for status in ("pending", "held", "failed", "processed"):
         lists[f"`list --status {status}`"] = ["--status", status]
     hours = rows // 200_000
-    timed = {
+    timed: dict[str, Callable[[], object]] = {
         "`status`": command("status"),
         "`/metrics`": partial(fetch, address, "/metrics"),
         "The page, with its status": partial(fetch, address, "/", "/api/status"),

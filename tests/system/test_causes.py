@@ -131,15 +131,24 @@ def test_a_condition_comes_first_and_a_late_event_is_a_problem(ops, db, receiver
 @pytest.mark.kinds("stamped")
 def test_a_long_queue_does_not_hide_a_destination_that_began_to_wait_later(ops, db, receiver):
     config = routes(*(http_route(receiver.url, name, name) for name in ("erp", "crm")))
-    for name, count in (("erp", 51_000), ("crm", 9_000)):
+    for name in ("erp", "crm"):
         ops.run("pause", "--destination", name)
-        db.insert_many(count, name)
+    db.insert_many(51_250, "erp")
+    db.insert("no-broker")
+    db.insert_many(9_000, "crm")
     ops.start(config=config)
-    wait_until(lambda: db.count(table="outbox_messages_lanes") == 60_000, "all to be parked")
+    wait_until(lambda: db.count(table="outbox_messages_lanes") == 60_251, "all to be parked")
 
-    status = ops.json("status", config=config)
+    status = wait_status(ops, lambda status: "waiting" in kinds(status), config=config)
 
     assert status["estimated"]
     assert {each["destination"]: each["events"] for each in status["waiting"]} == pytest.approx(
-        {"erp": 51_000, "crm": 9_000}, rel=0.1
+        {"erp": 51_000, "crm": 9_000, "no-broker": 1}, rel=0.1
     )
+
+
+def test_an_event_that_fails_at_a_route_that_drops_is_a_cause(ops, db, receiver):
+    config = routes('{ event_type = "*"; match_headers = [ "a=b" ]; drop = true; }', http_route(receiver.url))
+    db.insert("hook", headers="5")
+    ops.drain({"retry.max_attempts": 1}, config=config, expect=1)
+    assert kinds(ops.json("status", config=config)) == ["no_instance", "failed"]

@@ -61,14 +61,16 @@ static void note_failure(struct share *share, const json_t *row)
     share->error = share->error ?: member_text(row, "error");
 }
 
-static void add_placed(GHashTable *shares, const json_t *row)
+static void add_placed(GHashTable *shares, const json_t *row, bool is_estimated)
 {
     struct share *share = share_of(shares, member_text_or(row, "destination", ""));
+    /* A sample must not hide that a few events wait among very many others. */
+    double at_least = is_estimated ? member_number(row, "streams") : 0;
 
-    share->backlog += member_number(row, "backlog");
-    share->held += member_number(row, "held");
-    share->failed += member_number(row, "failed");
-    share->waits = member_bool(row, "waits");
+    share->backlog = MAX(member_number(row, "backlog"), at_least);
+    share->held = MIN(member_number(row, "held"), share->backlog - at_least);
+    share->failed = member_number(row, "failed");
+    share->waits = member_int(row, "streams") > 0;
     share->since = member_text(row, "since");
     share->cause = member_text(row, "cause");
     note_age(share, row);
@@ -109,11 +111,12 @@ static void add_rates(GHashTable *shares, json_t *instance)
 static const json_t *gather(GHashTable *shares, const json_t *status, const struct settings *settings)
 {
     g_autoptr(event_router) router = router_new(settings);
+    bool is_estimated = member_bool(status, "estimated");
     const json_t *of_all = NULL;
     size_t i;
     json_t *row;
 
-    json_array_foreach(json_object_get(status, "placed"), i, row) add_placed(shares, row);
+    json_array_foreach(json_object_get(status, "placed"), i, row) add_placed(shares, row, is_estimated);
     json_array_foreach(json_object_get(status, "unplaced"), i, row) add_unplaced(shares, router, row);
     json_array_foreach(json_object_get(status, "instances"), i, row) add_rates(shares, row);
     json_array_foreach(json_object_get(status, "pauses"), i, row)
@@ -123,7 +126,9 @@ static const json_t *gather(GHashTable *shares, const json_t *status, const stru
         else
             of_all = row;
     }
-    g_hash_table_remove(shares, ROUTE_DROPPED);
+    /* An event fails there if the route that would drop it cannot read its headers. */
+    if (share_of(shares, ROUTE_DROPPED)->failed == 0)
+        g_hash_table_remove(shares, ROUTE_DROPPED);
     return of_all;
 }
 
@@ -163,7 +168,7 @@ static json_t *describe(const struct share *share, const struct settings *settin
                      topic_is_legal(share->name) || route_of_url(settings, share->name));
 }
 
-static json_t *list_waiting(GPtrArray *sorted, bool is_estimated)
+static json_t *list_waiting(GPtrArray *sorted)
 {
     json_t *waiting = json_array();
 
@@ -172,10 +177,10 @@ static json_t *list_waiting(GPtrArray *sorted, bool is_estimated)
         const struct share *share = sorted->pdata[i];
         json_int_t events = llround(share->backlog - share->held);
 
-        if (share->waits && (events > 0 || is_estimated))
+        if (share->waits && events > 0)
             json_array_append_new(waiting,
                                   json_pack("{s:s, s:s?, s:s?, s:I}", "destination", share->name, "since",
-                                            share->since, "cause", share->cause, "events", MAX(events, 1)));
+                                            share->since, "cause", share->cause, "events", events));
     }
     return waiting;
 }
@@ -201,7 +206,7 @@ void destinations_add(json_t *status, const struct settings *settings)
     g_ptr_array_sort(sorted, worst_first);
     for (guint i = 0; i < sorted->len; i++)
         json_array_append_new(destinations, describe(sorted->pdata[i], settings));
-    json_object_set_new(status, "waiting", list_waiting(sorted, member_bool(status, "estimated")));
+    json_object_set_new(status, "waiting", list_waiting(sorted));
     json_object_set_new(status, "destinations", destinations);
     json_object_set_new(status, "destination_count", json_integer(sorted->len));
     json_object_del(status, "placed");

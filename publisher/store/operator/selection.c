@@ -107,11 +107,11 @@ static bool search_prepare(search *self, struct db *db, struct error *err)
 {
     const struct filter *filter = self->filter;
 
-    if (filter->consumer)
-        return error_set(err, ERROR_USAGE, "only an inbox can be searched by consumer");
     self->event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
     self->router = router_new(self->settings);
     self->other_kinds = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    if (filter->consumer)
+        return error_set(err, ERROR_USAGE, "only an inbox can be searched by consumer");
     return self->statuses && filter_parse_period(filter, &self->since, &self->until, err) &&
            (self->ids = rows_trim_ids(db, filter->ids, err));
 }
