@@ -1,5 +1,5 @@
 -- CTEs that share out the counts: `destinations` has what entries name one, and `unplaced` the rest, for the caller to
--- route. `streams` counts some of those that wait for a destination, and are not held.
+-- route.
 heads AS MATERIALIZED (
     SELECT q.destination, c.* FROM queues q CROSS JOIN LATERAL (
         (SELECT w.seq, w.due_at, w.since, w.cause FROM {include:waiting/first_attempts} ORDER BY w.due_at, w.seq LIMIT 1)
@@ -23,19 +23,43 @@ shares (destination, backlog, held, failed, since, failed_since, first, last_fai
            (SELECT {include:ops/due_at} FROM {table} e WHERE {same_event} LIMIT 1), NULL, NULL
     FROM (SELECT w.* FROM {waiting} w WHERE w.state = 'waiting' ORDER BY w.seq LIMIT 1000) w
 ),
+-- A sample may miss the few events of one destination among very many others. So then the streams that are not held are
+-- counted too, up to a limit.
+sampling AS MATERIALIZED (
+    SELECT EXISTS (SELECT FROM entries x WHERE x.state = 'waiting' AND x.scale <> 1)
+           OR EXISTS (SELECT FROM holds h WHERE h.is_cut OR h.weight > 1) AS is_sampled
+),
+unheld AS MATERIALIZED (
+    SELECT q.destination, sum(c.events) AS events, bool_and(c.events < q.most) AS is_whole
+    FROM (SELECT q.*, 5000 / count(*) OVER () + 1 AS most FROM queues q WHERE q.destination IS NOT NULL) q
+    CROSS JOIN LATERAL (
+        SELECT count(*) AS events FROM (
+            SELECT FROM {waiting} w CROSS JOIN LATERAL (
+                SELECT FROM {waiting} o WHERE o.partition = w.partition AND o.stream = w.stream OFFSET 0) o
+            WHERE w.partition = q.partition AND w.destination = q.destination AND w.due_at IS NOT NULL LIMIT q.most) w
+    ) c
+    WHERE (SELECT is_sampled FROM sampling) GROUP BY q.destination
+),
 destinations AS MATERIALIZED (
-    SELECT d.destination, d.backlog, d.failed,
-           -- Where the holds are too many to read, it still shows whether they hold everything.
-           CASE WHEN d.streams = 0 AND d.failed > (SELECT count(*) FROM holds h WHERE h.destination = d.destination)
-                THEN d.backlog ELSE least(d.held, d.backlog) END AS held,
+    SELECT d.destination, c.free + c.held AS backlog, c.held, d.failed,
            least(d.due_at, (SELECT {include:ops/due_at} FROM {table} e WHERE e.outbox_seq = d.first LIMIT 1)) AS due_at,
-           d.streams, d.since, d.cause, d.failed_since,
+           d.waits, d.since, d.cause, d.failed_since,
            (SELECT w.cause FROM {waiting} w WHERE w.seq = d.last_failed AND w.destination || '' = d.destination LIMIT 1) AS error
-    FROM (SELECT s.destination, sum(s.backlog) AS backlog, sum(s.held) AS held, sum(s.failed) AS failed,
+    FROM (SELECT s.destination, sum(s.backlog) AS backlog, least(sum(s.held), sum(s.backlog)) AS held, sum(s.failed) AS failed,
                  min(s.since) AS since, min(s.failed_since) AS failed_since, min(s.first) AS first,
-                 max(s.last_failed) AS last_failed, min(s.due_at) AS due_at, count(s.cause_at) AS streams,
-                 (array_agg(s.cause ORDER BY s.cause_at) FILTER (WHERE s.cause IS NOT NULL))[1] AS cause
-          FROM shares s GROUP BY s.destination) d
+                 max(s.last_failed) AS last_failed, min(s.due_at) AS due_at, count(s.cause_at) > 0 AS waits,
+                 (array_agg(s.cause ORDER BY s.cause_at) FILTER (WHERE s.cause IS NOT NULL))[1] AS cause,
+                 coalesce(max(s.unheld), 0) AS unheld, bool_and(s.is_whole) IS NOT FALSE AS is_whole
+          FROM (SELECT s.*, NULL::numeric AS unheld, NULL::boolean AS is_whole FROM shares s
+                UNION ALL
+                SELECT u.destination, 0, 0, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, u.events, u.is_whole FROM unheld u) s
+          GROUP BY s.destination) d
+    CROSS JOIN LATERAL (
+        SELECT d.unheld AS free, CASE WHEN d.failed > 0 THEN greatest(d.backlog - d.unheld, 0) ELSE 0 END AS held
+        WHERE d.is_whole AND (SELECT is_sampled FROM sampling)
+        UNION ALL
+        SELECT greatest(d.backlog - d.held, d.unheld), d.held WHERE NOT (d.is_whole AND (SELECT is_sampled FROM sampling))
+    ) c
 ),
 -- Up to a thousand of each sort are read, and stand for the rest.
 nameless AS MATERIALIZED (

@@ -41,7 +41,7 @@ SELECT (SELECT m.partitions FROM {own:schema} m) AS partitions, now() AS time, d
             FROM holds w ORDER BY w.since, w.seq LIMIT 20
         ) h) AS holds,
        (SELECT json_agg(d) FROM (
-            SELECT d.destination, d.backlog, d.held, d.failed, {include:ops/age} AS age, d.streams, d.cause, d.error,
+            SELECT d.destination, d.backlog, d.held, d.failed, {include:ops/age} AS age, d.waits, d.cause, d.error,
                    to_char(d.since, {include:ops/time_format}) AS since,
                    to_char(d.failed_since, {include:ops/time_format}) AS failed_since
             FROM destinations d

@@ -1,6 +1,6 @@
 -- The columns that describe e. store/operator/deliveries.c turns the last of them into its deliveries.
 {id}::text AS id, {include:ops/status_name}[{status} + 1] AS status,
-{is_pending} AND ({deliver_at} > now()) IS TRUE AS delayed,
+{is_pending} AND ({deliver_at} > now()) IS TRUE AS delayed, {include:ops/is_erased} AS erased,
 left({event_type}::text, 2000) AS event_type, left({key}, 2000) AS key, left({correlation_id}, 2000) AS correlation_id,
 {created_at}::timestamptz AS created_at, {deliver_at}::timestamptz AS deliver_at,
 {processed_at}::timestamptz AS processed_at, coalesce({retry_count}, 0)::int AS attempts,

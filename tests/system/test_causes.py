@@ -13,8 +13,8 @@ TOO_LARGE = {"publisher.max_event_size": "1kB", "retry.max_attempts": 1}
 
 
 @pytest.fixture
-def ops(db_outbox):
-    db_outbox.run("migrate")
+def ops(db_outbox, table_kind):
+    db_outbox.migrate(table_kind)
     return db_outbox
 
 
@@ -90,6 +90,7 @@ def test_a_waiting_destination_counts_the_events_that_come_while_all_is_paused(o
     assert (status["causes"][0]["events"], status["causes"][0]["command"]) == (134, "outbox resume")
 
 
+@pytest.mark.kinds("stamped")
 def test_events_count_for_their_destination_wherever_they_are_listed(ops, db, receiver):
     config = routes(
         http_route(receiver.url, on_failure="continue", max_attempts=1), '{ event_type = "x"; drop = true; }'

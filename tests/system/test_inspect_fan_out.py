@@ -127,7 +127,21 @@ def test_reconcile_repairs_only_the_destinations_that_lack_an_event(outbox, db, 
 
     assert outbox.json("trace", event, config=config, expect=1)["missing"]
     assert outbox.json("reconcile", "--destination", kept, config=config)["checked"] == 1
-    assert outbox.json("reconcile", config=config, expect=1)["missing"] == 2
+    result = outbox.json("reconcile", "--repair", config=config)
+
+    assert (result["missing"], result["repaired"]) == (2, 2)
+    deliveries = outbox.json("list", config=config)["events"][0]["deliveries"]
+    assert by_destination(deliveries, "status") == {kept: ("processed",)} | dict.fromkeys(lost, ("pending",))
+
+
+def test_an_erased_row_is_neither_compared_nor_missing(outbox, db, kafka):
+    topic = kafka.topic()
+    event = db.insert(topic, "k")
+    outbox.drain()
+    outbox.run("erase", event)
+    assert "the row is erased" in outbox.json("trace", event)["boundaries"][1]["evidence"]
+    kafka.delete_topic(topic)
+    assert outbox.json("reconcile")["unknown"] == 1
 
 
 @pytest.mark.kinds("stamped")

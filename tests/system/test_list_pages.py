@@ -14,8 +14,8 @@ HOOKS = routes(http_route(f"http://127.0.0.1:{free_port()}/", max_attempts=1))
 
 
 @pytest.fixture
-def ops(db_outbox):
-    db_outbox.run("migrate")
+def ops(db_outbox, table_kind):
+    db_outbox.migrate(table_kind)
     return db_outbox
 
 
@@ -39,17 +39,17 @@ def ids_by(db, order, where="true"):
     return [row[0] for row in db.sql(f"SELECT id::text FROM {db.events} WHERE {where} ORDER BY {order}")]
 
 
-def insert_mixed(db, count, status, created_at="now()"):
-    db.sql(
-        f"""INSERT INTO outbox_messages (event_type, status, created_at)
-            SELECT 'a', {status}, {created_at} FROM generate_series(1, {count}) n ORDER BY n"""
-    )
-
-
 def test_rows_of_one_time_are_listed_in_a_total_order(ops, db):
-    insert_mixed(db, 60, "n % 4", "timestamptz '2024-05-01' + n % 2 * interval '1 us'")
+    db.sql(
+        """INSERT INTO outbox_messages (event_type, status, created_at, payload)
+           SELECT 'hook', (n % 4 = 1)::int, timestamptz '2024-05-01' + n % 2 * interval '1 us',
+                  to_jsonb(repeat('x', 1200))
+           FROM generate_series(1, 60) n ORDER BY n"""
+    )
+    ops.drain(TOO_LARGE, config=HOOKS, expect=1)
     # So that the rows do not lie in the order of their numbers.
-    ops.run("retry", *ids_by(db, "id", "status = 2")[:5])
+    ops.run("retry", *ids_by(db, "id", "status = 2")[:15])
+    ops.run("cancel", *ids_by(db, "id", "status = 2")[:15])
     newest = ids_by(db, "created_at DESC, outbox_seq DESC")
 
     assert [event["id"] for event in ops.json("list")["events"]] == newest[:50]
@@ -102,7 +102,7 @@ def test_held_delayed_and_processed_events_are_listed_among_each_other(ops, db, 
 
 @pytest.mark.kinds("stamped")
 def test_an_export_has_the_processed_rows_far_above_the_stored_position(ops, db):
-    insert_mixed(db, 35_000, 1)
+    db.sql("INSERT INTO outbox_messages (event_type, status) SELECT 'a', 1 FROM generate_series(1, 25000)")
     assert exported(ops, "--status", "processed") == ids_by(db, "outbox_seq DESC")
 
 

@@ -12,8 +12,8 @@ pytestmark = pytest.mark.kinds("stamped", "append-only")
 
 
 @pytest.fixture
-def ops(db_outbox):
-    db_outbox.run("migrate")
+def ops(db_outbox, table_kind):
+    db_outbox.migrate(table_kind)
     return db_outbox
 
 
@@ -28,6 +28,7 @@ def test_status_of_an_empty_table_says_that_nothing_runs(ops):
     assert "No instance is publishing" in ops.run("status").stdout
 
 
+@pytest.mark.kinds("stamped")
 def test_status_counts_small_queues_exactly(ops, db):
     db.insert_many(700, "a")
     db.insert("a", created_at=db.value("SELECT now() - interval '2 hours'"))
@@ -95,6 +96,7 @@ def test_watch_follows_the_table_through_a_lost_connection(ops, db):
     watcher.wait(expect=-signal.SIGTERM)
 
 
+@pytest.mark.kinds("stamped")
 def test_list_applies_each_filter(ops, db):
     def ago(interval):
         return db.value("SELECT now() - %s::interval", [interval])
@@ -181,6 +183,7 @@ def test_columns_line_up_in_any_script(ops, db):
     assert {width(row[: row.index("@")]) for row in rows} == {title.index("DESTINATION")}
 
 
+@pytest.mark.kinds("stamped")
 def test_hostile_text_stays_text_in_sql_and_terminals(db_outbox, db):
     text = '\'; DROP TABLE x; -- "{table}" \\ %s%n $1 \x1b[2J\x9b2J\n\u202e<script>'
     table = '"it\'s ""{id}"" %s"'

@@ -61,16 +61,14 @@ static void note_failure(struct share *share, const json_t *row)
     share->error = share->error ?: member_text(row, "error");
 }
 
-static void add_placed(GHashTable *shares, const json_t *row, bool is_estimated)
+static void add_placed(GHashTable *shares, const json_t *row)
 {
     struct share *share = share_of(shares, member_text_or(row, "destination", ""));
-    /* A sample must not hide that a few events wait among very many others. */
-    double at_least = is_estimated ? member_number(row, "streams") : 0;
 
-    share->backlog = MAX(member_number(row, "backlog"), at_least);
-    share->held = MIN(member_number(row, "held"), share->backlog - at_least);
+    share->backlog = member_number(row, "backlog");
+    share->held = member_number(row, "held");
     share->failed = member_number(row, "failed");
-    share->waits = member_int(row, "streams") > 0;
+    share->waits = member_bool(row, "waits");
     share->since = member_text(row, "since");
     share->cause = member_text(row, "cause");
     note_age(share, row);
@@ -111,12 +109,11 @@ static void add_rates(GHashTable *shares, json_t *instance)
 static const json_t *gather(GHashTable *shares, const json_t *status, const struct settings *settings)
 {
     g_autoptr(event_router) router = router_new(settings);
-    bool is_estimated = member_bool(status, "estimated");
     const json_t *of_all = NULL;
     size_t i;
     json_t *row;
 
-    json_array_foreach(json_object_get(status, "placed"), i, row) add_placed(shares, row, is_estimated);
+    json_array_foreach(json_object_get(status, "placed"), i, row) add_placed(shares, row);
     json_array_foreach(json_object_get(status, "unplaced"), i, row) add_unplaced(shares, router, row);
     json_array_foreach(json_object_get(status, "instances"), i, row) add_rates(shares, row);
     json_array_foreach(json_object_get(status, "pauses"), i, row)

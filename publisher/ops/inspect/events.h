@@ -1,6 +1,6 @@
 /* Finds and shows events. ops/inspect/status.h has the conventions.
  *
- * An EVENT is {id, status, held, delayed, dropped, dead_lettered, event_type, key, destination,
+ * An EVENT is {id, status, held, delayed, dropped, dead_lettered, erased, event_type, key, destination,
  * correlation_id, created_at, deliver_at, processed_at, attempts, error, partition, offset, deliveries}. Its
  * status is pending, processed, failed or cancelled; `held` marks one that waits behind a failed one.
  * store/operator/deliveries.h describes its deliveries. */

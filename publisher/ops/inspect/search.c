@@ -47,6 +47,7 @@ struct sought *sought_new(const struct settings *settings, const json_t *row, co
     sought->id = g_strdup(member_text(row, "id"));
     sought->destination = g_strdup(member_text(delivery, "destination"));
     sought->key = key ? g_bytes_new(key, key_size) : NULL;
+    sought->is_erased = member_bool(row, "erased");
     sought->earliest_ms = time_ms(earliest, 0);
     sought->latest_ms = time_ms(latest, g_get_real_time() / 1000);
     sought->partition = placed ? (int32_t)member_int(delivery, "partition") : -1;
@@ -214,6 +215,8 @@ static void judge(const struct reading *reading, struct sought *sought)
 
     if (reading->timed_out)
         conclude(sought, FINDING_UNKNOWN, "the topic is too long to search here; `outbox reconcile ID` will");
+    else if (sought->is_erased)
+        conclude(sought, FINDING_UNKNOWN, "no record has its id, and the row is erased, with its key");
     else if (!facts->partitions)
         conclude(sought, FINDING_MISSING, "the topic does not exist");
     else if (facts->compacted && superseded)

@@ -18,8 +18,9 @@ enum finding {
 
 struct sought {
     char *id;
-    char *destination;   /* which is not the topic, if it was dead-lettered */
-    GBytes *key;         /* as it is sent; NULL if it has none */
+    char *destination; /* which is not the topic, if it was dead-lettered */
+    GBytes *key;       /* as it is sent; NULL if it has none */
+    bool is_erased;
     int64_t earliest_ms; /* it was sent, if at all, between these times */
     int64_t latest_ms;
     int32_t partition; /* as stored, or -1; once it is present, where it was found */

@@ -135,6 +135,8 @@ static const char *compare_record(const struct trace *trace, struct error *err)
                         .take = compare,
                         .context = &comparison};
 
+    if (member_bool(trace->event, "erased"))
+        return "and was not compared, as the row is erased";
     if (!stored_content_read(&content, trace->db, trace->event, COMPARED_BYTES, err))
         return NULL;
     message_init(&message);
