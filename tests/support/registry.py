@@ -45,6 +45,9 @@ class Apicurio(Closing):
         self.client = SchemaRegistryClient({"url": self.url, "timeout": 120})
         try:
             wait_until(self._has_started, "Apicurio Registry to start", 180)
+            # Its first answers take longer than the publisher waits.
+            self.register("first", '"string"')
+            self.client.get_latest_version("first")
         except BaseException:
             self.close()
             raise
