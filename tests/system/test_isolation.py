@@ -184,13 +184,13 @@ def test_keys_that_a_receiver_refuses_do_not_starve_the_rest(outbox, db, receive
 def test_keys_that_get_500_are_tried_many_at_once_and_not_by_probes(outbox, db, receiver):
     """Long after the receiver has come under doubt, it answers only once it has this many requests open."""
     together, turns = threading.Barrier(64), itertools.count()
-    write_among_bad(db, "hook", 500, "before", size=1)
+    db.insert_many(200, "hook", keys=200, size=1)
     outbox.settings |= NO_RETRIES | {"publisher.workers": 1}
     start_refusing(
         outbox, receiver, 500, lambda: 20 <= next(turns) < 20 + together.parties and together.wait(50)
     )
 
-    db.wait_processed(2 * GOOD)
+    wait_until(lambda: together.broken or db.count("retry_count = 1") == 200, "each key to be tried", 120)
     assert not together.broken
 
 

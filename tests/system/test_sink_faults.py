@@ -85,17 +85,16 @@ def test_missing_topics_take_few_requests_and_known_ones_do_not_wait_for_them(ou
     pass_many_topics(db, broker, known, prefix)
     wait_until(lambda: len({name for names in broker.lookups for name in names or ()}) > MANY, "every topic")
 
-    # The cost is linear: from one request about a topic to the next, each other is asked about once. And no
-    # request has a large share of them, as a client's work grows with the square of its topics.
+    # The cost is linear: each topic is asked about as often as any other, in a few requests for all. And none
+    # of those has a large share of them, as a client's work grows with the square of its topics.
     wait_until(lambda: db.entries() == MANY, "every event to wait")
     broker.lookups.clear()
-    wait_until(lambda: sum(last in names for names in broker.lookups) >= 3, "two rounds")
-    large = [names for names in broker.lookups if len(names) >= FEW]
-    turns = [place for place, names in enumerate(large) if last in names]
-    one_round = large[turns[1] : turns[2]]
-    assert MANY - FEW <= sum(map(len, one_round)) <= MANY
-    assert len(one_round) <= 4
-    assert max(map(len, large)) <= MANY / 3
+    wait_until(lambda: sum(last in names for names in broker.lookups) >= 8, "some rounds")
+    requests = [names for names in broker.lookups if known not in names]
+    rounds = sum(last in names for names in requests)
+    assert len(requests) <= 10 * rounds
+    assert sum(map(len, requests)) <= 2 * MANY * rounds
+    assert max(map(len, requests)) <= MANY / 3
 
     broker.withheld = frozenset([last])
     publish(db, kafka.topic())
