@@ -201,6 +201,28 @@ def test_a_bearer_token_a_private_authority_and_a_client_certificate(outbox, db,
     instance.wait_log("reloaded the configuration")
 
 
+def test_outboxes_share_the_registry_whatever_their_tables(company, kafka, cleanup):
+    registry = cleanup.enter_context(StandIn())
+    topic = kafka.topic()
+    number = registry.register(f"{topic}-value", NUMBERED)
+    company.top = f'registry = {{ url = "{registry.url}"; }}; {routes(schema_route(topic))}'
+    tenants = company.tenants(2)
+    columns = 'columns = { id = "id"; event_type = "kind"; payload = "body"; processed_at = "sent"; };'
+    mapped = company.service("mapped", more=columns, table="events")
+    mapped.db.sql("CREATE TABLE events (id serial PRIMARY KEY, kind text, body text, sent timestamptz)")
+    company.outbox.run("migrate")
+    mapped.db.sql("INSERT INTO events (kind, body) VALUES (%s, %s)", [topic, '{"n": 1}'])
+    for tenant in tenants:
+        tenant.write(topic, 1)
+
+    company.outbox.drain()
+
+    frame = b"\0" + number.to_bytes(4)
+    assert sorted(message.value for message in kafka.read(topic)) == [
+        frame + bytes([n, 0]) for n in (2, 2, 4)
+    ]
+
+
 def test_check_tests_the_subjects_of_routes_and_of_pending_events(outbox, db, kafka, registry):
     pending, named = kafka.topic(), kafka.topic()
     registry.register(f"{named}-value", "message A {}", "PROTOBUF")
