@@ -40,6 +40,8 @@ class RuledBroker(KafkaProxy):
         self.lookups: list[list[str] | None] = []
         self.max_request = 1 << 30  # a larger one loses its connection
         self.withheld: frozenset[str] = frozenset()  # a request about one of these topics is held back
+        self.stalled: bytes | None = None  # Produce requests that hold these bytes are held back
+        self.writes: list[tuple[asyncio.StreamReader, bytes]] = []  # each Produce: connection, first bytes
         self.refused: tuple[bytes, int] | None = None  # an error for Produce requests that hold these bytes
         self.refusals = 0
         self._error = 0
@@ -56,6 +58,10 @@ class RuledBroker(KafkaProxy):
         if kind == METADATA:
             self.lookups.append(names := _names(request))
             while not self.withheld.isdisjoint(names or ()):
+                await asyncio.sleep(0.02)
+        if kind == PRODUCE:
+            self.writes.append((reader, request[:100]))
+            while (stalled := self.stalled) and stalled in request:
                 await asyncio.sleep(0.02)
         if kind == PRODUCE and (refused := self.refused) and refused[0] in request:
             # The broker must not write it, so it goes to a topic that does not exist.

@@ -1,6 +1,8 @@
 """Thousands of topics, shortages of the process's own, and brokers with rules of their own."""
 
+import re
 import resource
+from collections import defaultdict
 from contextlib import contextmanager
 
 import pytest
@@ -14,6 +16,7 @@ from support.traps import delivery_settings, wait_transactions_ended
 
 MANY = 3000
 FEW = 200
+SLICE = 500  # the topics of one producer
 EVENT_HUBS_LIMIT = 1_046_528
 both_modes = pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 
@@ -33,11 +36,11 @@ def publish(db, topic):
     wait_until(lambda: db.count("id = %s AND status = 1", [event]), "the event to be processed")
 
 
-def insert_for_many_topics(db, prefix):
+def insert_for_many_topics(db, prefix, count=MANY):
     db.sql(
         f"INSERT INTO {TABLE} (event_type, message_key, payload) "
         "SELECT %s || n, 'key-' || n, '{}' FROM generate_series(1, %s) n",
-        [prefix, MANY],
+        [prefix, count],
     )
 
 
@@ -68,21 +71,17 @@ def test_an_idle_instance_does_not_fetch_every_topic(outbox, broker):
     assert None not in broker.lookups
 
 
-def pass_many_topics(db, broker, known, prefix):
-    """The known topic's event is written last, and goes before Kafka has answered for the others."""
-    broker.withheld = frozenset(f"{prefix}{number}" for number in range(FEW, MANY + 1))
-    insert_for_many_topics(db, prefix)
-    publish(db, known)
-    assert db.count("status = 1") <= FEW + 1
-    broker.withheld = frozenset()
-
-
 def test_missing_topics_take_few_requests_and_known_ones_do_not_wait_for_them(outbox, db, kafka, broker):
     known, prefix = kafka.topic(), kafka.topic(create=False)
     last = f"{prefix}{MANY}"
     start(outbox, broker)
     publish(db, known)
-    pass_many_topics(db, broker, known, prefix)
+
+    # The known topic's event is written last, and goes before Kafka has answered for the others.
+    broker.withheld = frozenset(f"{prefix}{number}" for number in range(FEW, MANY + 1))
+    insert_for_many_topics(db, prefix)
+    publish(db, known)
+    broker.withheld = frozenset()
     wait_until(lambda: len({name for names in broker.lookups for name in names or ()}) > MANY, "every topic")
 
     # The cost is linear: each topic is asked about as often as any other, in a few requests for all. And none
@@ -105,15 +104,37 @@ def test_missing_topics_take_few_requests_and_known_ones_do_not_wait_for_them(ou
     assert db.count("retry_count > 0") == 0
 
 
-def test_existing_topics_are_asked_about_only_while_they_have_events(new_outbox, db, cleanup):
+def topics_by_connection(broker):
+    """Of the Produce requests for "many-" topics, each of which is for one topic."""
+    written = defaultdict(list)
+    for connection, start in list(broker.writes):
+        written[connection] += re.findall(rb"many-\d+", start)
+    return [topics for topics in written.values() if topics]
+
+
+def test_existing_topics_cost_little_and_known_ones_do_not_wait_for_them(new_outbox, db, cleanup):
     kafka = cleanup.enter_context(EmbeddedKafka())  # on which every topic exists
     broker = cleanup.enter_context(RuledBroker(kafka))
-    known = kafka.topic()
-    new_outbox(db, kafka).start({"kafka.brokers": broker.address, "publisher.workers": 1})
+    known, many = kafka.topic(), 3 * SLICE
+    start(new_outbox(db, kafka), broker, **{"publisher.batch_size": many // 3})  # so they fill its memory
     publish(db, known)
-    pass_many_topics(db, broker, known, "many-")
+    insert_for_many_topics(db, "early-", SLICE)
+    db.wait_processed()
+
+    # The known topic's event is written last, and goes before Kafka has taken any of the others.
+    broker.stalled = b"many-"
+    insert_for_many_topics(db, "many-", many)
+    wait_until(lambda: topics_by_connection(broker), "the first of the many to be sent")
+    publish(db, known)
+    assert db.count("status = 1") == SLICE + 2
+    broker.stalled = None
     db.wait_processed(timeout=300)
-    assert len(broker.lookups) < MANY
+
+    # The cost is linear: no producer has a large share of them, as its work grows with the square of that.
+    written = topics_by_connection(broker)
+    assert sum(map(len, written)) == many
+    assert max(map(len, written)) <= SLICE
+    assert len(broker.lookups) < many
 
     def only_small_requests():
         broker.lookups.clear()
@@ -121,8 +142,38 @@ def test_existing_topics_are_asked_about_only_while_they_have_events(new_outbox,
         return all(len(names) < FEW for names in broker.lookups)
 
     wait_until(only_small_requests, "the idle topics to be dropped")
-    publish(db, f"many-{MANY}")
+    connections = {connection for connection, _ in broker.writes}
+    wait_until(lambda: sum(not each.at_eof() for each in connections) <= 2, "the idle producers to be closed")
+    publish(db, f"many-{many}")
     assert_no_attempts(db)
+
+
+def test_streams_keep_their_order_over_several_producers(new_outbox, db, cleanup):
+    kafka = cleanup.enter_context(EmbeddedKafka())
+    broker = cleanup.enter_context(RuledBroker(kafka))
+    first, last = kafka.topic(), kafka.topic()
+    start(new_outbox(db, kafka), broker)
+    db.insert_many(10, first, keys=2)
+    db.wait_processed()
+    insert_for_many_topics(db, "many-", SLICE)
+    db.wait_processed()
+
+    # The second producer fails and is replaced, while the first goes on.
+    broker.refused = (last.encode(), KafkaError.TOPIC_AUTHORIZATION_FAILED)
+    for _ in range(10):
+        db.insert_many(20, last, keys=2)
+        db.insert_many(19, first, keys=2)
+    db.wait_processed(SLICE + 200)
+    wait_until(lambda: broker.refusals >= 2, "some refusals")
+    broker.refused = None
+    db.wait_processed()
+    assert_no_attempts(db)
+    for topic in first, last:
+        messages = kafka.read(topic)
+        assert len(messages) == 200
+        for key in {message.key for message in messages}:
+            numbers = [message.json()["n"] for message in messages if message.key == key]
+            assert numbers == sorted(set(numbers))
 
 
 @contextmanager
