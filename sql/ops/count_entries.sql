@@ -14,7 +14,7 @@ noticed AS MATERIALIZED (
 windows AS MATERIALIZED (
     SELECT s.state, s.first + ((s.last - s.first + 1.0) * i / s.count)::bigint AS first,
            s.first + ((s.last - s.first + 1.0) * (i + 1) / s.count)::bigint - 1 AS last,
-           CASE s.count WHEN 1 THEN 50001 ELSE 100 END AS most
+           CASE s.count WHEN 1 THEN 50001 ELSE 40 END AS most
     FROM (SELECT s.state,
                  (SELECT w.seq FROM {include:ops/in_state} ORDER BY w.seq LIMIT 1) AS first,
                  (SELECT w.seq FROM {include:ops/in_state} ORDER BY w.seq DESC LIMIT 1) AS last,

@@ -110,8 +110,10 @@ static bool search_prepare(search *self, struct db *db, struct error *err)
     self->event_type = filter->event_type ? selection_regex_of_glob(filter->event_type) : NULL;
     self->router = router_new(self->settings);
     self->other_kinds = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    if (filter->consumer)
-        return error_set(err, ERROR_USAGE, "only an inbox can be searched by consumer");
+    if (filter->consumer) {
+        error_set(err, ERROR_USAGE, "only an inbox can be searched by consumer");
+        return false;
+    }
     return self->statuses && filter_parse_period(filter, &self->since, &self->until, err) &&
            (self->ids = rows_trim_ids(db, filter->ids, err));
 }
