@@ -207,7 +207,9 @@ static bool mark(struct relay *relay, GPtrArray *batch, struct error *err)
         if (refused->len > 0 && g_hash_table_contains(locked, delivery))
             continue;
         processed += !delivery->leaves_event_open;
-        if (delivery->has_entry && (delivery->stream->has_backlog || delivery->reference.is_dead_letter))
+        /* One that was locked may have got an entry from a call that seemed to fail. */
+        if (delivery->has_entry ? delivery->stream->has_backlog || delivery->reference.is_dead_letter
+                                : delivery->wait.cause == locked_cause)
             relay->waiting.review_ms = 0;
         relay->read.has_more |= delivery->is_edited;
         memory_release(relay, delivery);

@@ -24,13 +24,14 @@ def main() -> int:
     parser.add_argument(
         "--neighbour", action="store_true", help="have the instances serve a second outbox too"
     )
+    parser.add_argument("--fan-out", action="store_true", help="send most events to two topics")
     parser.add_argument("--keep-logs", action="store_true", help="keep the logs of a run that passes too")
     args = parser.parse_args()
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     directory = Path(tempfile.mkdtemp(prefix="outbox-chaos-"))
     logging.info("the instances log to %s, which is kept if the run fails", directory)
-    with open_world(directory, args.delivery, args.kind, args.neighbour) as world:
+    with open_world(directory, args.delivery, args.kind, args.neighbour, args.fan_out) as world:
         report = run(world, args.seed, args.minutes * 60 if args.faults is None else math.inf, args.faults)
 
     print(f"seed {args.seed}, {args.delivery}, {args.kind}: {report.faults.total()} faults")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Written:
-    """One INSERT. The ticks come from one counter that all writers share."""
+    """One INSERT, for one of its destinations. The ticks come from one counter that all writers share."""
 
     id: str
     topic: str
@@ -42,23 +42,23 @@ class Verdict:
 
 
 def check(written: Iterable[Written], arrivals: Iterable[Arrival]) -> Verdict:
-    owed = {event.id: event for event in written if event.committed}
+    owed = {(event.id, event.topic): event for event in written if event.committed}
     verdict = Verdict()
-    seen: set[str] = set()
+    seen: set[tuple[str, str]] = set()
     streams: dict[tuple[str, bytes], list[tuple[int, Written]]] = defaultdict(list)
 
     for arrival in sorted(arrivals, key=lambda a: (a.topic, a.partition, a.offset)):
-        event = owed.get(arrival.id)
-        if not event or (event.topic, event.key, event.value) != (arrival.topic, arrival.key, arrival.value):
+        event = owed.get((arrival.id, arrival.topic))
+        if not event or (event.key, event.value) != (arrival.key, arrival.value):
             verdict.phantom.append(arrival.id)
-        elif event.id in seen:
+        elif (event.id, event.topic) in seen:
             verdict.duplicate.append(event.id)
         else:
-            seen.add(event.id)
+            seen.add((event.id, event.topic))
             if event.key is not None and event.ordered:
                 streams[event.topic, event.key].append((arrival.partition, event))
 
-    verdict.lost = [id_ for id_ in owed if id_ not in seen]
+    verdict.lost = [id_ for id_, topic in owed if (id_, topic) not in seen]
     for stream in streams.values():
         verdict.out_of_order += _overtaken(stream)
     return verdict

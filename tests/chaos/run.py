@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import psycopg
 
@@ -46,12 +46,12 @@ def run(world: World, seed: int, seconds: float = math.inf, count: int | None = 
     written = [event for writers in everyone for event in writers.record()]
     arrivals = [
         Arrival(m.id or "", m.topic, m.partition, m.offset, m.key, m.value)
-        for writers in everyone
-        for topic in writers.topics
+        for topic in world.all_topics
         for m in world.kafka.read(topic)
     ]
+    owed = [replace(event, topic=topic) for event in written for topic in world.destinations(event.topic)]
     committed = sum(event.committed for event in written)
-    return Report(inflicted, committed, len(written) - committed, backlog, check(written, arrivals))
+    return Report(inflicted, committed, len(written) - committed, backlog, check(owed, arrivals))
 
 
 def _storm(world: World, seed: int, seconds: float, count: int | None) -> Counter[str]:

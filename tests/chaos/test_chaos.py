@@ -20,3 +20,13 @@ def test_random_faults_break_no_promise(
     assert report.committed > 100
     assert report.rolled_back > 0
     assert not report.broken(delivery)
+
+
+@pytest.mark.parametrize(("delivery", "kind"), [("at-least-once", "append-only"), ("exactly-once", "stamped")])
+def test_random_faults_break_no_promise_to_any_destination(
+    delivery: str, kind: str, tmp_path: Path, size: Callable[[int, int], int]
+) -> None:
+    with open_world(tmp_path, delivery, kind, fans_out=True) as world:
+        report = run(world, seed=2, count=size(30, 300))
+    assert report.committed > 100
+    assert not report.broken(delivery)

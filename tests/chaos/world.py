@@ -10,6 +10,8 @@ import psycopg
 from chaos.writers import Writers
 from support import Database, KafkaCluster, Outbox, Postgres, Proxy, wait_until
 from support.proxy import KafkaProxy
+from support.receiver import routes
+from support.routes import route
 from support.traps import delivery_settings, wait_transactions_ended
 
 INSTANCES = 3
@@ -23,6 +25,11 @@ SETTINGS = {
     "retention.interval": "2s",
 }
 BOTH = 'outboxes = ( { name = "struck"; }, { name = "neighbour"; database = { table = "neighbour"; }; } );'
+
+# Events for the first two topics also go to a topic that they share.
+SHARED_TOPIC = "chaos-shared"
+FANNED_OUT = ("chaos-0", "chaos-1")
+FAN_OUT = routes(route(SHARED_TOPIC, "chaos-[01]", goes_on=True), route(event_type="*"))
 
 
 class Relay:
@@ -57,6 +64,16 @@ class World:
     relays: list[Relay]
     writers: Writers
     neighbours: list[Writers]  # of other outboxes, which share the connections and the producers
+    fans_out: bool
+
+    @property
+    def all_topics(self) -> list[str]:
+        own = [topic for writers in [self.writers, *self.neighbours] for topic in writers.topics]
+        return own + [SHARED_TOPIC] * self.fans_out
+
+    def destinations(self, topic: str) -> list[str]:
+        """Of an event that was written for that topic."""
+        return [topic, SHARED_TOPIC] if self.fans_out and topic in FANNED_OUT else [topic]
 
     def retry_failed(self) -> None:
         self.outbox.run("retry", "--all", expect=None)  # it fails if it meets another fault
@@ -87,13 +104,12 @@ class World:
             self.db.wait_processed(timeout=180, table=f"{neighbour.table}_events")
         for relay in self.relays:
             relay.stop()
-        for writers in [self.writers, *self.neighbours]:
-            for topic in writers.topics:
-                wait_transactions_ended(self.kafka, topic)
+        for topic in self.all_topics:
+            wait_transactions_ended(self.kafka, topic)
 
 
 @contextmanager
-def open_world(directory: Path, delivery: str, kind: str, with_neighbour: bool = False) -> Iterator[World]:
+def open_world(directory: Path, delivery: str, kind: str, with_neighbour: bool = False, fans_out: bool = False) -> Iterator[World]:
     with ExitStack() as stack:
         own = stack.enter_context
         postgres = own(Postgres())
@@ -108,5 +124,8 @@ def open_world(directory: Path, delivery: str, kind: str, with_neighbour: bool =
         if with_neighbour:
             outbox.migrate(kind, settings={"database.table": "neighbour"})
             neighbours.append(Writers(db, [kafka.topic("chaos-neighbour")], "neighbour"))
-        relays = [Relay(outbox, *link, BOTH if with_neighbour else None) for link in links]
-        yield World(postgres, db, kafka, topics, outbox, relays, Writers(db, topics), neighbours)
+        if fans_out:
+            kafka.topic(SHARED_TOPIC)
+        config = BOTH * with_neighbour + FAN_OUT * fans_out
+        relays = [Relay(outbox, *link, config or None) for link in links]
+        yield World(postgres, db, kafka, topics, outbox, relays, Writers(db, topics), neighbours, fans_out)
