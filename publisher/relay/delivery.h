@@ -87,6 +87,7 @@ struct delivery {
     struct encoded *encoded;
     struct wait wait;
     bool has_entry;     /* in the waiting table */
+    bool is_finished;   /* a branch that was finished before, and is only marked so as to end its event */
     bool may_be_leased; /* the source has been asked to lease it, or has a lease on it that is void */
 
     /* From the sink. */

@@ -84,22 +84,21 @@ static const struct target *target_of_entry(const struct delivery *event, const 
 static void add_new_branches(struct relay *relay, struct delivery *whole, const GArray *targets,
                              GPtrArray *deliveries)
 {
-    const struct target *reached = target_at(targets, 0);
     bool is_finished = true;
 
     for (guint i = 0; i < targets->len; i++) {
         const struct branch *branch = delivery_branch(whole, target_at(targets, i)->destination);
 
         is_finished &= branch->status == EVENT_PROCESSED || branch->status == EVENT_CANCELLED;
-        reached = branch->status == EVENT_PROCESSED ? target_at(targets, i) : reached;
         if (branch->status == EVENT_PENDING && !branch->has_entry)
             g_ptr_array_add(deliveries, branch_off(relay, whole, target_at(targets, i)));
     }
     if (!is_finished)
         return;
-    struct delivery *again = branch_off(relay, whole, reached);
+    struct delivery *again = branch_off(relay, whole, target_at(targets, 0));
 
     again->verdict = VERDICT_DELIVERED;
+    again->is_finished = true;
     again->transaction = NULL;
     g_ptr_array_add(deliveries, again);
 }

@@ -233,7 +233,7 @@ static bool explain_locked(struct relay *relay, struct error *err)
         bool is_explained = delivery->has_entry && delivery->wait.cause == locked_cause;
 
         relay->host->on_locked(relay->host, delivery);
-        if (is_explained || (delivery->stream->has_backlog && !delivery->has_entry))
+        if (is_explained || delivery->is_finished || (delivery->stream->has_backlog && !delivery->has_entry))
             continue;
         delivery->wait = (struct wait){.is_first = delivery->has_entry, .cause = locked_cause, .stays = true};
         delivery->wait.dead_letter_topic = delivery->reference.is_dead_letter ? delivery->destination : NULL;

@@ -29,6 +29,13 @@ def test_a_lost_event_is_caught() -> None:
     assert check([A, B, C], log(A, C)) == Verdict(lost=["b"])
 
 
+def test_each_destination_of_an_event_is_owed_it_once_and_in_order() -> None:
+    a, b = replace(A, topic="audit"), replace(B, topic="audit")
+    assert check([A, B, a, b], log(A, B, a, b)) == Verdict()
+    assert check([A, B, a, b], log(A, B, B, a)) == Verdict(lost=["b"], duplicate=["b"])
+    assert check([A, B, a, b], log(A, B, b, a)) == Verdict(out_of_order=["a"])
+
+
 def test_a_rolled_back_or_unknown_event_is_a_phantom() -> None:
     assert check([A, replace(B, committed=False)], log(A, B, C)) == Verdict(phantom=["b", "c"])
 

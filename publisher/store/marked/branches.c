@@ -106,7 +106,7 @@ static void append_member(GString *json, const char *destination, struct deliver
     append_text(json, json->str[json->len - 1] == '{' ? "" : ",", destination);
     g_string_append(json, ":{");
     for (guint i = 0; i < count; i++)
-        if (strcmp(siblings[i]->bound_for, destination) == 0)
+        if (!siblings[i]->is_finished && strcmp(siblings[i]->bound_for, destination) == 0)
             append_news(json, siblings[i]);
     g_string_append_c(json, '}');
 }

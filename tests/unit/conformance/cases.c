@@ -439,6 +439,60 @@ static void nothing_is_read_or_written_after_a_lease_has_ended(void **state G_GN
     assert_false(application_read(N(fresh)).is_leased || application_read(N(fresh)).attempts);
 }
 
+static struct delivery *delivered(struct delivery *delivery)
+{
+    delivery->verdict = VERDICT_DELIVERED;
+    return delivery;
+}
+
+static void an_event_is_processed_with_its_last_branch(void **state G_GNUC_UNUSED)
+{
+    struct delivery *together = new_event(0), *apart = new_event(0);
+    struct delivery *early = branch_of(apart, "a"), *late = branch_of(apart, "b");
+
+    assert_int_equal(mark(LIST(delivered(branch_of(together, "a")), delivered(early), delivered(branch_of(together, "b"))))->len, 0);
+    assert_int_equal(application_read(N(together)).status, EVENT_PROCESSED);
+    assert_int_equal(application_read(N(apart)).status, EVENT_PENDING);
+    assert_int_equal(stored_branch(N(apart), "a").status, EVENT_PROCESSED);
+    assert_int_equal(stored_branch(N(apart), "b").status, EVENT_PENDING);
+    assert_int_equal(lease(LIST(late), NULL)->len + mark(LIST(delivered(late)))->len, 0);
+    assert_true(early->leaves_event_open && !late->leaves_event_open);
+    assert_int_equal(application_read(N(apart)).status, EVENT_PROCESSED);
+}
+
+static void each_branch_has_its_own_transaction_and_entry(void **state G_GNUC_UNUSED)
+{
+    struct delivery *whole = new_event(0);
+    struct delivery *one = branch_of(whole, "a"), *other = branch_of(whole, "b");
+
+    assert_int_equal(lease(LIST(one, other), "first")->len, 0);
+    park(LIST(other));
+    assert_int_equal(lease(LIST(one), "second")->len, 0);
+    assert_null(read_event(N(whole))->transaction);
+    assert_non_null(read_event(N(whole))->branches);
+    assert_string_equal(stored_branch(N(whole), "a").transaction, "second");
+    assert_null(stored_branch(N(whole), "b").transaction);
+    assert_true(stored_branch(N(whole), "b").has_entry && !stored_branch(N(whole), "a").has_entry);
+}
+
+static void a_failed_branch_fails_its_event_but_holds_only_its_own_stream(void **state G_GNUC_UNUSED)
+{
+    struct delivery *whole = new_event(0);
+    struct delivery *failed = branch_of(whole, "a"), *other = branch_of(whole, "b");
+
+    failed->attempts = 1;
+    failed->reason = "refused";
+    failed->wait = (struct wait){.is_first = true, .is_charged = true, .is_given_up = true, .holds = true};
+    park(LIST(failed, other));
+    assert_int_equal(application_read(N(whole)).status, EVENT_FAILED);
+    assert_string_equal(only_queue()->destination, "b");
+    assert_numbers(due(), N(whole));
+    application_edit(N(whole), EDIT_RETRY);
+    assert_numbers(due(), N(whole), N(whole));
+    assert_int_equal(fetch(due(), INT32_MAX)->len, 2);
+    assert_int_equal(stored_branch(N(whole), "a").attempts, 0);
+}
+
 #define RUN(name) cmocka_unit_test_setup_teardown(name, owner_setup, owner_teardown)
 
 int main(void)
@@ -469,6 +523,9 @@ int main(void)
         RUN(a_queue_keeps_its_explanation),
         RUN(new_routes_make_waiting_events_unread_and_move_holds),
         RUN(an_edit_that_may_reroute_a_waiting_event_has_the_partition_opened_again),
+        RUN(an_event_is_processed_with_its_last_branch),
+        RUN(each_branch_has_its_own_transaction_and_entry),
+        RUN(a_failed_branch_fails_its_event_but_holds_only_its_own_stream),
         RUN(the_next_owner_begins_at_the_stored_position),
         RUN(nothing_is_read_or_written_after_a_lease_has_ended),
     };

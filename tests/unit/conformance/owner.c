@@ -179,6 +179,28 @@ struct delivery *new_event(int key)
     return read_event(application_insert(0, 0, key, 0));
 }
 
+struct delivery *branch_of(struct delivery *whole, const char *destination)
+{
+    struct delivery *branch = g_memdup2(whole, sizeof *whole);
+
+    delivery_branch(whole, "a")->is_routed = true;
+    delivery_branch(whole, "b")->is_routed = true;
+    g_ptr_array_add(new_list(g_free), branch);
+    branch->whole = whole;
+    branch->reference.is_branch = true;
+    branch->destination = branch->bound_for = g_intern_string(destination);
+    branch->stream_id = route_stream(0, destination, &whole->event);
+    return branch;
+}
+
+struct branch stored_branch(int64_t number, const char *destination)
+{
+    struct delivery *whole = read_event(number);
+
+    CALL(read_branches, LIST(whole));
+    return *delivery_branch(whole, destination);
+}
+
 GPtrArray *lease(const GPtrArray *deliveries, const char *transaction)
 {
     GPtrArray *refused = new_list(NULL);
@@ -228,7 +250,7 @@ GArray *take(struct queue queue)
 {
     GArray *events = new_array(sizeof(struct reference));
 
-    queue.destination = owner.route.topic;
+    queue.destination = queue.destination ?: owner.route.topic;
     queue.limit = queue.limit ? queue.limit : 100;
     queue.stream_limit = queue.stream_limit ? queue.stream_limit : 100;
     CALL(scan_waiting, owner.leases, g_array_append_val(new_array(sizeof queue), queue), owner.busy_streams,

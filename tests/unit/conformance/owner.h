@@ -59,6 +59,12 @@ GPtrArray *fetch(const GArray *references, int64_t max_bytes);
 struct delivery *new_event(int key);
 struct delivery *read_event(int64_t number);
 
+/* The branch of the event for "a" or "b", as a relay makes it under routes that give both. */
+struct delivery *branch_of(struct delivery *whole, const char *destination);
+
+/* What a new scan finds stored of that branch. */
+struct branch stored_branch(int64_t number, const char *destination);
+
 /* These two return those that were refused. */
 GPtrArray *lease(const GPtrArray *deliveries, const char *transaction);
 GPtrArray *mark(const GPtrArray *deliveries);
