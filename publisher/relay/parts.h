@@ -68,6 +68,7 @@ struct relay {
         struct position position;
         bool went_last;          /* the last read was of new events, not of waiting ones */
         bool has_more;           /* the last scan did not reach the end */
+        bool found_some;         /* and whether it found events */
         double numbers_an_event; /* how many the last scans saw for each event of ours */
         int64_t read_ms;         /* when it last scanned */
         int64_t found_ms;        /* and last found an event */

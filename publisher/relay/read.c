@@ -30,13 +30,16 @@ int64_t read_time_ms(const struct relay *relay)
     return relay->read.read_ms + MIN(is_behind && is_news ? least_ms : MAX(pause_ms, least_ms), poll_ms);
 }
 
-static void learn_pace(struct relay *relay, const struct scan *scan, int64_t began_ms)
+static void learn_pace(struct relay *relay, const struct scan *scan, int64_t first, int64_t began_ms)
 {
     guint events = scan->batch->deliveries->len;
     guint numbers = scan->seen->len;
 
     while (numbers > 0 && g_array_index(scan->seen, int64_t, numbers - 1) > scan->reached)
         numbers--;
+    if (scan->settled && events > 0)
+        numbers = (guint)(scan->reached - first + 1);
+    relay->read.found_some = events > 0;
     if (relay->read.has_more)
         relay->read.numbers_an_event = MAX(numbers / MAX(events, 0.25), 1);
     relay->read.read_ms = relay->read.has_more ? relay_now_ms(relay) : began_ms;
@@ -51,6 +54,17 @@ static void learn_pace(struct relay *relay, const struct scan *scan, int64_t beg
     relay->read.found_ms = began_ms;
 }
 
+/* Gaps up to the horizon are forgotten anyway, so a backlog below it need not be searched for them. Only a
+ * search can leap over a long run of unused numbers, though. */
+static bool is_settled(const struct relay *relay, int numbers)
+{
+    const struct horizon *horizon = &relay->assignment->horizon;
+    const struct range *first = range_at(relay->read.position.unread, 0);
+
+    return relay->read.found_some && horizon->long_count == 0 &&
+           first->first + numbers <= MIN(first->last, horizon->number);
+}
+
 /* Order: if A was committed before B was inserted, A has the lower number, and every snapshot that shows B
  * shows A. A scan asks for all unread numbers in one snapshot, lowest first, and its events are taken in that
  * order without leaving one out. So A is taken before B, whether or not it was once a gap. A gap that is
@@ -62,10 +76,12 @@ bool read_new_events(struct relay *relay, struct batch *batch, struct error *err
     g_autoptr(GArray) seen = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autoptr(GPtrArray) admitted = g_ptr_array_new();
     struct scan scan = {.position = position, .seen = seen, .batch = batch, .pauses = relay->pauses};
+    int64_t first = range_at(position->unread, 0)->first;
     int64_t began_ms = relay_now_ms(relay);
 
     g_assert(relay->settle.parking->len == 0);
     scan.limit = (int)MIN(batch->max_events * relay->read.numbers_an_event, MAX(batch->max_events, MAX_SCAN));
+    scan.settled = is_settled(relay, scan.limit) ? scan.limit : 0;
     if (!relay->source->scan(relay->source, relay->leases, &scan, err))
         return false;
     relay->round++;
@@ -80,6 +96,6 @@ bool read_new_events(struct relay *relay, struct batch *batch, struct error *err
         return false;
     position_advance(position, seen, scan.reached, &relay->assignment->horizon);
     relay->read.has_more = scan.reached != INT64_MAX;
-    learn_pace(relay, &scan, began_ms);
+    learn_pace(relay, &scan, first, began_ms);
     return lease_admitted(relay, admitted, err);
 }

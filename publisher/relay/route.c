@@ -13,6 +13,7 @@ enum {
     MAX_NAME_CHARACTERS = 500, /* an illegal name is stored too, in an index */
     MAX_REMEMBERED_TYPES = 4096,
     MAX_REMEMBERED_BYTES = 500,
+    EVENTS_A_CLEARING = 64,
 };
 
 struct router {
@@ -22,7 +23,8 @@ struct router {
 
     /* Of the last event. */
     GArray *targets;
-    GStringChunk *texts;
+    GStringChunk *texts; /* and of some before it, as clearing frees and allocates */
+    unsigned routed;
     GString *name;
     GArray *headers; /* only read when a route needs them */
     GString *header_storage;
@@ -38,7 +40,7 @@ struct router *router_new(const struct settings *settings)
         .by_type = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
         .matching = g_ptr_array_new(),
         .targets = g_array_new(FALSE, FALSE, sizeof(struct target)),
-        .texts = g_string_chunk_new(256),
+        .texts = g_string_chunk_new(1024),
         .name = g_string_new(NULL),
         .headers = g_array_new(FALSE, FALSE, sizeof(struct message_header)),
         .header_storage = g_string_new(NULL),
@@ -195,7 +197,8 @@ const GArray *router_explain(struct router *router, const struct event *event, s
     bool goes_on = true;
 
     g_array_set_size(router->targets, 0);
-    g_string_chunk_clear(router->texts);
+    if (++router->routed % EVENTS_A_CLEARING == 0)
+        g_string_chunk_clear(router->texts);
     router->has_headers = false;
     for (size_t i = 0; steps && i < settings->route_count; i++)
         steps[i] = (struct step){.outcome = OUTCOME_OTHER_TYPE};

@@ -48,7 +48,8 @@ static struct wait give_up_dead_letter(struct delivery *delivery, const char *wh
     g_autofree char *before = delivery->reason;
     g_autofree char *cause = reason_without_response(error);
 
-    delivery->reason = g_strdup_printf("%s; and its dead letter failed too: %s", cause ?: "it failed", why);
+    delivery->reason =
+        g_strdup_printf("its dead letter failed too: %s; the event's own error: %s", why, cause ?: "none");
     return give_up(delivery);
 }
 

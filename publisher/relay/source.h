@@ -35,6 +35,10 @@ struct scan {
     const struct position *position;
     int limit; /* of numbers */
 
+    /* Unless 0: only so many numbers from the first unread one on are wanted, and whether they have events is
+     * of no interest. `seen` may then hold just the last of them. */
+    int settled;
+
     bool must_wake;      /* one of the position's long transactions has ended, so nothing was looked at */
     GArray *seen;        /* of int64_t: every number that has an event, of any partition and status */
     struct batch *batch; /* those of the leased partitions that are pending, or have a pending branch, and

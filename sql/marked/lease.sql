@@ -8,7 +8,9 @@ locked AS MATERIALIZED (
     FOR NO KEY UPDATE SKIP LOCKED
 ),
 verdict AS MATERIALIZED (
-    SELECT :transaction::text IS NULL OR (SELECT count(*) FROM locked) = cardinality(:numbers) AS goes
+    SELECT :transaction::text IS NULL OR cardinality(:numbers) = CASE WHEN :locks_first THEN (SELECT count(*) FROM locked) ELSE (
+        SELECT count(*) FROM {table} e WHERE {include:marked/writable} AND {is_pending} AND NOT {include:marked/foreign}
+    ) END AS goes
 ),
 leased AS (
     UPDATE {table} e
@@ -22,3 +24,5 @@ leased AS (
 SELECT (SELECT string_agg(l.result, '') FROM leased l),
        CASE WHEN NOT v.goes THEN (SELECT coalesce(string_agg(int4send(f.n), ''), '') FROM locked f) END
 FROM verdict v
+-- Without locks, a row may have changed since it was counted. Then this undoes it all, by a division by zero.
+WHERE :transaction IS NULL OR :locks_first OR NOT v.goes OR 1 / (SELECT (count(*) = cardinality(:numbers))::int FROM leased) = 1

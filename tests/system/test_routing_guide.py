@@ -78,6 +78,17 @@ def test_dead_letters(guide, outbox, db):
     assert [event["id"] for event in outbox.json(*guide.command("Dead letters"))["events"]] == [large]
 
 
+def test_new_topics(guide, outbox, db, kafka):
+    topic = guide.prefix + "new"
+    kafka.topics.append(topic)
+    event = db.insert(topic)
+
+    outbox.drain(config=guide.block("New topics", "conf"))
+
+    assert guide.ids("new") == [event]
+    assert len(kafka.admin.list_topics(topic).topics[topic].partitions) == 12
+
+
 def test_filling_a_new_topic(guide, outbox, db):
     guide.create("orders", "orders.v2")
     events = [db.insert("order.paid", "k", topic=guide.prefix + "orders") for _ in range(3)]

@@ -39,7 +39,7 @@ static void take_branch(const pg_result *row, void *events)
     branch->schema_id = (int)result_int(row, 0, 4);
 }
 
-bool branches_read(struct source *source, const GPtrArray *events, struct error *err)
+bool marked_read_branches(struct source *source, const GPtrArray *events, struct error *err)
 {
     g_auto(db_params) params = {0};
 

@@ -7,8 +7,6 @@
 /* Gives the event the branches that the column's text names, unless that says nothing of any. */
 void branches_parse(struct delivery *whole, const char *json);
 
-bool branches_read(struct source *source, const GPtrArray *events, struct error *err);
-
 /* Whether its mark is noted in that column. */
 static inline bool branches_are_noted(const struct delivery *delivery)
 {

@@ -2,6 +2,8 @@
 #include "store/marked/batches.h"
 #include "store/marked/versions.h"
 
+#define DIVISION_BY_ZERO "22012" /* by which sql/marked/lease.sql undoes itself */
+
 static void bind_lease(db_params *params, const struct settings *settings, const char *transaction)
 {
     g_autofree char *locked_by = g_strconcat(settings->publisher.name, "@outbox", NULL);
@@ -30,8 +32,8 @@ static bool stamp_rows(struct marked *self, const GPtrArray *chunk, const char *
     g_autofree bool *is_free = g_new0(bool, chunk->len);
     struct answer answer = {chunk, is_free, 0};
 
-    if (!transaction && versions_may_try_without_locks(self) && !run_lease(self, &answer, NULL, false, err) &&
-        !error_is_locked_out(err))
+    if (versions_may_try_without_locks(self) && !run_lease(self, &answer, transaction, false, err) &&
+        !error_is_locked_out(err) && strcmp(err->code, DIVISION_BY_ZERO) != 0)
         return false;
     if (answer.versions < chunk->len && !run_lease(self, &answer, transaction, true, err))
         return false;

@@ -68,6 +68,9 @@ bool marked_scan(struct source *source, const GArray *leases, struct scan *scan,
 bool marked_fetch(struct marked *self, const GArray *references, struct batch *batch, bool whole,
                   struct error *err);
 
+/* branches.c */
+bool marked_read_branches(struct source *source, const GPtrArray *events, struct error *err);
+
 /* leases.c and marks.c */
 bool marked_lease(struct source *source, const GPtrArray *deliveries, const char *transaction,
                   GPtrArray *refused, struct error *err);

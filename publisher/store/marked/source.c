@@ -1,7 +1,6 @@
 #include "store/marked/parts.h"
 
 #include "store/leases.h"
-#include "store/marked/branches.h"
 
 #include <string.h>
 
@@ -84,7 +83,7 @@ struct source *marked_source_open(struct db *db, const struct settings *settings
                                        .store_position = marked_store_position,
                                        .scan = marked_scan,
                                        .fetch = fetch_whole,
-                                       .read_branches = branches_read,
+                                       .read_branches = marked_read_branches,
                                        .lease = marked_lease,
                                        .mark = marked_mark,
                                        .park = marked_park,

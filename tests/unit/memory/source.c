@@ -161,6 +161,16 @@ static void scan_range(struct table *table, const GArray *leases, struct scan *s
     }
 }
 
+static void scan_settled(struct table *table, const GArray *leases, struct scan *scan)
+{
+    int64_t first = range_at(scan->position->unread, 0)->first;
+    int64_t last = first + scan->settled - 1;
+
+    scan_range(table, leases, scan, (struct range){first, last});
+    scan->reached = MIN(scan->reached, last);
+    g_array_append_val(g_array_set_size(scan->seen, 0), last);
+}
+
 static bool scan(struct source *source, const GArray *leases, struct scan *scan, struct error *err)
 {
     const struct position *position = scan->position;
@@ -172,7 +182,9 @@ static bool scan(struct source *source, const GArray *leases, struct scan *scan,
     scan->reached = INT64_MAX;
     for (guint i = 0; i < position->long_ids->len; i++)
         scan->must_wake |= !table_is_holder(table, g_array_index(position->long_ids, int64_t, i));
-    for (guint i = 0; !scan->must_wake && i < position->unread->len; i++)
+    if (scan->settled && !scan->must_wake)
+        scan_settled(table, leases, scan);
+    for (guint i = 0; !scan->settled && !scan->must_wake && i < position->unread->len; i++)
         scan_range(table, leases, scan, *range_at(position->unread, i));
     return is_reachable(table, err);
 }
