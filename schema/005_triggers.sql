@@ -162,6 +162,9 @@ BEGIN
             NEW.outbox_transaction := NULL;
             NEW.outbox_deliveries := CASE WHEN {new:status} = 1 THEN NEW.outbox_deliveries END;
         END IF;
+        IF {include:deliveries/is_junk} THEN
+            NEW.outbox_deliveries := NULL;
+        END IF;
         IF NOT trusted THEN
             {new:locked_until} := NULL;
             {new:locked_by} := NULL;
@@ -186,18 +189,26 @@ CREATE OR REPLACE FUNCTION {own:refile}() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $outbox$
 DECLARE
     entries jsonb;
-    keeps_number boolean;
+    keeps_number boolean := false;
     is_new boolean;
     number bigint;
 BEGIN
     IF TG_RELID IS DISTINCT FROM {table_oid} THEN
         RETURN NULL;
     END IF;
-    entries := (SELECT jsonb_object_agg(w.branch, w.state) FROM {waiting} w
+    IF {include:deliveries/is_junk} THEN -- Such as an ORM's JSON null.
+        NEW.outbox_deliveries := CASE WHEN jsonb_typeof(OLD.outbox_deliveries) = 'object' THEN OLD.outbox_deliveries END;
+        UPDATE {table} e SET outbox_deliveries = NEW.outbox_deliveries WHERE {id} = {new:id} AND e.outbox_seq + 0 = NEW.outbox_seq;
+    END IF;
+    -- By branch, whether the entry can bring it back to its stream.
+    entries := (SELECT jsonb_object_agg(w.branch, w.state = 'holding' OR w.branch <> '' AND coalesce(w.stream, w.left_stream) IS NOT NULL)
+                FROM {waiting} w
                 WHERE (w.seq, w.identity, w.xid) = (OLD.outbox_seq, {old:identity}, 0));
-    keeps_number := {old:status} = 2 AND coalesce(
-        entries ->> '' = 'holding',
-        (SELECT bool_and(entries ? d.key) FROM jsonb_each(OLD.outbox_deliveries) d WHERE d.value -> 'status' = '2'), false);
+    IF {old:status} = 2 AND {new:status} = 0 THEN
+        keeps_number := coalesce(entries -> '' = 'true', (
+            SELECT bool_and(coalesce(entries -> d.key = 'true', false)) FROM jsonb_each(OLD.outbox_deliveries) d
+            WHERE d.value -> 'status' = '2'), false);
+    END IF;
     is_new := CASE {new:status} WHEN 0 THEN NOT keeps_number WHEN 1 THEN false ELSE NEW.outbox_seq = 0 END;
     IF {old:status} <> {new:status} AND ({old:status} <> 0 OR {new:status} <> 1) THEN
         WITH filed AS (

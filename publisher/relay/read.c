@@ -37,7 +37,7 @@ static void learn_pace(struct relay *relay, const struct scan *scan, int64_t fir
 
     while (numbers > 0 && g_array_index(scan->seen, int64_t, numbers - 1) > scan->reached)
         numbers--;
-    if (scan->settled && events > 0)
+    if (scan->span && events > 0)
         numbers = (guint)(scan->reached - first + 1);
     relay->read.found_some = events > 0;
     if (relay->read.has_more)
@@ -56,7 +56,7 @@ static void learn_pace(struct relay *relay, const struct scan *scan, int64_t fir
 
 /* Gaps up to the horizon are forgotten anyway, so a backlog below it need not be searched for them. Only a
  * search can leap over a long run of unused numbers, though. */
-static bool is_settled(const struct relay *relay, int numbers)
+static bool is_below_horizon(const struct relay *relay, int numbers)
 {
     const struct horizon *horizon = &relay->assignment->horizon;
     const struct range *first = range_at(relay->read.position.unread, 0);
@@ -81,7 +81,7 @@ bool read_new_events(struct relay *relay, struct batch *batch, struct error *err
 
     g_assert(relay->settle.parking->len == 0);
     scan.limit = (int)MIN(batch->max_events * relay->read.numbers_an_event, MAX(batch->max_events, MAX_SCAN));
-    scan.settled = is_settled(relay, scan.limit) ? scan.limit : 0;
+    scan.span = is_below_horizon(relay, scan.limit) ? scan.limit : 0;
     if (!relay->source->scan(relay->source, relay->leases, &scan, err))
         return false;
     relay->round++;

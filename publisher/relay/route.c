@@ -284,6 +284,8 @@ int64_t route_fingerprint(const struct settings *settings)
                route->continues + 2 * (uint64_t)route->drops;
         for (char **wanted = route->match_headers; wanted && *wanted; wanted++)
             hash = mix(hash, *wanted);
+        if (route->dead_letter_topic)
+            hash = mix_topic(hash, route->dead_letter_topic, settings);
     }
     return (int64_t)hash;
 }

@@ -65,7 +65,7 @@ const char *router_dead_letter_topic(struct router *router, const struct route *
 /* Names the event's stream; it is positive. An event without a key is a stream of its own. */
 int64_t route_stream(int partition, const char *destination, const struct event *event);
 
-/* Changes whenever some event would get another destination. */
+/* Changes whenever some event would get another destination or dead-letter topic. */
 int64_t route_fingerprint(const struct settings *settings);
 
 /* Also changes when some event would get another URL or format. */

@@ -66,6 +66,8 @@ static struct wait after_last_attempt(struct relay *relay, struct delivery *deli
 
     if (!topic)
         return give_up_dead_letter(delivery, unnamed.message, delivery->reason);
+    if (g_str_equal(topic, delivery->bound_for))
+        return give_up_dead_letter(delivery, "its dead-letter topic is its own", delivery->reason);
     return (struct wait){.is_first = true,
                          .retry_ms = 1,
                          .cause = delivery->reason,

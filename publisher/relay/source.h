@@ -35,9 +35,9 @@ struct scan {
     const struct position *position;
     int limit; /* of numbers */
 
-    /* Unless 0: only so many numbers from the first unread one on are wanted, and whether they have events is
-     * of no interest. `seen` may then hold just the last of them. */
-    int settled;
+    /* Unless it is 0, the scan covers just so many numbers from the first unread one on, and does not look
+     * for gaps: `seen` has only the last of them. */
+    int span;
 
     bool must_wake;      /* one of the position's long transactions has ended, so nothing was looked at */
     GArray *seen;        /* of int64_t: every number that has an event, of any partition and status */
@@ -69,7 +69,8 @@ static inline void queue_clear(void *queue)
 }
 
 struct review {
-    GHashTable *in_memory; /* the set of deliveries whose entries must be left as they are */
+    GHashTable *in_memory; /* the set of deliveries whose entries must be left as they are, but for branches:
+ one that is slow must not hold up the others of its event */
 
     GArray *queues;
     int64_t next_ms;   /* until more is due; INT64_MAX if nothing will be */

@@ -8,7 +8,8 @@ WITH hidden AS MATERIALIZED (
             -- A notice is enough, or an entry that fits.
             (SELECT bool_or(w.xid <> 0 OR {status} <> 0 OR w.stream IS NOT NULL
                             OR (w.state = 'delayed' AND {deliver_at} > w.due_at - interval '1 s') IS TRUE)
-             FROM {waiting} w WHERE {same_event} AND w.partition + 0 = {partition}),
+             FROM {waiting} w WHERE {same_event} AND w.partition + 0 = {partition}
+             AND ({status} <> 0 OR w.branch = '' OR w.stream IS NOT NULL)),
             {status} = 0 AND e.outbox_seq < {MAX_SEQ}
             AND (SELECT e.outbox_seq > p.watermark OR p.gaps @> e.outbox_seq
                  FROM {own:partitions} p WHERE p.partition = {partition}))

@@ -16,7 +16,10 @@ judged AS MATERIALIZED (
                                 WHEN w.state = 'delayed' THEN 'delayed' END
                WHEN 1 THEN CASE WHEN w.entry IS NOT NULL AND CASE w.branch WHEN '' THEN e.outbox_deliveries @? '$.*.dead_letter_topic'
                                 ELSE e.outbox_deliveries -> w.branch ? 'dead_letter_topic' END THEN 'dead-lettered' END
-               WHEN 2 THEN CASE WHEN w.state = 'holding' THEN 'holding' ELSE 'failed' END
+               WHEN 2 THEN CASE WHEN w.state = 'holding' THEN 'holding'
+                                -- Its other branches go on, so it gets no entry as a whole.
+                                WHEN w.branch = '' AND {include:deliveries/has_failed} THEN CASE w.state WHEN 'delayed' THEN 'delayed' END
+                                ELSE 'failed' END
                WHEN 3 THEN 'cancelled' END
         FROM {table} e WHERE {same_event} AND {partition} = w.partition LIMIT 1) AS next_state
     FROM (
@@ -55,9 +58,13 @@ returned AS (
 ),
 noticed AS (INSERT INTO {waiting} (partition, seq, identity) SELECT r.* FROM returned r ON CONFLICT DO NOTHING),
 added AS (
-    INSERT INTO {waiting} (partition, seq, identity, xid, state, due_at)
-    SELECT j.partition, j.seq, j.identity, 0, j.next_state, NULL FROM judged j
+    INSERT INTO {waiting} (partition, seq, identity, xid, state, due_at, branch)
+    SELECT j.partition, j.seq, j.identity, 0, j.next_state, NULL, '' FROM judged j
     WHERE j.entry IS NULL AND j.next_state IS NOT NULL
+    UNION ALL
+    SELECT w.partition, w.seq, w.identity, 0, 'failed', NULL::timestamptz, f.branch FROM notices w CROSS JOIN LATERAL (
+        SELECT d.key AS branch FROM {table} e, jsonb_each(e.outbox_deliveries) d
+        WHERE {same_event} AND {partition} = w.partition AND {status} + 0 = 2 AND d.value -> 'status' = '2' OFFSET 0) f
     ON CONFLICT DO NOTHING
 ),
 -- The first entry that is left of each stream is due, unless it holds the stream or has a time of its own.

@@ -37,6 +37,7 @@ patched AS (
     FROM (SELECT p.tid, p.worst, x.*, {is_pending} OR (:actions)[p.worst] <> 'release' AS is_worst
           FROM patches p, {table} e, {include:deliveries/patched} WHERE e.ctid = p.tid OFFSET 0) x
     WHERE e.ctid = x.tid
+    RETURNING x.tid
 ),
 released AS (
     UPDATE {table} e
@@ -57,8 +58,8 @@ failed_rows AS (
     RETURNING g.n
 ),
 failed AS MATERIALIZED (
-    SELECT g.* FROM given g WHERE g.action IN ('fail', 'hold') AND g.tid IS NOT NULL
-    AND (g.branch <> '' OR g.n IN (SELECT f.n FROM failed_rows f))
+    SELECT g.* FROM given g WHERE g.action IN ('fail', 'hold')
+    AND CASE g.branch WHEN '' THEN g.n IN (SELECT f.n FROM failed_rows f) ELSE g.tid IN (SELECT p.tid FROM patched p) END
 ),
 -- A failure that holds nothing leaves its stream as one by hand would.
 noticed AS (

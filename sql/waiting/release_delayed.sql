@@ -3,7 +3,7 @@
 -- many have gone.
 WITH {include:marked/fence},
 due AS MATERIALIZED (
-    SELECT w.*, (SELECT e.ctid FROM {table} e WHERE {same_event} AND {is_pending} LIMIT 1) AS tid
+    SELECT w.*, (SELECT e.ctid FROM {table} e WHERE {same_event} AND {include:deliveries/is_open} LIMIT 1) AS tid
     FROM fence p CROSS JOIN LATERAL (
         SELECT w.ctid AS entry, w.partition, w.seq, w.identity FROM {include:waiting/delayed} AND w.due_at <= now()
         ORDER BY w.destination, w.due_at, w.seq LIMIT :limit::bigint

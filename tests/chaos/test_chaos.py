@@ -22,7 +22,9 @@ def test_random_faults_break_no_promise(
     assert not report.broken(delivery)
 
 
-@pytest.mark.parametrize(("delivery", "kind"), [("at-least-once", "append-only"), ("exactly-once", "stamped")])
+@pytest.mark.parametrize(
+    ("delivery", "kind"), [("at-least-once", "append-only"), ("exactly-once", "stamped")]
+)
 def test_random_faults_break_no_promise_to_any_destination(
     delivery: str, kind: str, tmp_path: Path, size: Callable[[int, int], int]
 ) -> None:

@@ -109,7 +109,9 @@ class World:
 
 
 @contextmanager
-def open_world(directory: Path, delivery: str, kind: str, with_neighbour: bool = False, fans_out: bool = False) -> Iterator[World]:
+def open_world(
+    directory: Path, delivery: str, kind: str, with_neighbour: bool = False, fans_out: bool = False
+) -> Iterator[World]:
     with ExitStack() as stack:
         own = stack.enter_context
         postgres = own(Postgres())

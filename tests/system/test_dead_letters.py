@@ -99,3 +99,30 @@ def test_a_replayed_dead_letter_goes_to_its_destination_and_is_listed_no_more(ou
     assert [message.id for message in kafka.read(large)] == [event]
     assert db.value("SELECT deliveries FROM outbox_messages_events") is None
     assert db.value("SELECT count(*) FROM outbox_messages_lanes") == 0
+
+
+@pytest.mark.kinds("stamped")
+def test_waiting_dead_letters_follow_a_corrected_topic(outbox, db, kafka):
+    def sending_to(topic):
+        return routes(route("unnamed.{header.missing}", max_attempts=1, dead_letter_topic=topic))
+
+    db.insert_many(500, "order.paid", keys=500)
+    first = outbox.start(config=sending_to(unique("mistyped")))
+    waiting = "SELECT count(*) FROM outbox_messages_lanes WHERE is_dead_letter"
+    wait_until(lambda: db.value(waiting) == 500, "the dead letters to wait")
+    first.stop()
+    dead = kafka.topic()
+
+    outbox.drain(config=sending_to(dead))
+
+    assert len(kafka.read(dead)) == 500
+
+
+@pytest.mark.kinds("stamped")
+def test_an_event_whose_dead_letter_topic_is_its_own_fails(outbox, db, kafka):
+    topic = kafka.topic(config=SMALL_TOPIC)
+    event = db.insert(topic, "k", payload_bytes=LARGE)
+
+    outbox.drain(QUICK | {"retry.dead_letter_topic": topic}, expect=1)
+
+    assert (db.row(event)["status"], db.row(event)["retry_count"]) == (2, 3)

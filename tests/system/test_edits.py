@@ -58,7 +58,7 @@ def numbers(kafka, topic, count):
 
 
 def copy_row(db, event, **changes):
-    columns = [name for name in db.row(event) if name != "id"]
+    columns = [name for name in db.dicts("SELECT * FROM outbox_messages LIMIT 1")[0] if name != "id"]
     values = ", ".join(changes.get(name, name) for name in columns)
     return db.value(
         f"""INSERT INTO outbox_messages (id, {", ".join(columns)})

@@ -1,5 +1,7 @@
 """One event for several destinations: each has its own order, attempts and pause, and gets it once."""
 
+import random
+
 import pytest
 
 from support import stays, wait_until
@@ -10,6 +12,8 @@ from support.routes import QUICK, in_mode, route
 
 pytestmark = pytest.mark.kinds
 
+LARGE = random.Random(1).randbytes(20_000)
+SMALL_TOPIC = {"max.message.bytes": 10_000}
 DELIVERIES = pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 
 
@@ -250,3 +254,101 @@ def test_a_mapped_table_is_marked_by_its_last_branch(db_outbox, db, kafka, recei
 
     assert (db.value("SELECT status FROM app_events"), db.value(is_sent)) == (1, True)
     assert (len(kafka.read(audit)), len(receiver.accepted)) == (1, 1)
+
+
+@pytest.mark.kinds("stamped")
+def test_exactly_once_a_branch_can_be_replayed_while_another_waits(outbox, db, kafka):
+    audit = kafka.topic()
+    config = routes(route(audit, goes_on=True), route(unique("missing")))
+    event = db.insert("order.paid", "k")
+    outbox.start(in_mode(kafka, "exactly-once"), config=config)
+    leases = "SELECT bool_or(locked_until IS NULL) FROM outbox_messages_batches WHERE branch = %s"
+    wait_until(lambda: branches(db, event) and db.value(leases, [audit]), "the first branch to be finished")
+
+    outbox.run("replay", event, "--destination", audit, config=config)
+
+    assert [message.id for message in kafka.wait_for(audit, 2)] == [event, event]
+
+
+@pytest.mark.kinds("stamped")
+def test_a_hold_does_not_move_onto_a_branch_that_waits(outbox, db, kafka):
+    audit, small, added = kafka.topic(), kafka.topic(config=SMALL_TOPIC), unique("missing")
+    event = db.insert("order.paid", "k", payload_bytes=LARGE)
+    outbox.drain(QUICK, config=routes(route(audit, goes_on=True), route(small)), expect=1)
+    second = outbox.start(config=routes(route(audit, goes_on=True), route(small, goes_on=True), route(added)))
+    wait_until(lambda: db.entries("waiting") == 1, "the added branch to wait")
+    second.stop()
+
+    outbox.start(config=routes(route(audit, goes_on=True), route(added)))
+    kafka.topic(added)
+
+    assert [message.id for message in kafka.wait_for(added, 1)] == [event]
+    assert db.row(event)["status"] == 2
+
+
+@pytest.mark.kinds("stamped")
+def test_a_failed_event_that_is_given_another_key_still_goes_to_its_other_destination(outbox, db, kafka):
+    small, orders = kafka.topic(config=SMALL_TOPIC), unique("orders")
+    config = routes(route(small, goes_on=True), route(orders))
+    event = db.insert("order.paid", "k", payload_bytes=LARGE)
+    first = outbox.start(QUICK, config=config)
+    wait_until(lambda: db.row(event)["status"] == 2, "the event to fail")
+    first.stop()
+
+    db.sql("UPDATE outbox_messages SET message_key = 'other'")
+    kafka.topic(orders)
+    outbox.start(QUICK, config=config)
+
+    assert [message.key for message in kafka.wait_for(orders, 1)] == [b"other"]
+    assert [listed["id"] for listed in outbox.json("list", "--status", "failed")["events"]] == [event]
+
+
+@pytest.mark.kinds("stamped")
+def test_a_stream_passes_a_failed_branch_whose_sibling_has_no_answer_yet(outbox, db, kafka, receiver):
+    small = kafka.topic(config=SMALL_TOPIC)
+    receiver.answer = receiver.hold
+    hook = http_route(receiver.url, "order.*", timeout="10m")
+    db.insert("order.paid", "k", payload_bytes=LARGE)
+    later = db.insert("order.paid", "k")
+
+    outbox.start(QUICK, config=routes(route(small, goes_on=True, on_failure="continue"), hook))
+
+    assert [message.id for message in kafka.wait_for(small, 1)] == [later]
+    receiver.released.set()
+
+
+@pytest.mark.kinds("stamped")
+def test_the_audit_leaves_an_unread_event_with_a_cancelled_branch_in_its_place(outbox, db, kafka):
+    unwanted = unique("missing")
+    config = routes(route(unique("missing"), goes_on=True), route(unwanted))
+    events = [db.insert("order.paid", "k") for _ in range(2)]
+    first = outbox.start(config=config)
+    wait_until(lambda: db.entries("waiting") == 2, "both to wait")
+    outbox.run("cancel", events[0], "--destination", unwanted, config=config)
+    wait_until(lambda: db.entries("cancelled") == 1, "the branch to be listed")
+    first.stop()
+    outbox.run("pause")
+    topic = kafka.topic()
+    outbox.start(config=routes(route(topic, goes_on=True), route(unwanted)))
+    wait_until(lambda: db.entries("waiting") == 0, "the events to be unread again")
+    place = "SELECT audit_block FROM outbox_messages_partitions WHERE partition = 0"
+    for _ in range(2):  # the first step may have begun before
+        db.sql("UPDATE outbox_messages_partitions SET audit_block = 999")
+        wait_until(lambda: db.value(place) == 0, "a step of the audit")
+
+    outbox.run("resume")
+
+    assert [message.id for message in kafka.wait_for(topic, 2)] == events
+
+
+@pytest.mark.kinds("stamped")
+@pytest.mark.parametrize("junk", ["null", "[1]", '{"a": 1}'])
+def test_junk_that_is_written_to_the_column_of_branches_is_ignored(outbox, db, kafka, junk):
+    topics = [kafka.topic(), kafka.topic()]
+    db.insert("order.paid", "k")
+    db.sql("UPDATE outbox_messages SET outbox_deliveries = %s", [junk])
+    db.insert("order.paid", "k", outbox_deliveries=junk)
+
+    outbox.drain(config=routes(route(topics[0], goes_on=True), route(topics[1])))
+
+    assert [len(kafka.read(topic)) for topic in topics] == [2, 2]

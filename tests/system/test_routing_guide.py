@@ -38,7 +38,9 @@ def guide(kafka):
 
 
 def test_several_destinations(guide, outbox, db):
-    config = guide.block("Several destinations", "conf").replace('name = "erp";', 'name = "erp"; max_attempts = 1;')
+    config = guide.block("Several destinations", "conf").replace(
+        'name = "erp";', 'name = "erp"; max_attempts = 1;'
+    )
     guide.create("audit", "orders")
     created, paid = db.insert("order.created", "k"), db.insert("order.paid", "k")
     with Receiver() as erp:

@@ -1,4 +1,5 @@
 /* Marks or deletes the rows of events that were delivered. */
+#include "store/marked/marks.h"
 #include "store/marked/branches.h"
 #include "store/marked/receipts.h"
 #include "store/marked/versions.h"
@@ -10,7 +11,7 @@ enum {
     FULL_PAGE_ROWS = 3,
 };
 
-static void bind_landings(db_params *params, const GPtrArray *chunk)
+void marks_bind_landings(db_params *params, const GPtrArray *chunk)
 {
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     GString *destinations = bind_text_array(params, "destinations");
@@ -71,7 +72,7 @@ static bool finish(struct marked *self, const GPtrArray *rows, enum finishing ho
         return true;
     versions_bind_writable(&params, chosen, how != FINISH_WITHOUT_LOCKS, false);
     if (!edited && !deletes) {
-        bind_landings(&params, chosen);
+        marks_bind_landings(&params, chosen);
         bind_full_pages(&params, chosen, settings_stamp_rows(self->settings));
     }
     g_autoptr(pg_result) counts = db_query(self->db,
@@ -84,6 +85,11 @@ static bool finish(struct marked *self, const GPtrArray *rows, enum finishing ho
         return false;
     *written += (guint)result_int(counts, 0, 1);
     return result_int(counts, 0, 1) >= result_int(counts, 0, 0) || versions_undone("mark", err);
+}
+
+bool marks_try_to_delete(struct marked *self, const GPtrArray *rows, struct error *err)
+{
+    return finish(self, rows, FINISH_WITH_LOCKS, &(guint){0}, err);
 }
 
 /* Nothing is lost: a row is marked or deleted only in a version whose content is what was acknowledged. If
@@ -107,107 +113,6 @@ static bool mark_chunk(struct marked *self, GPtrArray *rows, GPtrArray *refused,
             return false;
     }
     g_ptr_array_extend(refused, rows, NULL, NULL);
-    return true;
-}
-
-struct patching {
-    struct answer answer;
-    GPtrArray *processed;
-};
-
-static void take_patched(const pg_result *result, void *context)
-{
-    struct patching *patching = context;
-
-    versions_take_answer(result, &patching->answer);
-    for (int byte = 0; byte < result_size(result, 0, 1); byte += ORDINAL_SIZE) {
-        struct delivery *row =
-            delivery_at(patching->answer.chunk,
-                        (guint)result_decode_int(result_bytes(result, 0, 1) + byte, ORDINAL_SIZE) - 1);
-
-        row->leaves_event_open = false;
-        g_ptr_array_add(patching->processed, row);
-    }
-}
-
-/* Returns the rows that are processed now. It leaves in `chunk` the deliveries whose rows it could not write.
- */
-static GPtrArray *patch_rows(struct marked *self, GPtrArray *chunk, struct error *err)
-{
-    g_autoptr(GPtrArray) rows = versions_one_for_each_row(chunk);
-    g_autoptr(GString) patches = g_string_new(NULL);
-    g_auto(db_params) params = {0};
-
-    for (guint i = 0, count; i < chunk->len; i += count) {
-        count = branches_count_siblings(chunk, i);
-        branches_append_patch(g_string_append_c(patches, i ? ',' : '['), (struct delivery **)chunk->pdata + i,
-                              count);
-    }
-    bind_text(&params, "patches", g_string_append_c(patches, ']')->str);
-    versions_bind_writable(&params, rows, true, false);
-    bind_landings(&params, rows);
-    g_autofree bool *is_written = g_new0(bool, rows->len);
-    struct patching patching = {{rows, is_written, 0}, g_ptr_array_new()};
-    guint kept = 0;
-
-    if (!db_stream(self->db, "deliveries/mark", &params, take_patched, &patching, err)) {
-        g_ptr_array_unref(patching.processed);
-        return NULL;
-    }
-    for (guint i = 0, row = 0; i < chunk->len; i++) {
-        row += row + 1 < rows->len && rows->pdata[row + 1] == chunk->pdata[i];
-        if (!is_written[row])
-            chunk->pdata[kept++] = chunk->pdata[i];
-    }
-    g_ptr_array_set_size(chunk, (int)kept);
-    return patching.processed;
-}
-
-/* Moves from `deliveries` to `edited` those that are. */
-static void take_edited(GPtrArray *deliveries, GPtrArray *edited)
-{
-    for (guint i = deliveries->len; i-- > 0;)
-        if (delivery_at(deliveries, i)->is_edited)
-            g_ptr_array_insert(edited, 0, g_ptr_array_remove_index(deliveries, i));
-}
-
-/* Leaves in `deliveries` those that it could not mark. A row that cannot be deleted now is left to the
- * janitor. */
-static bool try_branches(struct marked *self, GPtrArray *deliveries, struct error *err)
-{
-    g_autoptr(GPtrArray) left = g_ptr_array_new();
-    g_autoptr(GPtrArray) chunks = versions_cut_into_chunks(deliveries, left);
-
-    for (guint i = 0; i < chunks->len; i++) {
-        g_autoptr(GPtrArray) processed = patch_rows(self, chunks->pdata[i], err);
-        guint deleted = 0;
-
-        if (!processed)
-            return false;
-        g_ptr_array_sort(processed, versions_by_number);
-        if (self->settings->retention.processed_ms == 0 &&
-            !finish(self, processed, FINISH_WITH_LOCKS, &deleted, err))
-            return false;
-        g_ptr_array_extend(left, chunks->pdata[i], NULL, NULL);
-    }
-    g_ptr_array_extend(g_ptr_array_remove_range(deliveries, 0, deliveries->len), left, NULL, NULL);
-    return true;
-}
-
-/* As mark_chunk. Here another branch's mark may have changed the row too. Those that were edited are left to
- * mark_chunk, in `edited`. */
-static bool mark_branches(struct marked *self, GPtrArray *deliveries, GPtrArray *edited, GPtrArray *refused,
-                          struct error *err)
-{
-    for (guint i = 0; i < deliveries->len; i++)
-        delivery_at(deliveries, i)->leaves_event_open = true;
-    for (int pass = 0; pass < 2 && deliveries->len > 0; pass++) {
-        take_edited(deliveries, edited);
-        if (!try_branches(self, deliveries, err) ||
-            (deliveries->len > 0 && !versions_relocate(self, deliveries, false, err)))
-            return false;
-    }
-    g_ptr_array_extend(refused, deliveries, NULL, NULL);
     return true;
 }
 
@@ -243,7 +148,7 @@ bool marked_mark(struct source *source, const GPtrArray *deliveries, GPtrArray *
         if (!marked_is_appended(delivery_at(deliveries, i)))
             g_ptr_array_add(branches_are_noted(delivery_at(deliveries, i)) ? branches : rows,
                             deliveries->pdata[i]);
-    if (!mark_branches(marked_of(source), branches, rows, refused, err))
+    if (!marks_note_branches(marked_of(source), branches, rows, refused, err))
         return false;
     g_autoptr(GPtrArray) chunks = versions_cut_into_chunks(rows, refused);
 

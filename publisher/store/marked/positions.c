@@ -85,6 +85,7 @@ static bool reroute_holds(struct marked *self, const struct lease *lease, struct
         struct batch batch = {CHUNK_HOLDS, self->settings->publisher.max_in_flight_bytes, holds, 0};
 
         if (!marked_fetch(self, references, &batch, false, err) ||
+            !marked_read_branches(&self->source, holds, err) ||
             !move_holds(self, lease, holds, branches, err))
             return false;
         if (holds->len == 0)

@@ -28,7 +28,7 @@ static void take_head(const pg_result *row, struct scanning *scanning)
             g_array_append_val(scan->seen, number);
     }
     scanning->has_head = true;
-    scanning->is_cut = count == scan->limit || (scan->settled && count > 0);
+    scanning->is_cut = count == scan->limit || (scan->span && count > 0);
 }
 
 static void take_row(const pg_result *row, void *context)
@@ -61,7 +61,7 @@ static void bind_scan(db_params *params, const GArray *leases, const struct scan
         array_add_int(long_ids, g_array_index(position->long_ids, int64_t, i));
     marked_bind_fence(params, leases);
     bind_int(params, "limit", scan->limit);
-    bind_int(params, "settled", scan->settled);
+    bind_int(params, "span", scan->span);
     bind_int(params, "max_events", scan->batch->max_events);
 }
 

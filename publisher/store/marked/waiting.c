@@ -186,7 +186,8 @@ static bool do_chore(struct marked *self, const char *statement, const GArray *l
 
     g_hash_table_iter_init(&iterator, in_memory);
     while (g_hash_table_iter_next(&iterator, &delivery, NULL))
-        array_add_int(numbers, ((const struct delivery *)delivery)->reference.number);
+        if (!((const struct delivery *)delivery)->reference.is_branch)
+            array_add_int(numbers, ((const struct delivery *)delivery)->reference.number);
     marked_bind_fence(&params, leases);
     bind_int(&params, "limit", CHORE_ROWS / leases->len + 1);
     return db_count(self->db, statement, &params, done, err);

@@ -450,7 +450,10 @@ static void an_event_is_processed_with_its_last_branch(void **state G_GNUC_UNUSE
     struct delivery *together = new_event(0), *apart = new_event(0);
     struct delivery *early = branch_of(apart, "a"), *late = branch_of(apart, "b");
 
-    assert_int_equal(mark(LIST(delivered(branch_of(together, "a")), delivered(early), delivered(branch_of(together, "b"))))->len, 0);
+    assert_int_equal(
+        mark(LIST(delivered(branch_of(together, "a")), delivered(early), delivered(branch_of(together, "b"))))
+            ->len,
+        0);
     assert_int_equal(application_read(N(together)).status, EVENT_PROCESSED);
     assert_int_equal(application_read(N(apart)).status, EVENT_PENDING);
     assert_int_equal(stored_branch(N(apart), "a").status, EVENT_PROCESSED);

@@ -161,10 +161,10 @@ static void scan_range(struct table *table, const GArray *leases, struct scan *s
     }
 }
 
-static void scan_settled(struct table *table, const GArray *leases, struct scan *scan)
+static void scan_span(struct table *table, const GArray *leases, struct scan *scan)
 {
     int64_t first = range_at(scan->position->unread, 0)->first;
-    int64_t last = first + scan->settled - 1;
+    int64_t last = first + scan->span - 1;
 
     scan_range(table, leases, scan, (struct range){first, last});
     scan->reached = MIN(scan->reached, last);
@@ -182,9 +182,9 @@ static bool scan(struct source *source, const GArray *leases, struct scan *scan,
     scan->reached = INT64_MAX;
     for (guint i = 0; i < position->long_ids->len; i++)
         scan->must_wake |= !table_is_holder(table, g_array_index(position->long_ids, int64_t, i));
-    if (scan->settled && !scan->must_wake)
-        scan_settled(table, leases, scan);
-    for (guint i = 0; !scan->settled && !scan->must_wake && i < position->unread->len; i++)
+    if (scan->span && !scan->must_wake)
+        scan_span(table, leases, scan);
+    for (guint i = 0; !scan->span && !scan->must_wake && i < position->unread->len; i++)
         scan_range(table, leases, scan, *range_at(position->unread, i));
     return is_reachable(table, err);
 }

@@ -144,7 +144,9 @@ static void apply_notice(struct table *table, struct entry *entry)
 
 static gboolean has_number(void *reference, void *unused G_GNUC_UNUSED, void *number)
 {
-    return ((const struct reference *)reference)->number == *(const int64_t *)number;
+    const struct reference *in_memory = reference;
+
+    return in_memory->number == *(const int64_t *)number && !in_memory->is_branch;
 }
 
 static void apply_notices(struct table *table, struct slot *slot, struct review *review)

@@ -131,5 +131,6 @@ const struct row *first_unfinished_row(void)
             (row->of[WHOLE].status == EVENT_PENDING || row->of[WHOLE].status == EVENT_FAILED))
             return row;
     }
-    return world.table.entries->len > 0 ? ((const struct entry *)world.table.entries->pdata[0])->slot->row : NULL;
+    return world.table.entries->len > 0 ? ((const struct entry *)world.table.entries->pdata[0])->slot->row
+                                        : NULL;
 }
