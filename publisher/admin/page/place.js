@@ -31,6 +31,7 @@ export function arrive(inPlace) {
   const place = history.state;
   const control = place && controls().find((each) => identity(each) === place.focus);
   isSettled = true;
+  if (controls().includes(document.activeElement)) return; // the reader has begun without waiting
   if (control || !inPlace) (control ?? main).focus({ preventScroll: true });
   if (place || !inPlace) scrollTo(0, place?.top ?? 0);
 }
