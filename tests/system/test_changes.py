@@ -13,8 +13,8 @@ NO_SUCH_ID = "00000000-0000-0000-0000-000000000000"
 
 
 @pytest.fixture
-def ops(db_outbox):
-    db_outbox.run("migrate")
+def ops(db_outbox, table_kind):
+    db_outbox.migrate(table_kind)
     return db_outbox
 
 
@@ -22,6 +22,7 @@ def statuses(db, events):
     return [db.row(event)["status"] for event in events]
 
 
+@pytest.mark.kinds("stamped", "unstamped")  # a row that is appended as failed is not listed as such
 @pytest.mark.parametrize(
     ("command", "expected"),
     [

@@ -167,6 +167,10 @@ def test_everything_works_through_pgbouncer_and_leaves_no_trace_in_a_session(
     for command in ("check", "status", "list", "pause", "resume", "purge", "reconcile"):
         outbox.run(command)
     instances[1].stop()
+    event, topic = db.sql(f"SELECT id::text, published_topic FROM {db.events} LIMIT 1")[0]
+    outbox.run("replay", event, "--to", kafka.topic())
+    outbox.run("replay", event, "--destination", topic, "--expect", 1, "--request-id", "r")
+    outbox.run("erase", event)
 
     clients = [psycopg.connect(pooled_url, prepare_threshold=None) for _ in range(3)]
     for client in clients:  # each open transaction holds another server connection
