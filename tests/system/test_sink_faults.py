@@ -91,7 +91,9 @@ def test_missing_topics_take_few_requests_and_known_ones_do_not_wait_for_them(ou
     wait_until(lambda: sum(last in names for names in broker.lookups) >= 8, "some rounds")
     requests = [names for names in broker.lookups if known not in names]
     rounds = sum(last in names for names in requests)
-    assert len(requests) <= 10 * rounds
+    single = sum(len(names) == 1 for names in requests)  # for each of the last few that a client was given
+    assert single < MANY / 3
+    assert len(requests) - single <= 10 * rounds
     assert sum(map(len, requests)) <= 2 * MANY * rounds
     assert max(map(len, requests)) <= MANY / 3
 
