@@ -154,9 +154,11 @@ class Maker:
         return {"type": "record", "name": next(self.names), "fields": fields}, value
 
     def union(self, depth):
-        """Of kinds that JSON tells apart."""
-        branches = [self.same("null", lambda: None), self.string(), self.array(depth), self.record(depth)]
-        branches = self.random.sample(branches, self.random.randint(1, 4))
+        """Of kinds that JSON tells apart. An array is last, as fastavro would take bytes for one."""
+        branches = [self.same("null", lambda: None), self.string(), self.record(depth)]
+        branches = self.random.sample(branches, self.random.randint(1, 3))
+        if self.random.random() < 0.5:
+            branches.append(self.array(depth))
 
         def value():
             _, make = self.random.choice(branches)
