@@ -65,7 +65,8 @@ static json_t *get_trace(struct db *db, const struct settings *outbox, const str
 static json_t *get_inbox(struct db *db, const struct settings *outbox, const struct call *call,
                          struct error *err)
 {
-    return ops_inbox_list(db, outbox, &call->arguments->filter, call->arguments->after, call->arguments->limit, err);
+    return ops_inbox_list(db, outbox, &call->arguments->filter, call->arguments->after,
+                          call->arguments->limit, err);
 }
 
 static json_t *get_export(struct db *db, const struct settings *outbox, const struct call *call,

@@ -472,12 +472,12 @@ def test_focus_and_place_are_kept_through_a_refresh_and_on_back(idle, db, page):
     expect(page.get_by_role("button", name="Resume…")).to_have_count(2)
     expect(resume).to_be_focused()
 
-    held = []
-    page.route(re.compile("/api/events"), lambda route: held.append(route), times=1)
+    held = {}
+    page.route(re.compile("/api/events"), lambda route: held.update(list=route), times=1)
     page.goto(f"{idle.url}/#/events")
     page.get_by_label("Key").fill("half typed")
     wait_for_refreshes(page)
-    held[0].continue_()
+    held["list"].continue_()
     expect(panel(page, "50 events")).to_be_visible()
     wait_for_refreshes(page)
     expect(page.get_by_label("Key")).to_have_value("half typed")
