@@ -8,7 +8,7 @@ enum {
 bool relay_leases_events(const struct settings *settings)
 {
     return settings->publisher.distributed || settings->retention.processed_ms != 0 ||
-           settings->publisher.delivery == DELIVERY_EXACTLY_ONCE;
+           settings->publisher.delivery == DELIVERY_EXACTLY_ONCE || settings_have_schema_route(settings);
 }
 
 static bool lease(struct relay *relay, const GPtrArray *deliveries, const char *transaction,

@@ -85,5 +85,6 @@ struct relay_state {
 
 struct relay_state relay_state(const struct relay *relay);
 
-/* A lone instance that deletes what it delivers has nobody to tell about its batches. */
+/* A lone instance that deletes what it delivers has nobody to tell about its batches, unless they keep the
+ * ids of schemas. */
 bool relay_leases_events(const struct settings *settings);

@@ -298,6 +298,8 @@ int64_t route_full_fingerprint(const struct settings *settings)
         const struct route *route = &settings->routes[i];
 
         hash = mix(mix(hash + route->format, route->url), route->source);
+        if (route_has_schema(route))
+            hash = mix(mix(hash + (uint64_t)route->schema_version, route->subject), route->message);
     }
     return (int64_t)hash;
 }

@@ -146,6 +146,25 @@ def test_the_repeat_after_a_crash_has_the_first_schema(outbox, db, kafka, regist
     assert len(sent) > 2
 
 
+def test_a_lone_instance_that_deletes_its_events_stores_their_schema_too(outbox, db, kafka, registry):
+    topic = kafka.topic(partitions=1)
+    config = routes(schema_route(topic))
+    first = registry.register(f"{topic}-value", NUMBERED)
+    outbox.settings |= {"publisher.distributed": False, "retention.processed": "0s", "publisher.lease": "2s"}
+    gate = Gate(db, "mark")
+    db.insert(topic, "key")
+    instance = outbox.start(config=config)
+    gate.wait()
+    instance.kill()
+    gate.terminate()
+    gate.open()
+
+    registry.register(f"{topic}-value", NUMBERED | {"doc": "newer"})
+    outbox.start(config=config)
+
+    assert {schema_id_of(message.value) for message in kafka.wait_for(topic, 2)} == {first}
+
+
 @pytest.mark.concurrent
 def test_a_new_password_is_taken_from_its_file_and_a_wrong_one_refused(outbox, db, kafka, registry, tmp_path):
     first, second = kafka.topic(), kafka.topic()
