@@ -210,14 +210,15 @@ BEGIN
             WHERE d.value -> 'status' = '2'), false);
     END IF;
     is_new := CASE {new:status} WHEN 0 THEN NOT keeps_number WHEN 1 THEN false ELSE NEW.outbox_seq = 0 END;
+    -- Its branches go again too, unless the change itself has said which.
+    IF {old:status} <> 0 AND {new:status} = 0 AND OLD.outbox_deliveries = NEW.outbox_deliveries THEN
+        UPDATE {table} e SET outbox_deliveries = (SELECT {include:deliveries/reset} FROM (SELECT {old:status}::int AS status) x)
+        WHERE {id} = {new:id} AND e.outbox_seq + 0 = NEW.outbox_seq;
+    END IF;
     IF {old:status} <> {new:status} AND ({old:status} <> 0 OR {new:status} <> 1) THEN
         WITH filed AS (
             UPDATE {table} e
             SET outbox_seq = CASE WHEN is_new THEN {own:draw}() ELSE e.outbox_seq END,
-                -- Unless the change itself has said which branches go again.
-                outbox_deliveries = CASE WHEN {new:status} = 0 AND OLD.outbox_deliveries = NEW.outbox_deliveries
-                                         THEN (SELECT {include:deliveries/reset} FROM (SELECT {old:status}::int AS status) x)
-                                         ELSE e.outbox_deliveries END,
                 outbox_transaction = NULL{tidy_status}
             WHERE {id} = {new:id} AND e.outbox_seq + 0 = NEW.outbox_seq RETURNING e.outbox_seq AS seq
         )

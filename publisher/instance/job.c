@@ -22,6 +22,7 @@ struct job {
     int number; /* its worker's, on the board */
     struct view view;
     struct setback setback;
+    bool has_succeeded; /* in its last step */
     struct relay_state state;
     int64_t turned_us; /* when its last turn ended */
     bool has_ended;
@@ -170,6 +171,14 @@ static void open_relay(struct job *job)
                            g_random_int());
 }
 
+/* A step reads either new events or waiting ones, so a failure is over only after two have succeeded. */
+static void note_step(struct job *job, const struct error *err)
+{
+    if (err || job->has_succeeded)
+        setback_note(&job->setback, "working the table", err);
+    job->has_succeeded = !err;
+}
+
 /* After a failure it leaves the database alone for a while. */
 static struct relay_state step(struct job *job, bool has_source)
 {
@@ -186,7 +195,7 @@ static struct relay_state step(struct job *job, bool has_source)
     if (!has_source || clock_ms() < setback->resume_ms)
         relay_step_without_source(job->relay, assignment);
     else
-        setback_note(setback, "working the table", relay_step(job->relay, assignment, &err) ? NULL : &err);
+        note_step(job, relay_step(job->relay, assignment, &err) ? NULL : &err);
     struct relay_state state = relay_state(job->relay);
 
     if (setback->cause || setback->locked_ms)
