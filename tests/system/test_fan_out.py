@@ -236,7 +236,8 @@ def test_with_no_retention_the_row_goes_when_the_last_destination_has_it(outbox,
 )
 def test_a_mapped_table_is_marked_by_its_last_branch(db_outbox, db, kafka, receiver, marker):
     db.sql("""CREATE TYPE state AS ENUM ('new', 'sent');
-              CREATE TABLE app (id serial PRIMARY KEY, kind text, body text, state state DEFAULT 'new', sent_at timestamptz);
+              CREATE TABLE app (id serial PRIMARY KEY, kind text, body text,
+                                state state DEFAULT 'new', sent_at timestamptz);
               INSERT INTO app (kind, body) VALUES ('order.paid', '{}')""")
     audit = kafka.topic()
     config = f"""database = {{ table = "app"; }}; kafka = {{ brokers = "{kafka.brokers}"; }};
