@@ -2,6 +2,7 @@
 
 import base64
 import json
+import signal
 import threading
 from collections import Counter
 from decimal import Decimal
@@ -250,6 +251,28 @@ def test_a_stop_ends_a_long_split_and_the_next_instance_goes_on_in_order(relay, 
     relay.drain(config=batched(receiver))
     assert numbers_in(*receiver.accepted) == list(range(1, 101))
     assert not charged(db)
+
+
+@pytest.mark.concurrent
+def test_a_batch_that_is_refused_late_in_a_stop_is_not_split(relay, db, receiver):
+    def answer(_):
+        receiver.released.wait(60)
+        return Answer(413)
+
+    receiver.answer = answer
+    db.insert_many(100, "hook", keys=1)
+    instance = relay.start(config=batched(receiver))
+    receiver.wait_for(1)
+
+    # A stop takes back after two seconds what has not left, and gives up the rest after seven.
+    instance.signal(signal.SIGTERM)
+    instance.wait_log("stopping")
+    receiver.released.wait(4.5)
+    receiver.released.set()
+    instance.wait()
+
+    assert len(receiver.requests) == 1
+    assert db.count("status = 0 AND retry_count = 0") == 100
 
 
 def test_a_batch_is_one_branch_and_its_bad_event_a_dead_letter(outbox, db, kafka, receiver):

@@ -17,6 +17,7 @@ struct series {
     bool has_retries;
     guint events; /* that it began with */
     size_t bytes;
+    bool is_abandoned;
 
     GQueue parts;    /* of what is still to be sent: arrays of deliveries, each for one request */
     GPtrArray *sent; /* the part in the request under way, or NULL */
@@ -118,6 +119,7 @@ static void finish(struct delivery *delivery, const struct outcome *outcome, con
 
 void series_abandon(struct series *series, enum verdict verdict, const char *reason, GPtrArray *finished)
 {
+    series->is_abandoned = true;
     for (GPtrArray *part; (part = g_queue_pop_head(&series->parts)); g_ptr_array_unref(part))
         for (guint i = 0; i < part->len; i++)
             finish(delivery_at(part, i), &(struct outcome){.verdict = verdict}, reason, finished);
@@ -161,7 +163,8 @@ static bool is_about_events(const struct outcome *outcome)
 
 /* Attempts: only an event that was alone in its request is charged one. A refused batch is halved. After any
  * other failure the receiver may be down, so one event tries that out, and if it fails too the series ends.
- * A receiver that asks us to wait gets no more of the series at all. */
+ * A receiver that asks us to wait gets no more of the series at all.
+ * Duplicates: an abandoned series starts no request, since a stop might not last until its answer. */
 static void conclude(struct series *series, struct outcome outcome, GPtrArray *finished)
 {
     g_autoptr(GPtrArray) part = g_steal_pointer(&series->sent);
@@ -171,6 +174,8 @@ static void conclude(struct series *series, struct outcome outcome, GPtrArray *f
         outcome.verdict = VERDICT_UNAVAILABLE;
     if (part->len > 1 && (outcome.verdict == VERDICT_REJECTED || outcome.verdict == VERDICT_FAILED)) {
         split(series, part, is_about_events(&outcome) ? 0 : 1);
+        if (series->is_abandoned)
+            series_abandon(series, VERDICT_RETURNED, "its batch failed after a recall", finished);
         return;
     }
 
@@ -195,6 +200,7 @@ struct post *series_next(struct series *series, GPtrArray *finished)
         if (part->len > 1 && weigh(part) >= MAX_BATCH_BYTES) {
             split(series, part, 0);
         } else if (part->len > 0) {
+            g_assert(!series->is_abandoned);
             series->sent = g_steal_pointer(&part);
             series->post = request_new(series->sent, series->body, &outcome);
             if (!series->post)

@@ -20,5 +20,5 @@ struct post *series_next(struct series *series, GPtrArray *finished);
 /* Learns from the end of that request, and frees it. */
 void series_judge(struct series *series, CURLcode result, GPtrArray *finished);
 
-/* Ends the deliveries that are in no request under way, at no cost to them. */
+/* Ends the deliveries that are in no request under way, at no cost to them. No further request follows. */
 void series_abandon(struct series *series, enum verdict verdict, const char *reason, GPtrArray *finished);
