@@ -1,5 +1,7 @@
 """With kafka.create_topics a missing topic is made, and a refusal is waited out with its cause."""
 
+import re
+
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
@@ -23,6 +25,10 @@ def missing_topic(kafka):
 
 def partitions_of(kafka):
     return {name: len(topic.partitions) for name, topic in kafka.admin.list_topics(timeout=60).topics.items()}
+
+
+def created(instance):
+    return re.findall(r'created topic "(.*?)"', instance.log)
 
 
 def wait_for_cause(outbox, words):
@@ -162,3 +168,17 @@ def test_a_dead_letter_topic_is_created_when_it_is_needed(outbox, db, kafka):
     outbox.drain()
 
     assert [message.id for message in kafka.read(dead)] == [without_key]
+
+
+def test_topics_whose_events_are_gone_are_not_created_any_more(outbox, db, kafka):
+    mistakes, last = [missing_topic(kafka) for _ in range(200)], missing_topic(kafka)
+    db.sql("INSERT INTO outbox_messages (event_type, payload) SELECT unnest(%s::text[]), '{}'", [mistakes])
+    instance = outbox.start(CREATE | {"kafka.topic_partitions": 1, "publisher.workers": 1})
+    wait_until(lambda: len(created(instance)) >= 20, "the first topics")
+
+    db.sql("DELETE FROM outbox_messages")
+    db.insert(last)
+    too_many = len(created(instance)) + 100
+
+    wait_until(lambda: last in created(instance) or len(created(instance)) >= too_many, "its turn")
+    assert len(created(instance)) < too_many

@@ -10,12 +10,13 @@ enum {
     SOON_MS = 1000,
     SETTLING_MS = 3000, /* until the brokers and our watchers know of a new topic */
     RETRY_MS = 5000,
+    UNWANTED_MS = 5000, /* a worker asks several times a second while it has events for the topic */
     FORGET_MS = 60000,
 };
 
 struct wish {
     char *name;
-    int64_t since_ms;
+    int64_t since_ms, asked_ms;
     int64_t tried_ms; /* 0 before its first try has ended */
     bool is_queued;   /* or in the request under way */
     char *refusal, *remedy;
@@ -50,7 +51,22 @@ static gboolean is_forgettable(void *name G_GNUC_UNUSED, void *value, void *cont
 {
     const struct wish *wish = value;
 
-    return !wish->is_queued && clock_ms() - wish->tried_ms > FORGET_MS;
+    return !wish->is_queued && clock_ms() - wish->asked_ms > FORGET_MS;
+}
+
+/* The queue may be minutes long. A topic whose events were paused or given up meanwhile is not created. */
+static void take_next(struct creator *creator, GPtrArray *taken)
+{
+    struct wish *wish = g_queue_pop_head(creator->untried.head ? &creator->untried : &creator->retries);
+
+    if (clock_ms() - wish->asked_ms < UNWANTED_MS) {
+        g_ptr_array_add(taken, wish);
+    } else if (wish->tried_ms) {
+        wish->is_queued = false;
+    } else {
+        creator->first_tries--;
+        g_hash_table_remove(creator->wishes, wish->name);
+    }
 }
 
 /* Waits until `not_before_ms`, and for wishes. Takes none once the creator is closing. */
@@ -58,19 +74,19 @@ static void take_wishes(struct creator *creator, int64_t not_before_ms, GPtrArra
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&creator->lock);
 
-    while (!creator->closing &&
-           (clock_ms() < not_before_ms || !(creator->untried.head || creator->retries.head))) {
+    while (!creator->closing) {
         int64_t wait_ms = not_before_ms - clock_ms();
 
+        if (wait_ms <= 0 && (creator->untried.head || creator->retries.head))
+            break;
         g_cond_wait_until(&creator->woken, &creator->lock,
                           g_get_monotonic_time() +
-                              (wait_ms >= 0 ? wait_ms : FORGET_MS) * G_TIME_SPAN_MILLISECOND);
+                              (wait_ms > 0 ? wait_ms : FORGET_MS) * G_TIME_SPAN_MILLISECOND);
     }
     g_hash_table_foreach_remove(creator->wishes, is_forgettable, NULL);
     while (!creator->closing && taken->len < TOPICS_A_REQUEST &&
            (creator->untried.head || creator->retries.head))
-        g_ptr_array_add(taken,
-                        g_queue_pop_head(creator->untried.head ? &creator->untried : &creator->retries));
+        take_next(creator, taken);
 }
 
 static void note_try(struct creator *creator, struct wish *wish, const struct creation *creation)
@@ -134,6 +150,7 @@ bool creator_want(struct creator *creator, const char *name, struct error *err)
         g_hash_table_insert(creator->wishes, wish->name, wish);
         creator->first_tries++;
     }
+    wish->asked_ms = now_ms;
     if (!wish->is_queued && (!wish->tried_ms || now_ms - wish->tried_ms >= RETRY_MS)) {
         g_queue_push_tail(wish->tried_ms ? &creator->retries : &creator->untried, wish);
         wish->is_queued = true;

@@ -10,8 +10,9 @@ struct creator;
 struct creator *creator_open(const struct settings *settings, void (*created)(void *context), void *context);
 void creator_close(struct creator *creator);
 
-/* Has the topic created, and tried again after a refusal for as long as someone asks. `err` says why it is
- * not there yet. It never waits, and returns whether the topic is likely to be there within a second. */
+/* Has the topic created, and tried again after a refusal, for as long as someone keeps asking. `err` says why
+ * it is not there yet. It never waits, and returns whether the topic is likely to be there within a second.
+ */
 bool creator_want(struct creator *creator, const char *name, struct error *err);
 
 /* Whether a topic has yet to be tried, or was created a moment ago. */
