@@ -63,7 +63,8 @@ const struct command command_check = {
     .name = "check",
     .summary = "Test the configuration, the database and the brokers.",
     .description =
-        "It tests the schema, the role's grants, the topics that routes and pending events name, and what "
+        "It tests the schema, the role's grants, the topics that routes and pending events name, the schema "
+        "registry, and what "
         "exactly-once needs. Each finding comes with its remedy. It publishes nothing and creates no topic.\n"
         "The exit status is 1 if it finds a problem; a warning leaves it 0.",
     .example = "outbox check -c outbox.conf",

@@ -96,7 +96,7 @@ static const struct flag flags[] = {
     {.name = "append-only",
      .help = "Make it a table whose rows are never updated or deleted one by one, which is the least work "
              "for PostgreSQL. "
-             "The state of its events is then read from the view <table>_events. This cannot be undone."},
+             "The state of its events is then read from the view <table>_events. Only uninstall undoes it."},
     {.name = "ignore-publications",
      .help = "Go on although a publication's subscribers may stop on the added tables and columns, or it "
              "refuses the publisher's writes."},

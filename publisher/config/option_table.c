@@ -210,7 +210,7 @@ const struct option options[] = {
      .help = "With false, one instance works and any others stand by."},
     {.path = "publisher.stamp_rows", .type = OPTION_SWITCH, .offset = SETTING(publisher.stamp_rows),
      .fallback = "true",
-     .help = "With false, a batch's lease is kept beside the table, so each row is written once. An append-only table never stamps."},
+     .help = "With false, a batch's lease is kept beside the table, so each row is written once. An append-only table never stamps, nor do routes with continue or a schema."},
     {.path = "publisher.delivery", .type = OPTION_CHOICE, .offset = SETTING(publisher.delivery),
      .fallback = "at-least-once", .choices = deliveries,
      .help = "Whether to publish in Kafka transactions. Give every instance the same value."},

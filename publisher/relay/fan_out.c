@@ -1,5 +1,5 @@
-/* Makes deliveries of the events that were read: the event itself if it has one destination, and else a
- * branch for each destination that still lacks it. */
+/* Makes deliveries of the events that were read: the whole event if it has one destination and no schema, and
+ * else a branch for each destination that still lacks it. */
 #include "relay/parts.h"
 
 #include "relay/topic.h"

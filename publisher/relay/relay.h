@@ -6,7 +6,7 @@
  *   partitions.c  takes partitions on, and gives them back
  *   read.c        new events, in insert order. position.c knows which are unread, by horizon.c
  *   waiting.c     events that had to wait, when they are due
- *   fan_out.c     makes a delivery of it for each destination that route.c finds
+ *   fan_out.c     makes an event's delivery for each destination that route.c and topic.c find
  *   admit.c       decides whether that goes or waits, and has prepare.c encode it
  *   lease.c       leases it
  *   send.c        keeps each stream in order on its way through the sinks

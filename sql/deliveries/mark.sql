@@ -1,15 +1,12 @@
 -- Notes in each row that some of its branches were delivered, as its member of :patches says, and marks it once all were.
 -- Returns the ordinal and the new version of each row that it wrote, and the ordinals of those that are processed now.
 -- The other parameters are as in marked/mark.sql.
-WITH {include:marked/fence},
-locked AS MATERIALIZED (
-    SELECT e.ctid AS tid FROM {table} e WHERE {include:marked/unchanged} FOR NO KEY UPDATE SKIP LOCKED
-),
+WITH {include:marked/locked},
 patched AS MATERIALIZED (
     SELECT e.ctid AS tid, p.n, x.* FROM {table} e,
          LATERAL (SELECT o.n, :patches::jsonb -> (o.n - 1) AS patch FROM (SELECT {include:marked/ordinal} AS n) o OFFSET 0) p,
          {include:deliveries/patched}
-    WHERE e.ctid = ANY (ARRAY(SELECT l.tid FROM locked l))
+    WHERE {include:marked/writable}
 ),
 marked AS (
     UPDATE {table} e

@@ -32,7 +32,7 @@ static bool may_have_transaction(const struct marked *self, const struct deliver
 
 /* Returns the rows that are processed now. It leaves in `chunk` the deliveries whose rows it could not write.
  */
-static GPtrArray *patch_rows(struct marked *self, GPtrArray *chunk, struct error *err)
+static GPtrArray *patch_rows(struct marked *self, GPtrArray *chunk, bool locks_first, struct error *err)
 {
     g_autoptr(GPtrArray) rows = versions_one_for_each_row(chunk);
     g_autoptr(GString) patches = g_string_new(NULL);
@@ -44,7 +44,7 @@ static GPtrArray *patch_rows(struct marked *self, GPtrArray *chunk, struct error
                               count);
     }
     bind_text(&params, "patches", g_string_append_c(patches, ']')->str);
-    versions_bind_writable(&params, rows, true, false);
+    versions_bind_writable(&params, rows, locks_first, false);
     marks_bind_landings(&params, rows);
     g_autofree bool *is_written = g_new0(bool, rows->len);
     g_autoptr(GPtrArray) processed = g_ptr_array_new();
@@ -53,7 +53,7 @@ static GPtrArray *patch_rows(struct marked *self, GPtrArray *chunk, struct error
     guint kept = 0;
 
     if (!db_stream(self->db, "deliveries/mark", &params, take_patched, &patching, err))
-        return NULL;
+        return !locks_first && error_is_locked_out(err) ? g_steal_pointer(&processed) : NULL;
     for (guint i = 0, row = 0; i < chunk->len; i++) {
         row += row + 1 < rows->len && rows->pdata[row + 1] == chunk->pdata[i];
         if (!is_written[row])
@@ -78,13 +78,13 @@ static void take_edited(GPtrArray *deliveries, GPtrArray *edited)
 
 /* Leaves in `deliveries` those that it could not mark. A row that cannot be deleted now is left to the
  * janitor. */
-static bool try_branches(struct marked *self, GPtrArray *deliveries, struct error *err)
+static bool try_branches(struct marked *self, GPtrArray *deliveries, bool locks_first, struct error *err)
 {
     g_autoptr(GPtrArray) left = g_ptr_array_new();
     g_autoptr(GPtrArray) chunks = versions_cut_into_chunks(deliveries, left);
 
     for (guint i = 0; i < chunks->len; i++) {
-        g_autoptr(GPtrArray) processed = patch_rows(self, chunks->pdata[i], err);
+        g_autoptr(GPtrArray) processed = patch_rows(self, chunks->pdata[i], locks_first, err);
 
         if (!processed)
             return false;
@@ -99,15 +99,15 @@ static bool try_branches(struct marked *self, GPtrArray *deliveries, struct erro
 
 /* Nothing is lost: a branch is marked only in a version of its row whose content is what was acknowledged. If
  * some are no longer in the version last seen, as after another branch's mark, they are looked up, and tried
- * once more. */
+ * again. The first try is without locks, as that is cheaper. */
 bool marks_note_branches(struct marked *self, GPtrArray *deliveries, GPtrArray *edited, GPtrArray *refused,
                          struct error *err)
 {
     for (guint i = 0; i < deliveries->len; i++)
         delivery_at(deliveries, i)->leaves_event_open = true;
-    for (int pass = 0; pass < 2 && deliveries->len > 0; pass++) {
+    for (int pass = 0; pass < 3 && deliveries->len > 0; pass++) {
         take_edited(deliveries, edited);
-        if (!try_branches(self, deliveries, err) ||
+        if (!try_branches(self, deliveries, pass > 0, err) ||
             (deliveries->len > 0 && !versions_relocate(self, deliveries, false, err)))
             return false;
     }

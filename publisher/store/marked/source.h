@@ -1,5 +1,6 @@
-/* The source over a marked table: one whose rows are leased, marked and purged one by one. sql/marked/ and
- * sql/waiting/ have its statements. */
+/* The source over a PostgreSQL table. Its events are rows of a marked table, which are leased, marked and
+ * purged one by one; those of an append-only table become such rows when they are set aside. Its statements
+ * are in sql/marked/, waiting/, batches/, deliveries/ and append_only/. */
 #pragma once
 
 #include "relay/source.h"
