@@ -56,8 +56,7 @@ static void replace_service(struct daemon *daemon, struct service *service)
 
 static GPtrArray *open_monitors(const struct config *config)
 {
-    /* The second connection opens only if a scrape meets the alarms at work. */
-    return pools_new(config_databases(config), "monitor", 2, MONITOR_LOCK_MS);
+    return pools_new(config_databases(config), "monitor", 1, MONITOR_LOCK_MS);
 }
 
 static bool apply(struct daemon *daemon, struct config *config, struct error *err)

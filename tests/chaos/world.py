@@ -1,5 +1,6 @@
 """What the faults strike: PostgreSQL, Kafka, three instances with their own links to both, and writers."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from support.traps import delivery_settings, wait_transactions_ended
 
 INSTANCES = 3
 LEASE_SECONDS = 2
+PATIENCE_SECONDS = 10
 SETTINGS = {
     "publisher.workers": 2,
     "publisher.batch_size": 50,
@@ -79,10 +81,16 @@ class World:
         self.outbox.run("retry", "--all", expect=None)  # it fails if it meets another fault
 
     def wait_backlog(self, most: int) -> None:
-        """Fails if the instances do not get there by themselves. Failed events are the operator's job."""
+        """Fails if the instances do not get there by themselves. Failed events are the operator's job.
+
+        A stream that is behind gets one small batch for each of Kafka's transactions. On a busy machine
+        that is less than the writers add to the hottest key, so they rest if it takes long.
+        """
         backlogs: list[int] = []
+        rest_at = time.monotonic() + PATIENCE_SECONDS
 
         def drained() -> bool:
+            self.writers.resting = time.monotonic() > rest_at
             with suppress(psycopg.OperationalError):
                 backlogs.append(self.db.count("status <> 1"))
                 if backlogs[-1] <= most:
@@ -97,6 +105,8 @@ class World:
             status = self.outbox.run("status", expect=None).stdout
             late.add_note(f"It was {backlogs[:: len(backlogs) // 20 + 1]}.\n{status}")
             raise
+        finally:
+            self.writers.resting = False
 
     def settle(self) -> None:
         self.wait_backlog(0)

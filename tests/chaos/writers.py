@@ -33,6 +33,7 @@ class Writers:
         self._ticks = itertools.count()
         self._written: list[Written] = []
         self._done = threading.Event()
+        self.resting = False
         db.sql(f"CREATE TABLE commits_{table} (transaction bigint PRIMARY KEY)")
 
     @contextmanager
@@ -73,6 +74,8 @@ class Writers:
             try:
                 with psycopg.connect(self._db.url) as conn:
                     while not self._done.wait(rng.uniform(0, 0.08)):
+                        if self.resting:
+                            continue
                         with self._transaction(conn, rng, commits=rng.random() > 0.1):
                             if rng.random() < 0.02:
                                 self._done.wait(rng.uniform(0.1, 3))

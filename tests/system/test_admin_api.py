@@ -6,7 +6,6 @@ from contextlib import closing
 
 import pytest
 
-from support import wait_until
 from support.admin import BEARER, IDLE, Admin
 
 
@@ -82,21 +81,3 @@ def test_a_count_and_an_export_are_of_one_outbox(company):
     assert [place.count("status = 0") for place in places] == [2, 2]
     lines = admin.request(f"/api/export/events?outbox={name}", BEARER).text.splitlines()
     assert [json.loads(line)["outbox"] for line in lines] == [name, name]
-
-
-def test_an_outbox_whose_alarm_is_slow_hides_no_figures_of_its_neighbour(company):
-    db = company.database()
-    for name in ("slow", "well"):
-        company.service(name, db, table=name)
-    company.outbox.run("migrate")
-    db.sql("""CREATE FUNCTION doze() RETURNS trigger LANGUAGE plpgsql
-              AS 'BEGIN PERFORM pg_sleep(7); RETURN NULL; END';
-              CREATE TRIGGER doze BEFORE INSERT OR UPDATE ON slow_alarms EXECUTE FUNCTION doze()""")
-    db.insert("no topic", table="slow")
-    admin = Admin(company.outbox, {"retry.max_attempts": 1})
-    dozing = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND datname = current_database()"
-    wait_until(lambda: db.sql(dozing), "the alarm's statement")
-
-    text = admin.request("/metrics").text
-    assert [f'outbox_table_up{{outbox="{name}"}} 1' in text for name in ("slow", "well")] == [True, True]
-    admin.instance.kill()

@@ -13,7 +13,7 @@ PARTS = """
     UNION ALL SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public'::regnamespace
     UNION ALL SELECT pg_get_indexdef(indexrelid) FROM pg_index
               WHERE indrelid = 'outbox_messages'::regclass AND indisvalid AND NOT indisprimary
-                AND indexrelid::regclass::text <> 'fresh_created_at_idx'
+                AND indexrelid::regclass::text <> 'fresh_created_at_outbox_seq_idx'
     UNION ALL SELECT pg_get_serial_sequence('outbox_messages', 'outbox_seq')
     UNION ALL SELECT reloptions::text FROM pg_class WHERE relname = 'outbox_messages'
     ORDER BY 1

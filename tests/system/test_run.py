@@ -62,9 +62,9 @@ def test_drain_outlasts_failed_looks_at_the_table_while_workers_are_busy(new_out
     config = routes(http_route(receiver.url, timeout="1m"))
     instance = outbox.start(config=config, args=("run", "--drain"))
     receiver.wait_for(1)
-    db.sql("ALTER TABLE outbox_messages RENAME error_message TO hidden")
+    db.sql("ALTER TABLE outbox_messages RENAME published_topic TO hidden")
     stays(lambda: instance.running and "stopping" not in instance.log, "the drain going on", 13)
-    db.sql("ALTER TABLE outbox_messages RENAME hidden TO error_message")
+    db.sql("ALTER TABLE outbox_messages RENAME hidden TO published_topic")
     receiver.released.set()
     instance.wait()
     assert db.row(event)["status"] == 1
