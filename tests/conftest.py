@@ -13,6 +13,7 @@ from support import Database, EmbeddedKafka, Kafka, KafkaCluster, Outbox, Postgr
 from support.company import Company
 from support.outbox import KINDS
 from support.proxy import KafkaProxy
+from support.receiver import Receiver
 from support.versions import release_binary
 
 BROKERS = "TEST_KAFKA_BROKERS"
@@ -187,3 +188,9 @@ def company(
 ) -> Company:
     """The program on the shared broker, with a file for several outboxes that has none yet."""
     return Company(new_outbox(None, kafka), postgres, cleanup)
+
+
+@pytest.fixture
+def receiver(cleanup: ExitStack) -> Receiver:
+    """An HTTP destination that takes everything."""
+    return cleanup.enter_context(Receiver())

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from support import wait_until
-from support.receiver import Answer, Receiver, http_route, routes
+from support.receiver import Answer, http_route, routes
 
 pytestmark = pytest.mark.kinds("stamped", "append-only")
 
@@ -16,11 +16,6 @@ TOO_LARGE = {"publisher.max_event_size": "1kB", "retry.max_attempts": 1}
 def ops(db_outbox, table_kind):
     db_outbox.migrate(table_kind)
     return db_outbox
-
-
-@pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
 
 
 def by_name(status, *members):

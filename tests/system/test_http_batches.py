@@ -12,14 +12,9 @@ from cloudevents.core.formats.json import JSONFormat
 from standardwebhooks import Webhook
 
 from support import stays, wait_until
-from support.receiver import Answer, Receiver, http_route, routes
+from support.receiver import Answer, http_route, routes
 
 NUMBERS = '{"big": 123456789012345678901234567890, "price": 19.990}'
-
-
-@pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
 
 
 @pytest.fixture

@@ -16,11 +16,6 @@ MODES = ["at-least-once", "exactly-once"]
 
 
 @pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
-
-
-@pytest.fixture
 def relay(new_outbox, db):
     """The program without any Kafka."""
     runner = new_outbox(db)

@@ -18,11 +18,6 @@ PLAIN = ALWAYS_SENT | {"id", "event_type", "created_at"}
 
 
 @pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
-
-
-@pytest.fixture
 def relay(new_outbox, db):
     runner = new_outbox(db)
     runner.settings |= {"retry.backoff": "50ms", "retry.max_backoff": "200ms"}

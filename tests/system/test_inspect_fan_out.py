@@ -3,14 +3,9 @@
 import pytest
 
 from support import unique, wait_until
-from support.receiver import Answer, Receiver, http_route, routes
+from support.receiver import Answer, http_route, routes
 
 pytestmark = pytest.mark.kinds("stamped", "append-only")
-
-
-@pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
 
 
 def to_topic(topic, event_type="hook", more=""):

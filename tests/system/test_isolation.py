@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from support import wait_until
-from support.receiver import Answer, Receiver, http_route, routes
+from support.receiver import Answer, http_route, routes
 from support.traps import KafkaTrap, Request, delivery_settings, limit_event_size
 
 pytestmark = pytest.mark.kinds("stamped", "append-only")
@@ -137,11 +137,6 @@ def write_among_bad(db, event_type, bad, place, size):
     db.insert_many(before, event_type, keys=bad, size=size, prefix="bad-before-")
     db.insert_many(2 * GOOD, event_type, keys=GOOD)
     db.insert_many(after, event_type, keys=bad, size=size, prefix="bad-after-")
-
-
-@pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
 
 
 def start_refusing(outbox, receiver, status, before_answer=lambda: None):

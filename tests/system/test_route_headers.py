@@ -5,14 +5,9 @@ from urllib.parse import unquote
 
 import pytest
 
-from support.receiver import Answer, Receiver, http_route, routes
+from support.receiver import Answer, http_route, routes
 
 KEY = "k3y,with=%41 and more"
-
-
-@pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
 
 
 @pytest.fixture

@@ -63,11 +63,6 @@ def collector(cleanup):
 
 
 @pytest.fixture
-def receiver(cleanup):
-    return cleanup.enter_context(Receiver())
-
-
-@pytest.fixture
 def traced(outbox, collector):
     """The program, with the collector in the standard variable."""
     outbox.env |= {"OTEL_EXPORTER_OTLP_ENDPOINT": collector.base, "OTEL_BSP_SCHEDULE_DELAY": "20"}
